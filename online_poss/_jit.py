@@ -1,0 +1,32 @@
+"""The one place where numba is configured."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function at its first call, and keep the machine code on disk."""
+    return _compile(function)
+
+
+def vector_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered for SIMD. NaN and infinity keep their meaning."""
+    return _compile(function, fastmath={"reassoc", "contract"})
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        compiled = numba.njit(cache=True, **options)(function)
+    except RuntimeError:
+        # Neither the package's folder nor the user's cache is writable: compile at every start.
+        compiled = numba.njit(**options)(function)
+    return cast(Function, compiled)

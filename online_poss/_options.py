@@ -1,0 +1,40 @@
+"""Checks of options and arguments, whose errors give the allowed range."""
+
+import math
+import numbers
+from collections.abc import Collection
+from typing import Any
+
+
+def check_number(name: str, value: Any, interval: str, *, optional: bool = False) -> None:
+    """Require a number in `interval`, written as in mathematics: "(0, 1]", "[0, inf)"."""
+    if value is None and optional:
+        return
+    low, high = (float(end) for end in interval[1:-1].split(","))
+    number = float(value) if _is(value, numbers.Real) else math.nan
+    above = number >= low if interval[0] == "[" else number > low
+    below = number <= high if interval[-1] == "]" else number < high
+    if not (above and below):
+        _refuse(name, value, f"a number in {interval}", optional)
+
+
+def check_integer(name: str, value: Any, least: int, *, optional: bool = False) -> None:
+    """Require a whole number of `least` or more."""
+    if value is None and optional:
+        return
+    if not (_is(value, numbers.Integral) and value >= least):
+        _refuse(name, value, f"an integer of at least {least}", optional)
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
+    """Require one of `choices`."""
+    if not (isinstance(value, str) and value in choices):
+        _refuse(name, value, "one of " + ", ".join(map(repr, choices)), optional=False)
+
+
+def _is(value: Any, kind: type) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool)
+
+
+def _refuse(name: str, value: Any, allowed: str, optional: bool) -> None:
+    raise ValueError(f"{name} must be {allowed}{', or None' if optional else ''}; got {value!r}")

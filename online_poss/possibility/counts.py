@@ -1,0 +1,74 @@
+"""Plausibility from counts: a coin, a table cell, a tree leaf."""
+
+import math
+
+import numpy as np
+
+from online_poss._jit import Floats, kernel
+from online_poss._options import check_number
+from online_poss.possibility.quadruple import Parts, split
+from online_poss.possibility.roots import newton_step
+
+_LOG_TINY = -700.0
+
+
+def count_plausibilities(positives: float, negatives: float) -> tuple[float, float]:
+    """π₊ and π₋ after so many positive and negative outcomes, which may be weighted.
+
+    Examples
+    --------
+    >>> [round(pi, 4) for pi in count_plausibilities(7, 3)]
+    [0.6438, 0.1799]
+    """
+    check_number("positives", positives, "[0, 1e300]")
+    check_number("negatives", negatives, "[0, 1e300]")
+    k, m = float(positives), float(negatives)
+    return count_plausibility(k, m), count_plausibility(m, k)
+
+
+@kernel
+def count_plausibility(k: float, m: float) -> float:
+    """π₊ for k positives and m negatives: the root of R(p) = 2p − 1, sought in u = ln π₊."""
+    if m <= 1e-18:
+        return 1.0
+    n = k + m
+    lead = (k - m) / n
+    low, high = (math.log(lead) if lead > 0.0 else _LOG_TINY), 0.0
+    start = max(lead, 0.0)
+    u = math.log(start + (1.0 - start) / (1.0 + math.sqrt(0.5 * n)))
+    if lead < 0.0:
+        # R(½) bounds π₊, and is all but equal to it when small.
+        u = min(u, _log_likelihood(k, m, 0.0))
+        if u < _LOG_TINY:
+            return 0.0
+    for _ in range(200):
+        pi = math.exp(u)
+        slope = 1.0 + n * pi * (pi - lead) / (1.0 - pi * pi)
+        gap = u - _log_likelihood(k, m, pi)
+        u, low, high = newton_step(u, gap, slope, low, high)
+        if abs(gap) < 1e-6 * (1.0 - pi) or high - low < 1e-15:
+            break
+    return math.exp(u)
+
+
+@kernel
+def _log_likelihood(k: float, m: float, pi: float) -> float:
+    """ln R at 2p − 1 = π from the distance to the best p; a plain difference cancels at large n."""
+    n = k + m
+    shift = 0.5 * (pi * n - (k - m))
+    return m * math.log1p(-shift / m) + (k * math.log1p(shift / k) if k > 1e-200 else 0.0)
+
+
+@kernel
+def count_parts(k: float, m: float) -> Parts:
+    """The quadruple's parts for k positives and m negatives."""
+    return split(count_plausibility(k, m), count_plausibility(m, k))
+
+
+@kernel
+def count_parts_many(k: Floats, m: Floats) -> Floats:
+    """`count_parts` for each pair of counts, one row each."""
+    parts = np.empty((len(k), 4))
+    for i in range(len(k)):
+        parts[i, 0], parts[i, 1], parts[i, 2], parts[i, 3] = count_parts(k[i], m[i])
+    return parts
