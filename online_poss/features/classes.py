@@ -1,0 +1,103 @@
+"""The labels that a classifier has met."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from online_poss._jit import Ints
+from online_poss.features.values import is_missing, plain, show, sort_key
+
+MAX_CLASSES = 1_000
+
+
+def read_label(y: Any) -> Hashable:
+    """A label as a plain Python value."""
+    if is_missing(y):
+        raise ValueError(
+            f"the label y is missing ({show(y)}); an event without one teaches nothing"
+        )
+    try:
+        hash(y)
+    except TypeError:
+        raise TypeError(f"the label y must be hashable; got {show(y)}") from None
+    return plain(y)
+
+
+class Classes:
+    """Labels, numbered 0, 1, ... in order of arrival.
+
+    Attributes
+    ----------
+    labels
+        The label of each number.
+    known
+        The labels to give probabilities for, in a fixed order. A lone boolean, 0 or 1 implies its
+        opposite, which has the next number until it or another label arrives.
+    default
+        The label that a quadruple is about unless told otherwise: True (or 1) while all labels are
+        booleans or 0/1, and otherwise None, for the predicted class.
+    """
+
+    def __init__(self, labels: Iterable[Hashable] = (), *, binary: bool = False) -> None:
+        self.binary = binary
+        self.labels: list[Hashable] = []
+        self.numbers: dict[Hashable, int] = {}
+        self.known: dict[Hashable, int] = {}
+        self.default: Hashable = True
+        for label in labels:
+            self.add(label)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def find(self, y: Any) -> int | None:
+        """The number of a label about to be learned; None if it is new and there is room."""
+        try:
+            return self.numbers[y]
+        except (KeyError, TypeError):
+            label = read_label(y)
+        if self.binary and len(self.labels) == 2:
+            raise ValueError(
+                f"the label {show(label)} is a third one, after {show(self.labels[0])} and "
+                f"{show(self.labels[1])}; for more classes, wrap this binary model in Pairwise"
+            )
+        if len(self.labels) >= MAX_CLASSES:
+            raise ValueError(
+                f"the label {show(label)} is past the limit of {MAX_CLASSES:,} classes; "
+                "is the target a number or an identifier?"
+            )
+        return None
+
+    def add(self, y: Any) -> int:
+        """The number of a label, which is taken in if it is new."""
+        number = self.find(y)
+        if number is not None:
+            return number
+        self.numbers[plain(y)] = len(self.labels)
+        self.labels.append(plain(y))
+        known = dict(self.numbers)
+        boolean = all(label in (0, 1) for label in self.labels)
+        if boolean and len(known) == 1:
+            lone: Any = self.labels[0]
+            known[type(lone)(not lone)] = 1
+        self.known = {label: known[label] for label in sorted(known, key=sort_key)}
+        self.default = list(self.known)[1] if boolean else None
+        return len(self.labels) - 1
+
+    def add_all(self, labels: Sequence[Any]) -> Ints:
+        """`add` for each label."""
+        for label in _distinct(labels):
+            self.add(label)
+        return np.fromiter(map(self.numbers.__getitem__, labels), np.int64, len(labels))
+
+    def check(self, labels: Sequence[Any]) -> None:
+        """Raise what learning all these labels would raise, and change nothing."""
+        Classes([*self.labels, *_distinct(labels)], binary=self.binary)
+
+
+def _distinct(labels: Sequence[Any]) -> Iterable[Any]:
+    try:
+        return dict.fromkeys(labels)
+    except TypeError:  # not hashable, so let `read_label` name it
+        return labels

@@ -1,0 +1,165 @@
+"""Data frames of any library that narwhals knows, read a column at a time."""
+
+import copy
+import itertools
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from river.utils import dataframe
+
+from online_poss._jit import Floats
+from online_poss.features.kinds import Nominal, Numeric
+from online_poss.features.schema import Schema
+from online_poss.features.values import (
+    MISSING,
+    UNSEEN,
+    is_missing,
+    read_weight,
+)
+
+_CHUNK_CELLS = 2**19  # frames are encoded in pieces of about this many values
+
+
+class Frame:
+    """The rows of a data frame, which give the same results as their dicts would."""
+
+    def __init__(self, X: Any) -> None:
+        try:
+            self._source = nw.from_native(X, eager_only=True)
+        except TypeError:
+            raise TypeError(f"X must be a pandas or Polars frame; got {type(X).__name__}") from None
+        self._size = len(self._source)
+        self._columns = {column.name: _to_array(column) for column in self._source.iter_columns()}
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Frame":
+        part = copy.copy(self)
+        part._columns = {name: column[rows] for name, column in self._columns.items()}
+        part._size = len(range(self._size)[rows]) if isinstance(rows, slice) else len(rows)
+        return part
+
+    def events(self) -> Iterator[dict[Hashable, Any]]:
+        """Each row as a dict."""
+        for _, chunk in self.chunks():
+            columns = [column.tolist() for column in chunk._columns.values()]
+            for values in zip(*columns, strict=True) if columns else [()] * len(chunk):
+                yield dict(zip(chunk._columns, values, strict=True))
+
+    def chunks(self) -> Iterator[tuple[int, "Frame"]]:
+        """Pieces of bounded size, each with the position of its first row."""
+        step = max(_CHUNK_CELLS // max(len(self._columns), 1), 1)
+        for start in range(0, len(self), step):
+            yield start, self[start : start + step]
+
+    def examples(self, y: Any, w: Any) -> tuple["Frame", list[Any], Floats]:
+        """The rows of positive weight, with their targets and weights."""
+        targets = self._beside("y", y)
+        if np.ndim(w) == 0:
+            weights = np.full(len(self), read_weight(w))
+        else:
+            weights = np.array([read_weight(weight) for weight in self._beside("w", w)])
+        if weights.all():
+            return self, targets, weights
+        kept = np.flatnonzero(weights)
+        return self[kept], [targets[i] for i in kept], weights[kept]
+
+    def check(self, schema: Schema) -> None:
+        """Raise what learning all the rows would raise, and change nothing."""
+        for name, column in self._columns.items():
+            first = next((value for value in column if not is_missing(value)), None)
+            _read_column(schema.feature_for(name, first), column)
+
+    def read(self, schema: Schema) -> Floats:
+        """`schema.read` of each row, as a matrix.
+
+        A column that the schema does not know comes last, and holds `UNSEEN` where it has a value.
+        """
+        unknown = [name for name in self._columns if name not in schema.positions]
+        rows = np.full((len(self), len(schema.features) + len(unknown)), MISSING)
+        for name, position in schema.positions.items():
+            if name in self._columns:
+                rows[:, position] = _read_column(schema.features[position], self._columns[name])
+        for position, name in enumerate(unknown, len(schema.features)):
+            for i, value in enumerate(self._columns[name].tolist()):
+                if not is_missing(value):
+                    schema.feature_for(name, value).read(value)
+                    rows[i, position] = UNSEEN
+        return rows
+
+    def learn(self, schema: Schema) -> Iterator[tuple[int, Floats]]:
+        """`schema.learn` of each row, in blocks: the position of a block's first row, and its rows.
+
+        The schema changes only between blocks, just as it would in the row loop. Unlike
+        `schema.learn`, the rows leave out the features that are past the schema's limit.
+        """
+        start, step = 0, 16
+        while start < len(self):
+            chunk, width = self[start : start + step], len(schema.features)
+            rows = chunk.read(schema)
+            surprising = chunk._surprising(schema, rows)
+            done = 0
+            for i in [*np.flatnonzero(surprising).tolist(), len(chunk)]:
+                if i > done:
+                    yield start + done, np.ascontiguousarray(rows[done:i, :width])
+                done = min(i + 1, len(chunk))
+                if i < len(chunk):
+                    row = schema.learn({n: c.item(i) for n, c in chunk._columns.items()})
+                    yield start + i, np.array([row[: len(schema.features)]], dtype=float)
+                    if len(schema.features) != width:
+                        break
+            start += done
+            step = min(2 * done + 16, _CHUNK_CELLS // (width + 1) + 1)
+
+    def series(self, values: Sequence[Any], name: str) -> Any:
+        """One result for each row, as a series of the frame's own library."""
+        return dataframe.to_native_series(values, name=name, like=self._source)
+
+    def table(self, values: Floats, columns: Sequence[Any]) -> Any:
+        """Several results for each row, as a frame of the frame's own library."""
+        return dataframe.to_native_frame(values, like=self._source, columns=columns)
+
+    def _surprising(self, schema: Schema, rows: Floats) -> np.ndarray:
+        """Which rows might change the schema."""
+        surprising = (rows[:, len(schema.features) :] == UNSEEN).any(axis=1) | schema.watched
+        for position, feature in enumerate(schema.features):
+            if isinstance(feature, Nominal) and feature.name in self._columns:
+                codes = rows[:, position]
+                rare = ~np.isin(codes, list(feature.recurring.values()))
+                surprising |= rare if feature.is_identifier else rare & ~np.isnan(codes)
+        return surprising
+
+    def _beside(self, name: str, values: Any) -> list[Any]:
+        series = nw.from_native(values, series_only=True, pass_through=True)
+        if isinstance(series, nw.Series):
+            values = series.to_list()
+        elif isinstance(values, np.ndarray):
+            values = values.tolist()
+        if not isinstance(values, list | tuple):
+            raise TypeError(f"{name} must be a series or a list; got {type(values).__name__}")
+        if len(values) != len(self):
+            raise ValueError(f"X has {len(self)} rows, but {name} has {len(values)}")
+        return list(values)
+
+
+def _to_array(column: Any) -> np.ndarray:
+    if column.dtype.is_numeric() or column.dtype == nw.Boolean:
+        values = column.to_numpy()
+        # Nulls turn integers into floats, which would blur long codes.
+        if values.dtype.kind in "biu" or (values.dtype.kind == "f" and column.dtype.is_float()):
+            return np.asarray(values)
+    return np.fromiter(column.to_list(), dtype=object, count=len(column))
+
+
+def _read_column(feature: Numeric | Nominal, column: np.ndarray) -> Floats:
+    if isinstance(feature, Numeric) and column.dtype != object and not np.isinf(column).any():
+        return column.astype(float, copy=False)
+    values = column.tolist()
+    try:
+        reading = {value: feature.read(value) for value in set(values)}
+    except TypeError:  # not hashable, so let the feature name it
+        return np.array([feature.read(value) for value in values])
+    return np.fromiter(map(reading.get, values, itertools.repeat(MISSING)), float, len(values))

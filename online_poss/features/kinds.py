@@ -1,0 +1,87 @@
+"""What is remembered about one feature, numeric or nominal."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from online_poss.features.values import MISSING, UNSEEN, read_category, read_number
+
+IDENTIFIER_EVIDENCE = 200  # so many values without repeats make a feature look like an identifier
+
+
+class Numeric:
+    """A numeric feature. It is watched at first, in case it only numbers the rows.
+
+    Attributes
+    ----------
+    run
+        How many values in a row have counted up by one; None once the watch is over.
+    last
+        The last of them.
+    """
+
+    def __init__(self, name: Hashable, run: int | None = 0, last: float = 0.0) -> None:
+        self.name, self.run, self.last = name, run, last
+
+    def read(self, value: Any) -> float:
+        return read_number(self.name, value)
+
+    def watch(self, number: float) -> bool:
+        """Follow one more value; true if it completes the evidence of a row counter."""
+        if self.run is None or (self.run and number != self.last + 1):
+            self.run = None
+            return False
+        self.last = number
+        self.run = self.run + 1 if self.run + 1 < IDENTIFIER_EVIDENCE else None
+        return self.run is None
+
+    def export(self) -> dict[str, Any]:
+        return {"name": self.name, "run": self.run, "last": self.last}
+
+
+class Nominal:
+    """A nominal feature, whose categories get the codes 0, 1, ... in order of arrival.
+
+    While it looks like an identifier, a value counts as missing until its second appearance. So a
+    real identifier costs nothing, and a wrong suspicion costs one row for each category.
+
+    Attributes
+    ----------
+    categories
+        The category of each code.
+    recurring
+        The codes of the categories that have been learned at least twice.
+    """
+
+    def __init__(
+        self,
+        name: Hashable,
+        categories: list[Hashable] | None = None,
+        recurring: list[int] | None = None,
+    ) -> None:
+        self.name = name
+        self.categories = list(categories or [])
+        self.codes = {category: float(code) for code, category in enumerate(self.categories)}
+        self.recurring = {self.categories[code]: float(code) for code in recurring or []}
+
+    @property
+    def is_identifier(self) -> bool:
+        size = len(self.categories)
+        return size >= IDENTIFIER_EVIDENCE and len(self.recurring) <= 0.02 * size
+
+    def read(self, value: Any) -> float:
+        category = read_category(self.name, value)
+        if category is None:
+            return MISSING
+        if category in self.recurring:
+            return self.recurring[category]
+        if self.is_identifier:
+            return UNSEEN if category in self.codes else MISSING
+        return self.codes.get(category, UNSEEN)
+
+    def add(self, category: Hashable) -> None:
+        self.codes[category] = float(len(self.categories))
+        self.categories.append(category)
+
+    def export(self) -> dict[str, Any]:
+        recurring = [int(code) for code in self.recurring.values()]
+        return {"name": self.name, "categories": list(self.categories), "recurring": recurring}

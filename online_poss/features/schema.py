@@ -1,0 +1,271 @@
+"""The features that a model has met, and the reading of an event against them."""
+
+import array
+import operator
+import struct
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from math import isfinite
+from typing import Any
+
+import numpy as np
+
+from online_poss._jit import Floats
+from online_poss.features.kinds import Nominal, Numeric
+from online_poss.features.values import (
+    MISSING,
+    UNSEEN,
+    Event,
+    is_missing,
+    is_text,
+    plain,
+    read_category,
+    show,
+    sort_key,
+    warn,
+)
+
+Row = tuple[float, ...]
+
+MIB = 2**20
+MAX_FEATURES = 10_000
+MAX_CATEGORIES = 10_000  # for each feature
+_ENTRY_BYTES = 200  # what a name or a category costs in dicts and lists, besides itself
+
+
+def feature_names(names: Iterable[Hashable] | None) -> list[Hashable] | None:
+    """The option `nominal_attributes` in one form, so that equal options compare equal."""
+    if names is None:
+        return None
+    if isinstance(names, str | bytes) or not isinstance(names, Iterable):
+        raise ValueError(f"nominal_attributes must be a list of names, or None; got {names!r}")
+    return sorted({plain(name) for name in names}, key=sort_key) or None
+
+
+class Schema:
+    """Turns events into rows of floats.
+
+    A row holds one value for each known feature, in a fixed order: the number, the category's code,
+    `UNSEEN` for a category without a code, or `MISSING`. One more `UNSEEN` follows for each feature
+    of the event that is not known. Positions and codes never change, so old rows stay valid: they
+    only lack the features that came later.
+
+    Parameters
+    ----------
+    nominal_attributes
+        Features that are nominal even though their values are numbers.
+    max_size
+        The model's memory limit in MiB. Names and categories may take a quarter of it.
+
+    Attributes
+    ----------
+    revision
+        Rises whenever a feature or a category is added, or a category first recurs.
+    watched
+        Whether some numeric feature may yet turn out to number the rows.
+    """
+
+    def __init__(
+        self, nominal_attributes: Iterable[Hashable] | None = None, max_size: float = 100.0
+    ) -> None:
+        self.features: list[Numeric | Nominal] = []
+        self.positions: dict[Hashable, int] = {}
+        self.revision = 0
+        self.nbytes = 0
+        self._declared = frozenset(nominal_attributes or ())
+        self._budget = max(max_size, 1.0) * MIB / 4
+        self._warned: list[Hashable] = []  # feature names; None stands for the limit on features
+        self._prepare()
+
+    def read(self, x: Event) -> Row:
+        """The row of an event. Nothing changes."""
+        return self._read_familiar(x) or self._read_any(x)
+
+    def learn(self, x: Event) -> Row:
+        """The row of an event, after taking in its new features and categories.
+
+        An event that is refused changes nothing.
+        """
+        if not self.watched and (row := self._read_familiar(x)):
+            return row
+        row = self._read_any(x)
+        if self.watched or len(row) > len(self.features) or self._has_rare_category(x):
+            self._extend(x)
+            row = self._read_any(x)
+        return row
+
+    def pack(self, row: Row) -> bytes:
+        """A row for a kernel, which reads it with `np.frombuffer`. No array is this cheap."""
+        try:
+            return self._pack(*row)
+        except struct.error:
+            return array.array("d", row).tobytes()
+
+    def feature_for(self, name: Hashable, value: Any) -> Numeric | Nominal:
+        """The known feature of this name, or the one that `value` would start."""
+        if name in self.positions:
+            return self.features[self.positions[name]]
+        kind = Nominal if name in self._declared or is_text(plain(value)) else Numeric
+        return kind(plain(name))
+
+    def absorb(self, other: "Schema", rows: Floats) -> Floats:
+        """Take in another schema's features and categories, and translate its rows to this one."""
+        for theirs in other.features:
+            position = self.positions.get(theirs.name)
+            if position is not None and type(self.features[position]) is not type(theirs):
+                raise ValueError(
+                    f"feature {show(theirs.name)} is numeric in one model and nominal in the other"
+                )
+        columns = {}
+        for theirs, column in zip(other.features, rows.T, strict=True):
+            if theirs.name not in self.positions and not self._add(type(theirs)(theirs.name)):
+                continue
+            position = self.positions[theirs.name]
+            mine = self.features[position]
+            if isinstance(mine, Nominal) and isinstance(theirs, Nominal):
+                for category in [*theirs.categories, *theirs.recurring]:
+                    self._meet(mine, category)
+                codes = [mine.codes.get(category, UNSEEN) for category in theirs.categories]
+                known = column >= 0
+                column = column.copy()
+                column[known] = np.array(codes)[column[known].astype(int)]
+            columns[position] = column
+        self._prepare()
+        translated = np.full((len(rows), len(self.features)), MISSING)
+        for position, column in columns.items():
+            translated[:, position] = column
+        return translated
+
+    def export(self) -> dict[str, Any]:
+        features = [feature.export() for feature in self.features]
+        return {"features": features, "nbytes": self.nbytes, "warned": list(self._warned)}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.features = [
+            Nominal(**saved) if "categories" in saved else Numeric(**saved)
+            for saved in state["features"]
+        ]
+        self.positions = {feature.name: j for j, feature in enumerate(self.features)}
+        self.nbytes, self._warned = state["nbytes"], list(state["warned"])
+        self.revision += 1
+        self._prepare()
+
+    def _read_familiar(self, x: Event) -> Row | None:
+        """The quick way: a dict of the known keys, finite numbers and recurring categories."""
+        if type(x) is not dict or len(x) != self._width:
+            return None
+        try:
+            row = self._values_of(x)
+            if self._nominal:
+                coded = list(row)
+                for position, codes in self._nominal:
+                    coded[position] = codes[row[position]]
+                row = tuple(coded)
+            total = sum(row, 0.0)  # one sum finds text, None, NaN and infinity
+        except (KeyError, TypeError, ValueError, OverflowError):
+            return None
+        return row if isinstance(total, float) and isfinite(total) else None
+
+    def _read_any(self, x: Event) -> Row:
+        if not isinstance(x, dict | Mapping):
+            raise TypeError(f"x must be a dict of features; got the {type(x).__name__} {show(x)}")
+        features, positions = self.features, self.positions
+        row = [MISSING] * len(features)
+        for name, value in x.items():
+            if value is None:
+                continue
+            position = positions.get(name)
+            if position is not None:
+                row[position] = features[position].read(value)
+            elif not is_missing(value):
+                self.feature_for(name, value).read(value)
+                row.append(UNSEEN)
+        return tuple(row)
+
+    def _has_rare_category(self, x: Event) -> bool:
+        for position, recurring in self._nominal:
+            value = x.get(self.features[position].name)
+            if value is not None and value not in recurring and not is_missing(value):
+                return True
+        return False
+
+    def _extend(self, x: Event) -> None:
+        present = {name: value for name, value in x.items() if not is_missing(value)}
+        concerns: dict[Hashable, str] = {}
+        for name in sorted(present.keys() - self.positions.keys(), key=sort_key):
+            if not self._add(self.feature_for(name, present[name])):
+                concerns[None] = (
+                    f"feature {show(name)} and later new features are not learned: the limit is "
+                    f"{MAX_FEATURES:,} features, and a quarter of max_size for names and categories"
+                )
+        for feature in self.features:
+            if concern := self._follow(feature, present.get(feature.name)):
+                concerns[feature.name] = f"feature {show(feature.name)} {concern}"
+        if self.watched or self._width != len(self.features):
+            self._prepare()
+        for subject, message in concerns.items():
+            if subject not in self._warned:
+                self._warned.append(subject)
+                warn(message)
+
+    def _follow(self, feature: Numeric | Nominal, value: Any) -> str | None:
+        """Take in one value, and say what is odd about its feature, if anything."""
+        if isinstance(feature, Numeric):
+            if feature.watch(feature.read(value)):
+                return "counts up by one, like an identifier; it is used as a number unless removed"
+            return None
+        if value is None:
+            return None
+        has_code = self._meet(feature, read_category(feature.name, value))
+        if feature.is_identifier:
+            return "looks like an identifier; a value of it counts as missing until it recurs"
+        if not has_code:
+            return (
+                f"has more categories than the limit ({MAX_CATEGORIES:,}, and a quarter of "
+                "max_size for all features); later new ones are not learned"
+            )
+        return None
+
+    def _add(self, feature: Numeric | Nominal) -> bool:
+        if len(self.features) >= MAX_FEATURES or not self._afford(feature.name):
+            return False
+        self.positions[feature.name] = len(self.features)
+        self.features.append(feature)
+        self.revision += 1
+        return True
+
+    def _meet(self, feature: Nominal, category: Hashable) -> bool:
+        """Record one appearance of a category; false if there is no room for it."""
+        if category in feature.recurring:
+            return True
+        if category in feature.codes:
+            feature.recurring[category] = feature.codes[category]
+        elif len(feature.categories) < MAX_CATEGORIES and self._afford(category):
+            feature.add(category)
+        else:
+            return False
+        self.revision += 1
+        return True
+
+    def _afford(self, entry: Hashable) -> bool:
+        size = _ENTRY_BYTES + (len(entry) if isinstance(entry, str | bytes) else 0)
+        if self.nbytes + size > self._budget:
+            return False
+        self.nbytes += size
+        return True
+
+    def _prepare(self) -> None:
+        """Rebuild what the quick way needs."""
+        names = [feature.name for feature in self.features]
+        self._width = len(names)
+        self._values_of: Callable[[Event], tuple[Any, ...]] = (
+            operator.itemgetter(*names)
+            if len(names) > 1
+            else lambda x: tuple([x[name] for name in names])
+        )
+        self._pack = struct.Struct(f"{len(names)}d").pack
+        self._nominal = [
+            (position, feature.recurring)
+            for position, feature in enumerate(self.features)
+            if isinstance(feature, Nominal)
+        ]
+        self.watched = any(isinstance(f, Numeric) and f.run is not None for f in self.features)

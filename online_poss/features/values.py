@@ -1,0 +1,119 @@
+"""Single values: what is missing, what is a number, and what is refused."""
+
+import decimal
+import enum
+import math
+import numbers
+import reprlib
+import sys
+import warnings
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+Event = Mapping[Any, Any]
+
+MISSING = math.nan
+UNSEEN = -1.0  # the code of a category, or of a whole feature, that has not been learned
+MAX_WEIGHT = 1e100  # so that no sum of weights overflows
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a value is None, NaN, NaT or `pd.NA`."""
+    if value is None or type(value).__name__ == "NAType":
+        return True
+    differs = value != value
+    return differs is True or differs is np.True_
+
+
+def plain(value: Any) -> Any:
+    """A NumPy scalar as its Python equal; anything else as it is."""
+    if isinstance(value, np.generic) and value.dtype.kind not in "mM":
+        return value.item()
+    return value
+
+
+def is_number(value: Any) -> bool:
+    """Whether a plain value is a real number; booleans count as 0 and 1."""
+    return isinstance(value, numbers.Real | decimal.Decimal) and not isinstance(
+        value, np.timedelta64
+    )
+
+
+def is_text(value: Any) -> bool:
+    """Whether a plain value makes its feature nominal."""
+    return isinstance(value, str | bytes | enum.Enum)
+
+
+def show(value: Any) -> str:
+    """A value for a message, cut short if it is long."""
+    return _SHORT.repr(plain(value))
+
+
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = _SHORT.maxother = 80
+
+
+def sort_key(value: Hashable) -> tuple[str, Any]:
+    """A fixed order of names or labels of any type, to break ties by."""
+    value = plain(value)
+    if is_number(value):
+        return "", value
+    if isinstance(value, frozenset):  # its repr changes from process to process
+        return "frozenset", sorted(map(sort_key, value))
+    return type(value).__name__, repr(value)
+
+
+def read_number(name: Hashable, value: Any) -> float:
+    """The value of a numeric feature as a float, NaN if it is missing."""
+    if type(value) is float and math.isfinite(value):
+        return value
+    if is_missing(value):
+        return MISSING
+    value = plain(value)
+    if not (type(value) is int or is_number(value)):
+        if is_text(value):
+            raise ValueError(f"feature {show(name)} is numeric, but got the text {show(value)}")
+        raise _unusable(name, value)
+    if abs(value) > sys.float_info.max:
+        raise ValueError(f"feature {show(name)} must be finite; got {show(value)}")
+    return float(value)
+
+
+def read_category(name: Hashable, value: Any) -> Hashable:
+    """The value of a nominal feature, None if it is missing."""
+    if type(value) is str:
+        return value
+    if is_missing(value):
+        return None
+    value = plain(value)
+    if is_number(value):
+        read_number(name, value)
+    elif not is_text(value) and (hasattr(value, "__len__") or not isinstance(value, Hashable)):
+        raise _unusable(name, value)
+    return value
+
+
+def read_weight(w: Any) -> float:
+    """The weight of an event as a float."""
+    if type(w) is float and 0.0 <= w <= MAX_WEIGHT:
+        return w
+    if not is_number(plain(w)) or is_missing(w) or not 0 <= plain(w) <= MAX_WEIGHT:
+        raise ValueError(f"the weight w must be a number in [0, {MAX_WEIGHT:g}]; got {show(w)}")
+    return float(w)
+
+
+def warn(message: str) -> None:
+    """Warn from the first caller outside this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("online_poss."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
+
+
+def _unusable(name: Hashable, value: Any) -> TypeError:
+    return TypeError(
+        f"feature {show(name)} must be a single number, boolean or string; "
+        f"got the {type(value).__name__} {show(value)}"
+    )
