@@ -1,0 +1,75 @@
+"""The coin."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from online_poss._jit import Floats
+from online_poss.counting.counter import CountingClassifier, Prior, tally
+from online_poss.features.classes import Classes
+from online_poss.features.frames import Frame
+from online_poss.features.values import Event, read_weight
+
+
+class Coin(CountingClassifier):
+    """Counts outcomes, of any number of classes, and never looks at `x`.
+
+    Parameters
+    ----------
+    prior
+        A Dirichlet prior: one pseudo-count for every class, or a dict of them by class.
+    half_life
+        An event's weight halves every so many events. The prior does not fade.
+
+    Examples
+    --------
+    >>> coin = Coin()
+    >>> coin.predict_quadruple_one({})
+    Quadruple(positive=0.0, negative=0.0, aleatoric=0.0, epistemic=1.0)
+    >>> for flip in [True, False] * 540:
+    ...     coin.learn_one({}, flip)
+    >>> [round(part, 2) for part in coin.predict_quadruple_one({})]
+    [0.0, 0.0, 0.93, 0.07]
+    """
+
+    def __init__(self, *, prior: Prior = 0.0, half_life: float | None = None) -> None:
+        super().__init__(prior, half_life)
+        self._counts: list[float] = []
+
+    def learn_one(self, x: Event, y: Any, *, w: float = 1.0) -> None:
+        w, number = read_weight(w), self._classes.find(y)
+        if w:
+            if self._decay < 1.0:
+                self._counts = [count * self._decay for count in self._counts]
+            tally(self._counts, self._classes.add(y) if number is None else number, w)
+
+    def merge(self, other: "Coin") -> None:
+        """Take in what another coin has learned, in place."""
+        self._check_mergeable(other)
+        self._classes.check(other._classes.labels)
+        for number, count in zip(self._renumber(other), other._counts, strict=False):
+            tally(self._counts, number, count)
+
+    def _observed(self, x: Event) -> Sequence[float]:
+        return self._counts
+
+    def _observed_frame(self, frame: Frame) -> tuple[list[Sequence[float]], np.ndarray]:
+        return [self._counts], np.zeros(len(frame), dtype=int)
+
+    def _learn_frame(self, frame: Frame, labels: list[Any], weights: Floats) -> None:
+        if self._decay < 1.0:
+            super()._learn_frame(frame, labels, weights)
+            return
+        numbers = self._classes.add_all(labels)
+        counts = np.zeros(len(self._classes))
+        counts[: len(self._counts)] = self._counts
+        np.add.at(counts, numbers, weights)
+        self._counts = counts.tolist()
+
+    def _export(self) -> dict[str, Any]:
+        return {"classes": self._classes.labels, "counts": self._counts}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self._classes = Classes(state["classes"])
+        self._counts = list(state["counts"])

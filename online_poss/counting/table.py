@@ -1,0 +1,205 @@
+"""The table: a coin for each distinct event."""
+
+import array
+import collections
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from online_poss._jit import Floats
+from online_poss._options import check_integer
+from online_poss.counting.counter import CountingClassifier, Prior, tally
+from online_poss.features.classes import Classes
+from online_poss.features.frames import Frame
+from online_poss.features.kinds import Nominal
+from online_poss.features.schema import MIB, Schema
+from online_poss.features.values import MISSING, UNSEEN, Event, read_weight, show, warn
+
+_MAX_BYTES = 70 * MIB  # with the schema's quarter, under 100 MiB
+_NEGATIVE_ZERO = array.array("d", [-0.0]).tobytes()
+
+
+class TableClassifier(CountingClassifier):
+    """Counts outcomes for each distinct `x`, and assumes nothing about any other.
+
+    It suits a few features with a few values each. Every number is a value of its own, so a
+    continuous feature leaves the table ignorant for ever.
+
+    Parameters
+    ----------
+    prior
+        A Dirichlet prior for each cell: one pseudo-count for every class, or a dict by class.
+    half_life
+        An event's weight halves every so many events. The prior does not fade.
+    max_cells
+        Past this many cells, or 100 MiB, the cell that has gone longest without a label is
+        forgotten, with one warning.
+
+    Examples
+    --------
+    >>> from river import evaluate, metrics
+    >>> from online_poss import datasets
+    >>> patients = datasets.ChestPain(seed=1)
+    >>> evaluate.progressive_val_score(patients, TableClassifier(), metrics.Accuracy())
+    Accuracy: 89.65%
+    """
+
+    def __init__(
+        self, *, prior: Prior = 0.0, half_life: float | None = None, max_cells: int = 100_000
+    ) -> None:
+        super().__init__(prior, half_life)
+        check_integer("max_cells", max_cells, 1)
+        self.max_cells = max_cells
+        self._schema = Schema()
+        # A packed row leads to its counts, and to the clock when they were last faded.
+        self._cells: collections.OrderedDict[bytes, tuple[list[float], int]] = (
+            collections.OrderedDict()
+        )
+        self._width = 0
+        self._clock = 0
+        self._overflowed = False
+
+    def learn_one(self, x: Event, y: Any, *, w: float = 1.0) -> None:
+        w, number = read_weight(w), self._classes.find(y)
+        if not w:
+            self._schema.read(x)
+            return
+        key = self._schema.pack(self._schema.learn(x))
+        self._count(key, self._classes.add(y) if number is None else number, w)
+
+    def merge(self, other: "TableClassifier") -> None:
+        """Take in what another table has learned, in place."""
+        self._check_mergeable(other)
+        self._classes.check(other._classes.labels)
+        rows = self._schema.absorb(other._schema, other._rows())
+        numbers = self._renumber(other)
+        self._widen()
+        for theirs, key in zip(other._cells, _keys(rows), strict=True):
+            if key in self._cells or self._is_complete(key):
+                counts = self._faded(key)
+                for number, count in zip(numbers, other._faded(theirs), strict=False):
+                    tally(counts, number, count)
+                self._cells[key] = counts, self._clock
+        self._evict()
+
+    def _observed(self, x: Event) -> Sequence[float]:
+        return self._faded(_unsigned(self._schema.pack(self._schema.read(x))))
+
+    def _observed_frame(self, frame: Frame) -> tuple[list[Sequence[float]], np.ndarray]:
+        rows, width = frame.read(self._schema), len(self._schema.features)
+        keys = _keys(rows[:, :width])
+        places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
+        which = np.fromiter(map(places.__getitem__, keys), int, len(keys))
+        which[(rows[:, width:] == UNSEEN).any(axis=1)] = len(places)
+        return [*map(self._faded, places), []], which
+
+    def _check_frame(self, frame: Frame, labels: list[Any]) -> None:
+        super()._check_frame(frame, labels)
+        frame.check(self._schema)
+
+    def _learn_frame(self, frame: Frame, labels: list[Any], weights: Floats) -> None:
+        numbers = self._classes.add_all(labels)
+        for start, rows in frame.learn(self._schema):
+            block = slice(start, start + len(rows))
+            for key, number, w in zip(
+                _keys(rows), numbers[block].tolist(), weights[block].tolist(), strict=True
+            ):
+                self._count(key, number, w)
+
+    def _faded(self, key: bytes) -> list[float]:
+        cell = self._cells.get(key)
+        if cell is None:
+            return []
+        if self._decay == 1.0:
+            return cell[0]
+        fade = self._decay ** (self._clock - cell[1])
+        return [count * fade for count in cell[0]]
+
+    def _count(self, key: bytes, number: int, w: float) -> None:
+        self._clock += 1
+        if len(key) != 8 * self._width:
+            self._widen()
+            key = key[: 8 * self._width]
+        key = _unsigned(key)
+        counts = self._faded(key)
+        is_new = not counts
+        if is_new and not self._is_complete(key):
+            return
+        tally(counts, number, w)
+        self._cells[key] = counts, self._clock
+        if is_new:
+            self._evict()
+        else:
+            self._cells.move_to_end(key)
+
+    def _is_complete(self, key: bytes) -> bool:
+        """Whether each category has a code. Those past the limit must not pool their evidence."""
+        if array.array("d", [UNSEEN]).tobytes() not in key:
+            return True
+        values = zip(self._schema.features, array.array("d", key), strict=True)
+        return not any(isinstance(f, Nominal) and value == UNSEEN for f, value in values)
+
+    def _widen(self) -> None:
+        """Features that came later were missing in the cells from before."""
+        if extra := len(self._schema.features) - self._width:
+            padding = array.array("d", [MISSING] * extra).tobytes()
+            cells = ((key + padding, cell) for key, cell in self._cells.items())
+            self._cells = collections.OrderedDict(cells)
+            self._width += extra
+
+    def _evict(self) -> None:
+        cell_bytes = 350 + 8 * self._width + 32 * len(self._classes)
+        room = min(self.max_cells, _MAX_BYTES // cell_bytes)
+        if len(self._cells) <= room:
+            return
+        first, self._overflowed = not self._overflowed, True
+        variety = [len(np.unique(column)) for column in self._rows().T] if first else []
+        while len(self._cells) > room:
+            self._cells.popitem(last=False)
+        if first:
+            name = self._schema.features[int(np.argmax(variety))].name
+            warn(
+                f"the table is full at {room:,} cells and now forgets the least recent; feature "
+                f"{show(name)} has the most values: is it continuous, or an identifier?"
+            )
+
+    def _rows(self) -> Floats:
+        self._widen()
+        return np.frombuffer(b"".join(self._cells)).reshape(len(self._cells), self._width)
+
+    def _export(self) -> dict[str, Any]:
+        rows = self._rows()
+        counts = np.zeros((len(rows), len(self._classes)))
+        for i, (cell, _) in enumerate(self._cells.values()):
+            counts[i, : len(cell)] = cell
+        return {
+            "schema": self._schema.export(),
+            "classes": self._classes.labels,
+            "rows": rows,
+            "counts": counts,
+            "faded_at": np.array([at for _, at in self._cells.values()], dtype=np.int64),
+            "clock": self._clock,
+            "overflowed": self._overflowed,
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self._schema.restore(state["schema"])
+        self._classes = Classes(state["classes"])
+        cells = zip(state["counts"].tolist(), state["faded_at"].tolist(), strict=True)
+        self._cells = collections.OrderedDict(zip(_keys(state["rows"]), cells, strict=True))
+        self._width = len(self._schema.features)
+        self._clock, self._overflowed = state["clock"], state["overflowed"]
+
+
+def _keys(rows: Floats) -> list[bytes]:
+    """Each row packed, with one form of zero and one of NaN."""
+    if not rows.shape[1]:
+        return [b""] * len(rows)
+    rows = np.ascontiguousarray(np.where(np.isnan(rows), MISSING, rows + 0.0))
+    return rows.view(f"V{8 * rows.shape[1]}").ravel().tolist()
+
+
+def _unsigned(key: bytes) -> bytes:
+    """0.0 and -0.0 are one value, though their bytes differ."""
+    return _keys(np.frombuffer(key)[None])[0] if _NEGATIVE_ZERO in key else key

@@ -1,0 +1,108 @@
+"""Synthetic, seeded data sets that work wherever River's do."""
+
+import itertools
+import math
+import random
+from collections.abc import Iterator
+from typing import Any
+
+from river.datasets import base
+
+from online_poss._options import check_integer, check_number
+
+__all__ = ["ChestPain", "CoinFlips"]
+
+# Finding: (odds ratio, prevalence among the younger, among the older). The ratios are those of
+# Bösner et al. (Br J Gen Pract 2010), except the one for age. That and the prevalences are assumed.
+_FINDINGS = {
+    "older": (3.3, 0.0, 1.0),
+    "vascular_disease": (5.13, 0.08, 0.42),
+    "worse_on_exercise": (4.27, 0.20, 0.38),
+    "not_reproducible_by_palpation": (3.7, 0.40, 0.60),
+    "assumes_cardiac_cause": (3.2, 0.45, 0.62),
+}
+_OLDER = 0.42
+_INTERCEPT = -5.590  # gives the study's 11.3% of disease
+
+
+class CoinFlips(base.SyntheticDataset):
+    """Synthetic flips of a coin: `x` is empty, and `y` is True for heads.
+
+    Parameters
+    ----------
+    p
+        The probability of heads.
+    n_samples
+        How many flips; None for an endless stream.
+    seed
+        With a seed, every pass gives the same flips.
+
+    Examples
+    --------
+    >>> sum(y for _, y in CoinFlips(p=0.7, seed=1).take(1000))
+    674
+    """
+
+    def __init__(
+        self, *, p: float = 0.5, n_samples: int | None = None, seed: int | None = None
+    ) -> None:
+        check_number("p", p, "[0, 1]")
+        _check_stream(n_samples, seed)
+        super().__init__(task=base.BINARY_CLF, n_features=0, n_samples=n_samples, n_classes=2)
+        self.p = p
+        self.seed = seed
+
+    def __iter__(self) -> Iterator[tuple[dict[str, Any], bool]]:
+        for rng in _draws(self.n_samples, self.seed):
+            yield {}, rng.random() < self.p
+
+
+class ChestPain(base.SyntheticDataset):
+    """Synthetic primary-care patients with chest pain: five findings, and coronary heart disease.
+
+    A logistic model stands in for the study of Senge et al. (2014), whose data are not public. It
+    has that study's 11.3% of disease and an AUC near 0.87. Four odds ratios are published; that of
+    `older` (a woman of 65 or more, or a man of 55 or more) and all prevalences are assumed.
+
+    Parameters
+    ----------
+    n_samples
+        How many patients; None for an endless stream.
+    seed
+        With a seed, every pass gives the same patients.
+
+    Examples
+    --------
+    >>> sum(y for _, y in ChestPain(seed=1))
+    139
+    """
+
+    def __init__(self, *, n_samples: int | None = 1199, seed: int | None = None) -> None:
+        _check_stream(n_samples, seed)
+        super().__init__(
+            task=base.BINARY_CLF, n_features=len(_FINDINGS), n_samples=n_samples, n_classes=2
+        )
+        self.seed = seed
+
+    def __iter__(self) -> Iterator[tuple[dict[str, bool], bool]]:
+        for rng in _draws(self.n_samples, self.seed):
+            older = rng.random() < _OLDER
+            x = {name: rng.random() < shares[older] for name, (_, *shares) in _FINDINGS.items()}
+            yield x, rng.random() < self.probability(x)
+
+    @staticmethod
+    def probability(x: dict[str, bool]) -> float:
+        """The true probability of disease for a patient with these findings."""
+        logit = _INTERCEPT + sum(math.log(_FINDINGS[name][0]) for name in _FINDINGS if x[name])
+        return 1 / (1 + math.exp(-logit))
+
+
+def _check_stream(n_samples: int | None, seed: int | None) -> None:
+    check_integer("n_samples", n_samples, 0, optional=True)
+    check_integer("seed", seed, 0, optional=True)
+
+
+def _draws(n_samples: int | None, seed: int | None) -> Iterator[random.Random]:
+    """One seeded generator, handed out once for each event."""
+    rng = random.Random(None if seed is None else int(seed))
+    return itertools.repeat(rng) if n_samples is None else itertools.repeat(rng, n_samples)
