@@ -1,0 +1,1 @@
+"""Benchmarks. Each module has a `run(data)` that prints Markdown tables."""
