@@ -22,6 +22,18 @@ def vector_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"reassoc", "contract"})
 
 
+def bind(function: Function, *examples: Any) -> Function:
+    """A kernel's machine code for arguments of these types, without numba's type dispatch.
+
+    Dispatch costs more than a short kernel itself. Nothing checks the types any more, so this is
+    only for arrays that the caller has made and owns.
+    """
+    compile_for = getattr(function, "compile", None)  # absent under NUMBA_DISABLE_JIT
+    return (
+        cast(Function, compile_for(tuple(map(numba.typeof, examples)))) if compile_for else function
+    )
+
+
 def _compile(function: Function, **options: Any) -> Function:
     options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
     try:

@@ -49,9 +49,12 @@ class Classifier(Persistent, base.MiniBatchClassifier):
         the predicted class.
         """
 
-    @abc.abstractmethod
     def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
-        """For each pair of known classes, the quadruple of the first against the second."""
+        """For each pair of known classes, the quadruple of the first against the second.
+
+        With two classes that is the first against the rest; a model of more overrides this.
+        """
+        return [self.predict_quadruple_one(x, a) for a, _ in pairs]
 
     def predict_preferences_one(self, x: Event) -> dict[tuple[Any, Any], Quadruple]:
         """The quadruple of `a` against `b`, for each ordered pair `(a, b)` of classes."""

@@ -1,0 +1,1 @@
+"""Logistic regression with an exact profile-likelihood quadruple."""

@@ -1,0 +1,110 @@
+"""The columns of the design matrix, and how a row of features fills them.
+
+Column 0 is the intercept. A numeric feature has a column for its value, and one that flags its
+absence once it has been missing. A nominal feature has a column for each category; where it is
+missing, all of them are zero.
+
+A value is stored as its distance from a fixed origin, in a fixed unit, only to keep the arithmetic
+in range. The running mean and variance shape the prior alone, so stored rows never go stale.
+"""
+
+import math
+
+import numpy as np
+
+from online_poss._jit import Floats, kernel
+from online_poss.linear.algebra import add_outer
+
+INTERCEPT, NUMBER, ABSENCE, CATEGORY = range(4)
+
+COLUMN = np.dtype(
+    [
+        ("kind", np.int64),
+        ("feature", np.int64),  # its position in a row of the schema
+        ("absence", np.int64),  # the column that flags this number's absence; 0 for none yet
+        ("origin", np.float64),  # for a category, its code
+        ("unit", np.float64),  # 0 while the number has been constant
+        ("weight", np.float64),
+        ("average", np.float64),
+        ("variance", np.float64),
+        # As at the last refit: the coefficient, the moments, and how hard a change in each moment
+        # would pull the fit, in standard errors.
+        ("fitted", np.float64),
+        ("fitted_average", np.float64),
+        ("fitted_variance", np.float64),
+        ("average_pull", np.float64),
+        ("variance_pull", np.float64),
+    ]
+)
+
+FAR = 1e50  # in units; squares and sums of such values do not overflow
+INTERCEPT_PRIOR = 0.01  # as a share of l2
+
+
+@kernel
+def offset(value: float, origin: float) -> float:
+    """Half the distance from the origin, since the whole of it could overflow."""
+    return 0.5 * value - 0.5 * origin + 0.0
+
+
+@kernel
+def expand(values: Floats, columns: np.ndarray) -> tuple[Floats, float, bool]:
+    """The design vector x of a row, its novelty, and whether the columns can store it.
+
+    Novelty is the sum of squared standardised values that no column holds. Their coefficients have
+    only the prior, so they add novelty / l2 to the variance of θ·x.
+    """
+    x = np.zeros(len(columns))
+    x[0] = 1.0
+    novelty, storable = 0.0, True
+    for value in values:
+        novelty += not math.isnan(value)
+    for j in range(1, len(columns)):
+        column = columns[j]
+        value = values[column.feature]
+        if column.kind == CATEGORY and value == column.origin:
+            x[j] = 1.0
+            novelty -= 1.0
+        elif column.kind != NUMBER:
+            continue
+        elif not math.isnan(value):
+            novelty -= 1.0
+            distance = offset(value, column.origin)
+            if column.unit:
+                x[j] = min(max(distance / column.unit, -FAR), FAR)
+                storable &= abs(x[j]) < FAR
+            elif distance:
+                # A first departure from a constant is √n deviations away, once it is learned.
+                novelty += max(column.weight, 1.0)
+                storable = False
+        elif column.absence:
+            x[column.absence] = 1.0
+        else:
+            novelty += 1.0
+            storable = False
+    return x, novelty, storable
+
+
+@kernel
+def prior_variance(column: np.record) -> float:
+    """The variance by which a column is standardised."""
+    return max(column.variance, 1e-60) if column.kind == NUMBER and column.unit else 1.0
+
+
+@kernel
+def add_prior(precision: Floats, columns: np.ndarray, l2: float) -> None:
+    """Add the Gaussian prior on the standardised coefficients, restated for the stored columns."""
+    for j in range(1, len(columns)):
+        column = columns[j]
+        precision[j, j] += l2 * prior_variance(column)
+        if column.kind == NUMBER and column.absence:
+            # What is shrunk is the effect of absence beyond that of the mean value.
+            precision[j, j] += l2 * column.average**2
+            precision[j, column.absence] -= l2 * column.average
+            precision[column.absence, j] -= l2 * column.average
+    # The intercept that is shrunk is the logit at the mean of every number.
+    centre = np.zeros(len(columns))
+    centre[0] = 1.0
+    for j in range(1, len(columns)):
+        centre[j] = columns[j].average
+    add_outer(precision, INTERCEPT_PRIOR * l2, centre, centre)

@@ -1,0 +1,189 @@
+"""Changes to the columns: new features and categories, new units, and another model's columns."""
+
+import math
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from online_poss._jit import Floats
+from online_poss.features.kinds import Nominal
+from online_poss.features.schema import Schema
+from online_poss.linear.columns import (
+    ABSENCE,
+    CATEGORY,
+    COLUMN,
+    FAR,
+    INTERCEPT,
+    NUMBER,
+    offset,
+)
+
+Key = tuple[int, Hashable, Hashable]  # kind, feature name, category
+
+
+class Design:
+    """The columns, each under a key that means the same in any model.
+
+    Attributes
+    ----------
+    refused
+        The names of the features that were left short of a column by the limit.
+    """
+
+    def __init__(self, schema: Schema, columns: np.ndarray) -> None:
+        self._schema = schema
+        self.columns = columns.copy()
+        self.places = {
+            self._key(*column): j
+            for j, column in enumerate(columns[["kind", "feature", "origin"]].tolist())
+        }
+        self.refused: list[Hashable] = []
+
+    def make_room(self, values: Floats, limit: int) -> None:
+        """Add and rescale columns until they can store this row, or `limit` is reached."""
+        for feature, value in zip(self._schema.features, values.tolist(), strict=False):
+            name = feature.name
+            if isinstance(feature, Nominal):
+                if value >= 0:
+                    self._add((CATEGORY, name, feature.categories[int(value)]), value, limit)
+            elif (NUMBER, name, None) in self.places:
+                self._stretch(name, value)
+            elif not math.isnan(value):
+                self._add((NUMBER, name, None), value, limit)
+
+    def flag_late_features(self, old: "Design") -> None:
+        """A number that `old` had no column for was missing in all its rows."""
+        for kind, name, _ in list(self.places):
+            if kind == NUMBER and (kind, name, None) not in old.places:
+                self._stretch(name, math.nan)
+
+    def drop_identifiers(self) -> None:
+        """Values of an identifier count as missing, so those that never recurred need no column."""
+        features = self._schema.features
+        suspects = {f.name: f for f in features if isinstance(f, Nominal) and f.is_identifier}
+        kept = np.array(
+            [name not in suspects or c in suspects[name].recurring for _, name, c in self.places]
+        )
+        if not kept.all():
+            self.columns["absence"] = (np.cumsum(kept) - 1)[self.columns["absence"]]
+            self.columns = self.columns[kept]
+            keys = (key for key, keep in zip(self.places, kept, strict=True) if keep)
+            self.places = {key: j for j, key in enumerate(keys)}
+
+    def recentre(self) -> None:
+        """Move the origins that fading has left far from the data, where digits would be lost."""
+        for j in np.flatnonzero(off_centre(self.columns)).tolist():
+            column = self.columns[j]
+            origin = column["origin"] + 2 * column["average"] * column["unit"]
+            self._reframe(j, origin, column["unit"])
+
+    def unite(self, other: "Design", limit: int) -> None:
+        """Take in another model's columns and moments. The schema must hold its features."""
+        for key, theirs in zip(other.places, other.columns, strict=True):
+            kind, name, category = key
+            position = self._schema.positions.get(name)
+            feature = None if position is None else self._schema.features[position]
+            if kind == CATEGORY and isinstance(feature, Nominal) and category in feature.codes:
+                self._add(key, feature.codes[category], limit)
+            elif kind == NUMBER and feature and self._add(key, theirs["origin"], limit):
+                self._pool(self.places[key], theirs)
+                if theirs["absence"]:
+                    self._stretch(name, math.nan)
+
+    def transfer(self, old: "Design") -> Any:
+        """The sparse matrix T for which `old_rows @ T` are the same rows in these columns."""
+        from scipy import sparse  # slow to import
+
+        entries = [(old.places[key], j, 1.0) for key, j in self.places.items() if _kept(key, old)]
+        for (kind, name, _), j in self.places.items():
+            source = old.places.get((NUMBER, name, None))
+            if kind == ABSENCE and source is None:
+                entries.append((0, j, 1.0))
+            elif kind == NUMBER and source is not None:
+                before = old.columns[source]
+                scale, shift = _conversion(before, self.columns[j])
+                entries += [(source, j, scale), (0, j, shift)]
+                if before["absence"]:
+                    entries.append((before["absence"], j, -shift))
+        sources, targets, values = zip(*entries, strict=True)
+        shape = len(old.columns), len(self.columns)
+        return sparse.csc_array((values, (sources, targets)), shape=shape)
+
+    def only_extends(self, old: "Design") -> bool:
+        """Whether the old columns still come first, and hold what they held."""
+        before, after = old.columns, self.columns[: len(old.columns)]
+        return list(self.places)[: len(before)] == list(old.places) and bool(
+            np.all(after["origin"] == before["origin"])
+            and np.all((after["unit"] == before["unit"]) | (before["unit"] == 0))
+        )
+
+    def _key(self, kind: int, position: int, origin: float) -> Key:
+        if kind == INTERCEPT:
+            return kind, None, None
+        feature = self._schema.features[position]
+        category = feature.categories[int(origin)] if isinstance(feature, Nominal) else None
+        return kind, feature.name, category
+
+    def _add(self, key: Key, origin: float, limit: float) -> bool:
+        if key not in self.places:
+            kind, name, _ = key
+            if len(self.columns) >= limit:
+                self.refused.append(name)
+                return False
+            self.places[key] = len(self.columns)
+            columns = np.zeros(len(self.columns) + 1, COLUMN)
+            columns[:-1], column = self.columns, columns[-1]
+            column["kind"], column["origin"] = kind, origin
+            column["feature"] = self._schema.positions[name]
+            self.columns = columns
+        return True
+
+    def _stretch(self, name: Hashable, value: float) -> None:
+        """Let a number's columns store this value."""
+        j = self.places[NUMBER, name, None]
+        if math.isnan(value):
+            self._add((ABSENCE, name, None), 0.0, math.inf)
+            self.columns["absence"][j] = self.places[ABSENCE, name, None]
+            return
+        origin, unit = self.columns[["origin", "unit"]][j].tolist()
+        distance = abs(offset(value, origin))
+        if distance and distance / FAR >= 0.5 * unit:
+            self._reframe(j, origin, distance)
+
+    def _reframe(self, j: int, origin: float, unit: float) -> None:
+        column = self.columns[j]
+        before = column.copy()
+        column["origin"], column["unit"] = origin, unit
+        scale, shift = _conversion(before, column)
+        column["average"] = scale * before["average"] + shift
+        column["variance"] = scale**2 * before["variance"]
+
+    def _pool(self, j: int, theirs: np.void) -> None:
+        mine = self.columns[j]
+        gap = abs(offset(theirs["origin"], mine["origin"]))
+        self._reframe(j, mine["origin"], max(mine["unit"], theirs["unit"], gap))
+        scale, shift = _conversion(theirs, mine)
+        mine["weight"] += theirs["weight"]
+        share = theirs["weight"] / mine["weight"] if mine["weight"] else 0.0
+        step = scale * theirs["average"] + shift - mine["average"]
+        mine["average"] += share * step
+        mine["variance"] = (1 - share) * (mine["variance"] + share * step**2)
+        mine["variance"] += share * scale**2 * theirs["variance"]
+
+
+def off_centre(columns: np.ndarray) -> np.ndarray:
+    """Which columns have their mean very many deviations from their origin."""
+    return columns["average"] ** 2 > 1e6 * columns["variance"] + 1e-24
+
+
+def _kept(key: Key, old: Design) -> bool:
+    """Whether a column is an indicator that `old` has too."""
+    return key[0] != NUMBER and key in old.places
+
+
+def _conversion(old: np.void, new: np.void) -> tuple[float, float]:
+    """The scale and shift that turn a number stored in one column into the same in another."""
+    if not new["unit"]:
+        return 0.0, 0.0
+    return old["unit"] / new["unit"], offset(old["origin"], new["origin"]) / new["unit"]

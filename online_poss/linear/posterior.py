@@ -1,0 +1,73 @@
+"""The negative log-posterior f(θ), and its derivatives."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from online_poss._jit import Floats, kernel, vector_kernel
+from online_poss.linear.algebra import dot, mix, times
+
+_BLOCK = 256  # rows that are weighted at a time, so that they stay in cache
+
+
+class Posterior(NamedTuple):
+    """f(θ) = scale·Σ loss(θ·row) + ½·θᵀ·precision·θ − pull·θ.
+
+    The quadratic term holds the prior and the rows that were folded away.
+    """
+
+    rows: Floats
+    weights: Floats  # of each row with label 0, and with label 1
+    scale: float
+    precision: Floats
+    pull: Floats
+
+
+@kernel
+def chances(t: float) -> tuple[float, float]:
+    """σ(t) and σ(−t), each with all its digits."""
+    odds = math.exp(-abs(t))
+    likely = 1.0 / (1.0 + odds)
+    return (likely, odds * likely) if t >= 0.0 else (odds * likely, likely)
+
+
+@vector_kernel
+def evaluate(posterior: Posterior, theta: Floats) -> tuple[float, Floats, Floats]:
+    """f(θ), its gradient, and the curvature of each row's loss, in one pass."""
+    rows, weights, scale, precision, pull = posterior
+    shrinkage = times(precision, theta)
+    value = 0.5 * dot(theta, shrinkage) - dot(pull, theta)
+    gradient = mix(1.0, shrinkage, -1.0, pull)
+    curvature = np.empty(len(rows))
+    for i in range(len(rows)):
+        t = 0.0
+        for j in range(len(theta)):
+            t += rows[i, j] * theta[j]
+        zeros, ones = scale * weights[i, 0], scale * weights[i, 1]
+        p, q = chances(t)
+        value += (zeros if t > 0.0 else ones) * abs(t) - (zeros + ones) * math.log(max(p, q))
+        curvature[i] = (zeros + ones) * p * q
+        slope = zeros * p - ones * q
+        for j in range(len(theta)):
+            gradient[j] += slope * rows[i, j]
+    return value, gradient, curvature
+
+
+@kernel
+def hessian(posterior: Posterior, curvature: Floats) -> Floats:
+    """H, from the curvatures that `evaluate` gave."""
+    rows, total = posterior.rows, posterior.precision.copy()
+    size = len(total)
+    for start in range(0, len(rows), _BLOCK):
+        block = rows[start : start + _BLOCK]
+        weighted = np.empty(block.shape)
+        for i in range(len(block)):
+            h = curvature[start + i]
+            for j in range(size):
+                weighted[i, j] = h * block[i, j]
+        part = np.dot(weighted.T, block)
+        for i in range(size):
+            for j in range(size):
+                total[i, j] += part[i, j]
+    return total

@@ -1,0 +1,80 @@
+"""The answers that need the rows. They never change the evidence."""
+
+import functools
+import math
+
+import numpy as np
+
+from online_poss._jit import Floats
+from online_poss.linear import newton, shortcuts
+from online_poss.linear.algebra import dot, inverse_factor, times
+from online_poss.linear.columns import expand
+from online_poss.linear.evidence import Evidence
+from online_poss.linear.posterior import chances, evaluate, hessian
+from online_poss.possibility.models import parametric_plausibilities
+
+
+class Queries:
+    """Shares work among the queries between two updates."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        self._posterior = evidence.posterior()
+        self._accuracy = evidence.tol / 20
+        self._last: tuple[bytes, tuple[float, float]] | None = None
+
+    def plausibilities(self, packed: bytes) -> tuple[float, float]:
+        """π₊ and π₋ within tol: from one pass if that will do, else from the exact profile."""
+        if (last := self._last) and last[0] == packed:
+            return last[1]
+        evidence, (x, unknown) = self._evidence, self._expand(packed)
+        plus, minus, error = shortcuts.along_line(x, unknown, evidence.fit, self._posterior)
+        if not error <= evidence.tol:
+            plus, minus = (
+                newton.plausibility(
+                    self._posterior, self._mode, side, unknown, self._accuracy, evidence.patience
+                )
+                for side in (x, -x)
+            )
+        self._last = packed, (plus, minus)
+        return plus, minus
+
+    def logit(self, packed: bytes) -> float:
+        """The moderated logit at the exact best fit."""
+        x, unknown = self._expand(packed)
+        whitened = times(self._exact_factor, x)
+        return shortcuts.moderated(dot(self._mode.theta, x), dot(whitened, whitened) + unknown)
+
+    def searched_plausibilities(self, packed: bytes, seed: int | None) -> tuple[float, float]:
+        """π₊ and π₋ by CMA-ES over θ, with one more parameter for what the columns do not hold."""
+        x, unknown = self._expand(packed)
+        # Unit steps should be comparable in all directions, and never leap far in any logit.
+        rows = np.vstack([self._posterior.rows, x])
+        shape = hessian(self._posterior, self._mode.curvature) + 1e-4 * rows.T @ rows / len(rows)
+        axes = inverse_factor(shape).T
+
+        def log_posterior(z: Floats) -> float:
+            theta = self._mode.theta + axes @ z[1:]
+            return -evaluate(self._posterior, theta)[0] - 0.5 * z[0] ** 2
+
+        def probability(z: Floats) -> float:
+            return chances(x @ (self._mode.theta + axes @ z[1:]) + math.sqrt(unknown) * z[0])[0]
+
+        return parametric_plausibilities(
+            log_posterior, probability, np.zeros(len(x) + 1), seed=seed
+        )
+
+    @functools.cached_property
+    def _mode(self) -> newton.Mode:
+        _, _, theta, factor = self._evidence.fit
+        accuracy = min(self._accuracy, self._evidence.tol**2 * 10)
+        return newton.find_mode(self._posterior, theta, factor, accuracy, self._evidence.patience)
+
+    @functools.cached_property
+    def _exact_factor(self) -> Floats:
+        _, _, curvature = evaluate(self._posterior, self._mode.theta)
+        return inverse_factor(hessian(self._posterior, curvature))
+
+    def _expand(self, packed: bytes) -> tuple[Floats, float]:
+        x, novelty, _ = expand(np.frombuffer(packed).copy(), self._evidence.fit.columns)
+        return x, novelty / self._evidence.l2

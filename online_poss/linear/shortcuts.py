@@ -1,0 +1,174 @@
+"""Two quick ways to the plausibilities, each with an estimate of its own error.
+
+Distances s are in standard errors of the logit t, so that the quadratic profile is g(s) = s²/2.
+The logistic loss has |ℓ‴| ≤ ℓ″: a row's curvature changes by at most a factor e for each unit that
+its logit moves. All the estimates below follow from that.
+"""
+
+import math
+
+import numpy as np
+
+from online_poss._jit import Floats, kernel, vector_kernel
+from online_poss.linear.algebra import dot, times, transposed_times
+from online_poss.linear.columns import expand
+from online_poss.linear.crossing import crossing
+from online_poss.linear.posterior import Posterior, chances
+from online_poss.linear.updates import Fit
+
+UNSURE = -1.0  # in place of plausibilities that may be off by more than tol
+
+
+@kernel
+def quadratic(packed: bytes, fit: Fit) -> tuple[float, float, float]:
+    """`quadratic_row` for a packed row."""
+    return quadratic_row(np.frombuffer(packed, np.float64).copy(), fit)
+
+
+@kernel
+def quadratic_rows(rows: Floats, fit: Fit) -> Floats:
+    """`quadratic_row` for each row."""
+    answers = np.empty((len(rows), 3))
+    for i in range(len(rows)):
+        answers[i, 0], answers[i, 1], answers[i, 2] = quadratic_row(rows[i], fit)
+    return answers
+
+
+@kernel
+def quadratic_row(values: Floats, fit: Fit) -> tuple[float, float, float]:
+    """π₊ and π₋ from the Laplace approximation, or `UNSURE`; and the moderated logit."""
+    status = fit.status[0]
+    x, novelty, _ = expand(values, fit.columns)
+    whitened = times(fit.factor, x)
+    t, v = dot(fit.theta, x), dot(whitened, whitened)
+    variance = v + novelty / status.l2
+    moved = t
+    for j in range(len(x)):
+        moved -= fit.columns[j].fitted * x[j]
+    # The rows that bear on this event are taken to move as its own logit does, as they would in a
+    # rare category. The rest of θ's travel is spread over all rows.
+    spread_out = math.sqrt(status.travel / (status.information + 1e-300))
+    shift = 0.5 * (moved**2 / math.sqrt(v) + spread_out * math.sqrt(status.travel))
+    shift += status.prior_shift
+    bend = abs(moved) + spread_out + status.prior_shift
+    plus, plus_error = _side(t, math.sqrt(variance), math.sqrt(v), shift, bend)
+    minus, minus_error = _side(-t, math.sqrt(variance), math.sqrt(v), shift, bend)
+    if not (plus_error <= status.tol and minus_error <= status.tol):
+        plus = minus = UNSURE
+    return plus, minus, moderated(t, variance)
+
+
+@kernel
+def moderated(t: float, variance: float) -> float:
+    """The logit of the probability, drawn toward 0 by the uncertainty about it."""
+    return t / math.sqrt(1.0 + math.pi * variance / 8.0)
+
+
+@kernel
+def _side(t: float, spread: float, skew: float, shift: float, bend: float) -> tuple[float, float]:
+    """π₊ and its error, if s may be off by `shift`, and g by the share `bend` + skew·s/3."""
+    root = crossing(t, spread, 0.0)
+    pi, s = math.tanh(0.5 * root), (root - t) / spread
+    bend += skew * s / 3.0
+    upper = math.exp(-0.5 * max(s - shift, 0.0) ** 2 / (1.0 + bend))
+    if bend > 0.5 or shift > 1.0:
+        return pi, upper
+    lower = math.exp(-0.5 * (s + shift) ** 2 * (1.0 + bend))
+    return pi, max(upper - pi, min(pi - lower, upper)) * _sensitivity(pi, s, spread)
+
+
+@kernel
+def _sensitivity(pi: float, s: float, spread: float) -> float:
+    """The share of an error in R at the crossing that reaches π."""
+    rise = 0.5 * (1.0 - pi * pi) * spread
+    return rise / (rise + pi * s + 1e-300)
+
+
+@kernel
+def along_line(
+    x: Floats, unknown: float, fit: Fit, posterior: Posterior
+) -> tuple[float, float, float]:
+    """π₊, π₋ and their error, from one pass over the rows.
+
+    The pass gives the true derivatives of f along Σx, the line on which the profile sets out. That
+    corrects the skew, and to first order all that has gone stale since the last refit.
+    """
+    status = fit.status[0]
+    whitened = times(fit.factor, x)
+    v = dot(whitened, whitened)
+    spread = math.sqrt(v + unknown)
+    direction = transposed_times(fit.factor, whitened)
+    for j in range(len(direction)):
+        direction[j] /= spread
+    c1, c2, c3, c4, c5, turn = _derivatives(posterior, fit.theta, direction)
+    c2 += unknown / spread**2
+    # A projection bounds how fast the gradient leaves the line; the part along it is c3.
+    leaving = math.sqrt(max(turn - c3 * c3 / c2, 0.0))
+    stale = 0.5 * math.sqrt(turn * status.travel) + status.prior_shift + abs(c2 - 1.0)
+    t = dot(fit.theta, x)
+    plus, plus_error = _quartic_side(t, spread, c1, c2, c3, c4, c5, leaving, stale)
+    minus, minus_error = _quartic_side(-t, spread, -c1, c2, -c3, c4, c5, leaving, stale)
+    return plus, minus, max(plus_error, minus_error)
+
+
+@vector_kernel
+def _derivatives(
+    posterior: Posterior, theta: Floats, direction: Floats
+) -> tuple[float, float, float, float, float, float]:
+    """Four derivatives of f along a direction, a bound on the fifth, and Σ (ℓ‴·b²)² / ℓ″."""
+    rows, weights, scale, precision, pull = posterior
+    shrinkage = times(precision, direction)
+    c1, c2 = dot(shrinkage, theta) - dot(pull, direction), dot(shrinkage, direction)
+    c3 = c4 = c5 = turn = 0.0
+    for i in range(len(rows)):
+        t = b = 0.0
+        for j in range(len(theta)):
+            t += rows[i, j] * theta[j]
+            b += rows[i, j] * direction[j]
+        zeros, ones = scale * weights[i, 0], scale * weights[i, 1]
+        p, q = chances(t)
+        second = (zeros + ones) * p * q * b * b
+        c1 += (zeros * p - ones * q) * b
+        c2 += second
+        c3 += second * b * (q - p)
+        c4 += second * b * b * (1.0 - 6.0 * p * q)
+        turn += second * (b * (q - p)) ** 2
+        # A row that moves far may come out of saturation, and then stands like a wall.
+        c5 += (
+            second * abs(b) ** 3 * (math.exp(min(2.0 * abs(b) - 2.0, abs(t))) if abs(b) > 1 else 1)
+        )
+    return c1, c2, c3, c4, c5, turn
+
+
+@kernel
+def _quartic_side(
+    t: float,
+    spread: float,
+    c1: float,
+    c2: float,
+    c3: float,
+    c4: float,
+    c5: float,
+    leaving: float,
+    stale: float,
+) -> tuple[float, float]:
+    """π₊ for the quartic with these derivatives, and its error."""
+    centre, width = t - spread * c1 / c2, spread / math.sqrt(c2)
+    root = crossing(centre, width, 0.0)
+    s = (root - centre) / spread
+    # Far out a polynomial says nothing, but convexity does: g rises at least as its tangent.
+    near = min(s, 3.0)
+    at = near - c1 / c2
+    correction = at**3 * (c3 / 6.0 + c4 * at / 24.0)
+    error = c5 * abs(at) ** 5 / 120.0 + 0.25 * (0.5 * leaving * near**2 + stale * (near + 0.5)) ** 2
+    if s > near:
+        g = (0.5 * c2 * near**2 + correction - error) * s / near
+        return math.tanh(0.5 * root), max(math.exp(-g), math.tanh(0.5 * root))
+    slope = at**2 * (c3 / 2.0 + c4 * at / 6.0)
+    if not abs(slope) <= 0.5 * c2 * max(s, 0.1):
+        return 0.0, 1.0
+    # Add the correction's tangent to the parabola, and cross again.
+    centre -= spread * slope / c2
+    root = crossing(centre, width, correction - slope * s - 0.5 * slope**2 / c2)
+    pi = math.tanh(0.5 * root)
+    return pi, pi * math.expm1(error) * _sensitivity(pi, s, spread) + 1e-3 * abs(correction)

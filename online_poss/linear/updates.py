@@ -1,0 +1,183 @@
+"""What one event does to the fit, between refits."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from online_poss._jit import Floats, Ints, kernel
+from online_poss.linear.algebra import add_outer, dot, times, transposed_times
+from online_poss.linear.columns import NUMBER, expand
+from online_poss.linear.posterior import chances
+
+STATUS = np.dtype(
+    [
+        ("l2", np.float64),
+        ("tol", np.float64),
+        ("decay", np.float64),
+        ("n_rows", np.int64),
+        ("information", np.float64),  # the curvature that all rows together give the intercept
+        # Since the last refit:
+        ("events", np.int64),
+        ("gain", np.float64),  # stored weights are this much too large, for want of fading
+        ("travel", np.float64),  # the squared distance that θ has moved, in standard errors
+        ("prior_shift", np.float64),  # how far the changing prior would have moved it
+        ("gain_pull", np.float64),  # the prior shift for each unit of gain
+    ]
+)
+
+# What `learn` asks of its caller. After the first two, the event is still to be learned.
+NEEDS_COLUMNS, NEEDS_ROOM, NEEDS_REFIT, DONE = range(4)
+
+
+class Fit(NamedTuple):
+    """The arrays that every event touches."""
+
+    status: np.ndarray  # one STATUS record
+    columns: np.ndarray
+    theta: Floats
+    factor: Floats
+
+
+class Store(NamedTuple):
+    """Distinct rows, their weights with each label, and a hash table of row numbers from 1."""
+
+    rows: Floats
+    weights: Floats
+    slots: Ints
+
+
+@kernel
+def learn(packed: bytes, label: int, w: float, fit: Fit, store: Store) -> int:
+    """Learn one packed row."""
+    return learn_row(np.frombuffer(packed, np.float64).copy(), label, w, fit, store)
+
+
+@kernel
+def learn_row(values: Floats, label: int, w: float, fit: Fit, store: Store) -> int:
+    status = fit.status[0]
+    x, _, storable = expand(values, fit.columns)
+    if not storable:
+        return NEEDS_COLUMNS
+    row = place(x, store, status.n_rows)
+    if row < 0:
+        return NEEDS_ROOM
+    if status.decay < 1.0:
+        _fade(fit)
+    status.n_rows = max(status.n_rows, row + 1)
+    store.weights[row, label] += w * status.gain
+    status.events += 1
+    _follow_moments(x, w, fit)
+    _rank_one(x, label, w, fit)
+    # A refit costs about as much as size / 16 passes over the rows, so wide models wait for it.
+    size = len(x)
+    stale = not (status.travel < max(2.0, size / 16) and status.prior_shift < 0.25)
+    return NEEDS_REFIT if status.gain > 2.0 or (stale and status.events > size // 16) else DONE
+
+
+@kernel
+def learn_rows(
+    rows: Floats, labels: Ints, weights: Floats, start: int, fit: Fit, store: Store
+) -> tuple[int, int]:
+    """Learn from row `start` on, until one needs the caller: which one, and what it needs."""
+    for i in range(start, len(rows)):
+        need = learn_row(rows[i], labels[i], weights[i], fit, store)
+        if need != DONE:
+            return i, need
+    return len(rows), DONE
+
+
+@kernel
+def place(x: Floats, store: Store, n_rows: int) -> int:
+    """The number of the row equal to x, which is added if it is new; −1 if there is no room."""
+    code = np.uint64(0)
+    for word in x.view(np.uint64):
+        code = (code ^ word) * np.uint64(0x9E3779B97F4A7C15)
+        code ^= code >> np.uint64(32)
+    mask = len(store.slots) - 1
+    slot = np.int64(code >> np.uint64(1)) & mask
+    while store.slots[slot]:
+        row, j = store.slots[slot] - 1, len(x) - 1
+        while j and store.rows[row, j] == x[j]:
+            j -= 1
+        if not j:
+            return row
+        slot = (slot + 1) & mask
+    if n_rows == len(store.rows):
+        return -1
+    store.slots[slot] = n_rows + 1
+    for j in range(len(x)):
+        store.rows[n_rows, j] = x[j]
+    return n_rows
+
+
+@kernel
+def fill(store: Store, rows: Floats, weights: Floats) -> int:
+    """Put rows into an empty store, collapsing equal ones, and count the result."""
+    n_rows = 0
+    for i in range(len(rows)):
+        row = place(rows[i], store, n_rows)
+        store.weights[row, 0] += weights[i, 0]
+        store.weights[row, 1] += weights[i, 1]
+        n_rows = max(n_rows, row + 1)
+    return n_rows
+
+
+@kernel
+def _fade(fit: Fit) -> None:
+    """Age everything by one event. In the factor the prior fades too; `gain_pull` counts that."""
+    status = fit.status[0]
+    status.gain /= status.decay
+    status.information *= status.decay
+    widen = 1.0 / math.sqrt(status.decay)
+    for i in range(len(fit.columns)):
+        fit.columns[i].weight *= status.decay
+        for j in range(len(fit.columns)):
+            fit.factor[i, j] *= widen
+
+
+@kernel
+def _follow_moments(x: Floats, w: float, fit: Fit) -> None:
+    squared_shift = 0.0
+    for j in range(len(x)):
+        column = fit.columns[j]
+        if column.kind != NUMBER:
+            continue
+        if not (column.absence and x[column.absence]):
+            total, step = column.weight + w, x[j] - column.average
+            share, rest = w / total, column.weight / total
+            column.weight = total
+            column.average += share * step
+            column.variance = rest * (column.variance + share * step * step)
+        squared_shift += (
+            column.average_pull * abs(column.average - column.fitted_average)
+            + column.variance_pull * abs(column.variance - column.fitted_variance)
+        ) ** 2
+    status = fit.status[0]
+    status.prior_shift = math.sqrt(squared_shift) + status.gain_pull * (status.gain - 1.0)
+
+
+@kernel
+def _rank_one(x: Floats, label: int, w: float, fit: Fit) -> None:
+    """Move θ to the best fit of this event and the quadratic that stands for the earlier ones."""
+    whitened = times(fit.factor, x)
+    direction, v = transposed_times(fit.factor, whitened), dot(whitened, whitened)
+    t = dot(fit.theta, x)
+    step, change = 0.0, 0.0
+    for _ in range(50):
+        p, q = chances(t + step)
+        h = w * p * q
+        change = (w * v * (q if label else -p) - step) / (1.0 + v * h)
+        step += min(max(change, -1.0), 1.0)  # longer Newton steps can cycle
+        if abs(change) < 0.05:
+            break
+    force, moved = step / v, t
+    for j in range(len(x)):
+        moved -= fit.columns[j].fitted * x[j]
+        fit.theta[j] += force * direction[j]
+    add_outer(fit.factor, -h / (1.0 + h * v + math.sqrt(1.0 + h * v)), whitened, direction)
+    status = fit.status[0]
+    status.travel = max(status.travel + h * moved**2 + force * (2.0 * moved + step), 0.0)
+    # A logit that leaps leaves the quadratic behind, however wide its standard error was.
+    status.travel += max(abs(step) - 1.0, 0.0) ** 2
+    status.information += h
