@@ -1,9 +1,11 @@
 """The features that a model has met, and the reading of an event against them."""
 
 import array
+import contextlib
+import contextvars
 import operator
 import struct
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from math import isfinite
 from typing import Any
 
@@ -30,6 +32,18 @@ MIB = 2**20
 MAX_FEATURES = 10_000
 MAX_CATEGORIES = 10_000  # for each feature
 _ENTRY_BYTES = 200  # what a name or a category costs in dicts and lists, besides itself
+
+_hushed = contextvars.ContextVar("hushed", default=False)
+
+
+@contextlib.contextmanager
+def hushed() -> Iterator[None]:
+    """Keep schemas from warning, where another one has read the same event."""
+    token = _hushed.set(True)
+    try:
+        yield
+    finally:
+        _hushed.reset(token)
 
 
 def feature_names(names: Iterable[Hashable] | None) -> list[Hashable] | None:
@@ -203,7 +217,7 @@ class Schema:
         if self.watched or self._width != len(self.features):
             self._prepare()
         for subject, message in concerns.items():
-            if subject not in self._warned:
+            if subject not in self._warned and not _hushed.get():
                 self._warned.append(subject)
                 warn(message)
 

@@ -1,0 +1,1 @@
+"""Models around models, and the quadruple through River's own."""

@@ -1,0 +1,52 @@
+"""Picking the highest scores from a stream, at a set rate."""
+
+import bisect
+import collections
+from typing import Any
+
+_WINDOW = 200  # recent scores that a new one is ranked among
+_HORIZON = 25  # events over which a surplus or a shortfall is made up
+
+
+class Quota:
+    """Picks a share `rate` of the events: those whose scores are high among the recent ones.
+
+    Scores drift as a model learns, so rank alone would miss the rate. The bar therefore also moves
+    with the running shortfall, which breaks ties as well.
+    """
+
+    def __init__(self, rate: float) -> None:
+        self.rate = rate
+        self.seen = self.picked = 0
+        self._recent: collections.deque[float] = collections.deque()
+        self._sorted: list[float] = []
+
+    @property
+    def shortfall(self) -> float:
+        """How many more events could have been picked, the next one included."""
+        return self.rate * (self.seen + 1) - self.picked
+
+    def wants(self, score: float) -> bool:
+        """Whether the next event would be picked. Nothing changes."""
+        if self.rate in (0.0, 1.0):
+            return bool(self.rate)
+        lower = bisect.bisect_left(self._sorted, score)
+        equal = bisect.bisect_right(self._sorted, score) - lower
+        higher = len(self._sorted) - lower - equal
+        rank = (higher + 0.5 * (equal + 1)) / (len(self._sorted) + 1)
+        return rank < self.rate + self.shortfall / _HORIZON
+
+    def record(self, score: float, picked: bool) -> None:
+        self.seen += 1
+        self.picked += picked
+        self._recent.append(score)
+        bisect.insort(self._sorted, score)
+        if len(self._recent) > _WINDOW:
+            del self._sorted[bisect.bisect_left(self._sorted, self._recent.popleft())]
+
+    def export(self) -> dict[str, Any]:
+        return {"seen": self.seen, "picked": self.picked, "recent": list(self._recent)}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.seen, self.picked = state["seen"], state["picked"]
+        self._recent, self._sorted = collections.deque(state["recent"]), sorted(state["recent"])

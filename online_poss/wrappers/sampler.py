@@ -1,0 +1,76 @@
+"""Active learning on epistemic uncertainty."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from river.active.base import ActiveLearningClassifier
+
+from online_poss._options import check_integer, check_number
+from online_poss.counting.coin import Coin
+from online_poss.features.values import Event
+from online_poss.wrappers.delegate import Delegate
+from online_poss.wrappers.quota import Quota
+
+
+class EpistemicSampler(Delegate, ActiveLearningClassifier):
+    """Asks for labels where knowledge is lacking, within a budget.
+
+    As with River's active learners, `predict_one` and `predict_proba_one` return a pair: the
+    prediction, and whether the label is wanted. Each such call counts as one event against the
+    budget, so make one for each event. `predict_quadruple_one` does not count.
+
+    Parameters
+    ----------
+    model
+        One of our classifiers, or a pipeline that ends in one.
+    budget
+        The share of events whose labels may be asked for. After n events it has asked for at most
+        `budget`·n of them, rounded up.
+    seed
+        For the choice among events that are equally unknown.
+
+    Examples
+    --------
+    >>> from online_poss import TableClassifier, datasets
+    >>> sampler, asked = EpistemicSampler(TableClassifier(), budget=0.1, seed=1), 0
+    >>> for x, y in datasets.ChestPain(n_samples=1000, seed=1):
+    ...     prediction, ask = sampler.predict_one(x)
+    ...     if ask:
+    ...         sampler.learn_one(x, y)
+    ...         asked += 1
+    >>> asked
+    99
+    """
+
+    def __init__(self, model: Any, *, budget: float = 0.1, seed: int | None = None) -> None:
+        Delegate.__init__(self, model)
+        check_number("budget", budget, "[0, 1]")
+        check_integer("seed", seed, 0, optional=True)
+        ActiveLearningClassifier.__init__(self, model, None if seed is None else int(seed))
+        self.budget = budget
+        self._quota = Quota(budget)
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        yield {"model": Coin()}
+
+    def predict_one(self, x: Event, **kwargs: Any) -> tuple[Any, bool]:  # type: ignore[override]
+        """The model's prediction, and whether the label is wanted."""
+        prediction = self.model.predict_one(x, **kwargs)
+        return prediction, self._ask_for_label(x, prediction)
+
+    def learn_one(self, x: Event, y: Any, *, w: float = 1.0, **kwargs: Any) -> None:
+        self._teach(x, y, w, kwargs)
+
+    def _ask_for_label(self, x: Event, y_pred: Any) -> bool:
+        score = self.predict_quadruple_one(x).epistemic * (1.0 + 1e-9 * self._rng.random())
+        ask = self._quota.shortfall > 1e-9 and self._quota.wants(score)
+        self._quota.record(score, ask)
+        return ask
+
+    def _export(self) -> dict[str, Any]:
+        return {"quota": self._quota.export(), "random": self._rng.getstate()}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self._quota.restore(state["quota"])
+        self._rng.setstate(state["random"])
