@@ -1,0 +1,17 @@
+"""Does the uncertainty mean anything? Prequential runs, and the studies made from them."""
+
+from online_poss.evaluate.prequential import Run, Step, prequential
+from online_poss.evaluate.rejection import RejectionCurve
+from online_poss.evaluate.studies import by_group, by_sample_size, rank_correlation
+from online_poss.evaluate.table import Table
+
+__all__ = [
+    "RejectionCurve",
+    "Run",
+    "Step",
+    "Table",
+    "by_group",
+    "by_sample_size",
+    "prequential",
+    "rank_correlation",
+]
