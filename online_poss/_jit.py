@@ -1,7 +1,7 @@
 """The one place where numba is configured."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 import numba
 import numpy as np
@@ -22,16 +22,22 @@ def vector_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"reassoc", "contract"})
 
 
-def bind(function: Function, *examples: Any) -> Function:
-    """A kernel's machine code for arguments of these types, without numba's type dispatch.
+class Direct(Generic[Function]):
+    """`Direct(kernel).call` runs the machine code for the types of its first call's arguments.
 
-    Dispatch costs more than a short kernel itself. Nothing checks the types any more, so this is
-    only for arrays that the caller has made and owns.
+    Numba's type dispatch costs more than a short kernel itself. Without it nothing checks the
+    types, so this is only for arrays that the caller has made and owns.
     """
-    compile_for = getattr(function, "compile", None)  # absent under NUMBA_DISABLE_JIT
-    return (
-        cast(Function, compile_for(tuple(map(numba.typeof, examples)))) if compile_for else function
-    )
+
+    def __init__(self, function: Function) -> None:
+        def first_call(*arguments: Any) -> Any:
+            compile_for = getattr(function, "compile", None)  # absent under NUMBA_DISABLE_JIT
+            self.call = (
+                compile_for(tuple(map(numba.typeof, arguments))) if compile_for else function
+            )
+            return self.call(*arguments)
+
+        self.call = cast(Function, first_call)
 
 
 def _compile(function: Function, **options: Any) -> Function:

@@ -18,6 +18,8 @@ from online_poss.features.values import MISSING, UNSEEN, Event, read_weight, sho
 
 _MAX_BYTES = 70 * MIB  # with the schema's quarter, under 100 MiB
 _NEGATIVE_ZERO = array.array("d", [-0.0]).tobytes()
+_SIGN = 0x80  # the one byte of it that is not 0, and far quicker to look for
+_UNSEEN = array.array("d", [UNSEEN]).tobytes()
 
 
 class TableClassifier(CountingClassifier):
@@ -84,7 +86,8 @@ class TableClassifier(CountingClassifier):
         self._evict()
 
     def _observed(self, x: Event) -> Sequence[float]:
-        return self._faded(_unsigned(self._schema.pack(self._schema.read(x))))
+        key = self._schema.pack(self._schema.read(x))
+        return self._faded(_unsigned(key) if _SIGN in key else key)
 
     def _observed_frame(self, frame: Frame) -> tuple[list[Sequence[float]], np.ndarray]:
         rows, width = frame.read(self._schema), len(self._schema.features)
@@ -121,21 +124,22 @@ class TableClassifier(CountingClassifier):
         if len(key) != 8 * self._width:
             self._widen()
             key = key[: 8 * self._width]
-        key = _unsigned(key)
+        if _SIGN in key:
+            key = _unsigned(key)
         counts = self._faded(key)
         is_new = not counts
         if is_new and not self._is_complete(key):
             return
         tally(counts, number, w)
         self._cells[key] = counts, self._clock
-        if is_new:
-            self._evict()
-        else:
+        if not is_new:
             self._cells.move_to_end(key)
+        elif len(self._cells) > self._room():
+            self._evict()
 
     def _is_complete(self, key: bytes) -> bool:
         """Whether each category has a code. Those past the limit must not pool their evidence."""
-        if array.array("d", [UNSEEN]).tobytes() not in key:
+        if _UNSEEN not in key:
             return True
         values = zip(self._schema.features, array.array("d", key), strict=True)
         return not any(isinstance(f, Nominal) and value == UNSEEN for f, value in values)
@@ -148,9 +152,12 @@ class TableClassifier(CountingClassifier):
             self._cells = collections.OrderedDict(cells)
             self._width += extra
 
+    def _room(self) -> int:
+        affordable = _MAX_BYTES // (350 + 8 * self._width + 32 * len(self._classes.labels))
+        return affordable if affordable < self.max_cells else self.max_cells
+
     def _evict(self) -> None:
-        cell_bytes = 350 + 8 * self._width + 32 * len(self._classes)
-        room = min(self.max_cells, _MAX_BYTES // cell_bytes)
+        room = self._room()
         if len(self._cells) <= room:
             return
         first, self._overflowed = not self._overflowed, True

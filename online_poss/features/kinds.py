@@ -1,6 +1,7 @@
 """What is remembered about one feature, numeric or nominal."""
 
 from collections.abc import Hashable
+from math import isfinite
 from typing import Any
 
 from online_poss.features.values import MISSING, UNSEEN, read_category, read_number
@@ -23,6 +24,8 @@ class Numeric:
         self.name, self.run, self.last = name, run, last
 
     def read(self, value: Any) -> float:
+        if type(value) is float and isfinite(value):
+            return value
         return read_number(self.name, value)
 
     def watch(self, number: float) -> bool:
@@ -69,7 +72,7 @@ class Nominal:
         return size >= IDENTIFIER_EVIDENCE and len(self.recurring) <= 0.02 * size
 
     def read(self, value: Any) -> float:
-        category = read_category(self.name, value)
+        category = value if type(value) is str else read_category(self.name, value)
         if category is None:
             return MISSING
         if category in self.recurring:

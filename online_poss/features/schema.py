@@ -33,6 +33,8 @@ MAX_FEATURES = 10_000
 MAX_CATEGORIES = 10_000  # for each feature
 _ENTRY_BYTES = 200  # what a name or a category costs in dicts and lists, besides itself
 
+_NO_EVENT: tuple[Event | None, Row, bool] = None, (), False
+
 _hushed = contextvars.ContextVar("hushed", default=False)
 
 
@@ -88,20 +90,34 @@ class Schema:
         self._declared = frozenset(nominal_attributes or ())
         self._budget = max(max_size, 1.0) * MIB / 4
         self._warned: list[Hashable] = []  # feature names; None stands for the limit on features
+        self._last = _NO_EVENT
         self._prepare()
 
     def read(self, x: Event) -> Row:
-        """The row of an event. Nothing changes."""
-        return self._read_familiar(x) or self._read_any(x)
+        """The row of an event. Nothing that could alter a later result changes."""
+        row = self._read_familiar(x)
+        is_familiar = bool(row)
+        row = row or self._read_any(x)
+        if type(x) is dict:
+            self._last = x.copy(), row, is_familiar  # the same event is usually learned next
+        return row
 
     def learn(self, x: Event) -> Row:
         """The row of an event, after taking in its new features and categories.
 
         An event that is refused changes nothing.
         """
-        if not self.watched and (row := self._read_familiar(x)):
+        last, row, is_familiar = self._last
+        try:
+            is_last = type(x) is dict and x == last
+        except (TypeError, ValueError):  # pd.NA and arrays have no plain equality
+            is_last = False
+        if not is_last:
+            row = self._read_familiar(x)
+            is_familiar = bool(row)
+            row = row or self._read_any(x)
+        if is_familiar and not self.watched:
             return row
-        row = self._read_any(x)
         if self.watched or len(row) > len(self.features) or self._has_rare_category(x):
             self._extend(x)
             row = self._read_any(x)
@@ -163,10 +179,10 @@ class Schema:
         self.revision += 1
         self._prepare()
 
-    def _read_familiar(self, x: Event) -> Row | None:
-        """The quick way: a dict of the known keys, finite numbers and recurring categories."""
+    def _read_familiar(self, x: Event) -> Row:
+        """The row of a dict of the known keys, finite numbers and recurring categories; else ()."""
         if type(x) is not dict or len(x) != self._width:
-            return None
+            return ()
         try:
             row = self._values_of(x)
             if self._nominal:
@@ -176,8 +192,8 @@ class Schema:
                 row = tuple(coded)
             total = sum(row, 0.0)  # one sum finds text, None, NaN and infinity
         except (KeyError, TypeError, ValueError, OverflowError):
-            return None
-        return row if isinstance(total, float) and isfinite(total) else None
+            return ()
+        return row if isinstance(total, float) and isfinite(total) else ()
 
     def _read_any(self, x: Event) -> Row:
         if not isinstance(x, dict | Mapping):
@@ -203,6 +219,7 @@ class Schema:
         return False
 
     def _extend(self, x: Event) -> None:
+        self._last = _NO_EVENT
         present = {name: value for name, value in x.items() if not is_missing(value)}
         concerns: dict[Hashable, str] = {}
         for name in sorted(present.keys() - self.positions.keys(), key=sort_key):
@@ -271,6 +288,7 @@ class Schema:
         """Rebuild what the quick way needs."""
         names = [feature.name for feature in self.features]
         self._width = len(names)
+        self._last = _NO_EVENT
         self._values_of: Callable[[Event], tuple[Any, ...]] = (
             operator.itemgetter(*names)
             if len(names) > 1

@@ -17,6 +17,7 @@ Event = Mapping[Any, Any]
 MISSING = math.nan
 UNSEEN = -1.0  # the code of a category, or of a whole feature, that has not been learned
 MAX_WEIGHT = 1e100  # so that no sum of weights overflows
+_LARGEST = sys.float_info.max
 
 
 def is_missing(value: Any) -> bool:
@@ -67,24 +68,22 @@ def sort_key(value: Hashable) -> tuple[str, Any]:
 
 def read_number(name: Hashable, value: Any) -> float:
     """The value of a numeric feature as a float, NaN if it is missing."""
-    if type(value) is float and math.isfinite(value):
-        return value
+    if type(value) in (float, int, bool) and -_LARGEST <= value <= _LARGEST:
+        return float(value)
     if is_missing(value):
         return MISSING
     value = plain(value)
-    if not (type(value) is int or is_number(value)):
+    if not is_number(value):
         if is_text(value):
             raise ValueError(f"feature {show(name)} is numeric, but got the text {show(value)}")
         raise _unusable(name, value)
-    if abs(value) > sys.float_info.max:
+    if abs(value) > _LARGEST:
         raise ValueError(f"feature {show(name)} must be finite; got {show(value)}")
     return float(value)
 
 
 def read_category(name: Hashable, value: Any) -> Hashable:
     """The value of a nominal feature, None if it is missing."""
-    if type(value) is str:
-        return value
     if is_missing(value):
         return None
     value = plain(value)

@@ -1,12 +1,11 @@
 """The estimator."""
 
-import functools
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats, bind
+from online_poss._jit import Direct, Floats
 from online_poss._options import check_choice, check_integer, check_number
 from online_poss.base.classifier import Classifier
 from online_poss.features.classes import Classes
@@ -17,10 +16,15 @@ from online_poss.linear import shortcuts, updates
 from online_poss.linear.evidence import Evidence
 from online_poss.linear.posterior import chances
 from online_poss.linear.queries import Queries
+from online_poss.linear.shortcuts import FIRST, PREDICTED, SECOND, UNSURE, orient
 from online_poss.linear.updates import DONE, NEEDS_COLUMNS, NEEDS_REFIT
-from online_poss.possibility.quadruple import IGNORANCE, Quadruple, as_quadruple, split
+from online_poss.possibility.quadruple import IGNORANCE, Parts, Quadruple, as_quadruple
 
 _SUREST_LOGIT = 36.0  # past this a probability would round to 1
+
+_learn = Direct(updates.learn)
+_quick_parts = Direct(shortcuts.quick_parts)
+_quick_logit = Direct(shortcuts.quick_logit)
 
 
 class LogisticRegression(Classifier):
@@ -99,7 +103,7 @@ class LogisticRegression(Classifier):
         evidence, self._queries = self._evidence, None
         if schema.revision != self._revision:
             self._serve(NEEDS_COLUMNS, np.frombuffer(packed))
-        while (need := _kernels()[0](packed, label, w, evidence.fit, evidence.store)) != DONE:
+        while (need := _learn.call(packed, label, w, evidence.fit, evidence.store)) != DONE:
             if self._serve(need, np.frombuffer(packed)):
                 break
 
@@ -107,13 +111,11 @@ class LogisticRegression(Classifier):
         packed = self._schema.pack(self._schema.read(x))
         if not self._classes.labels:
             return IGNORANCE
-        one, zero, _ = _kernels()[1](packed, self._evidence.fit)
-        if one < 0.0 or self.solver == "cma":
-            one, zero = self._plausibilities(packed)
-        number = self._number(label)
-        if number == 0 or (number is None and zero > one):
-            return as_quadruple(split(zero, one))
-        return as_quadruple(split(one, zero))
+        about = self._about(label)
+        parts = _quick_parts.call(packed, about, self._evidence.fit)
+        if parts[0] == UNSURE or self.solver == "cma":
+            parts = self._slow_parts(packed, about)
+        return as_quadruple(parts)
 
     def predict_one(self, x: Event, **kwargs: Any) -> Any:
         known = self._classes.known
@@ -132,9 +134,8 @@ class LogisticRegression(Classifier):
         known = self._classes.known
         if len(known) < 2:
             return dict.fromkeys(known, 1.0) or {False: 0.5, True: 0.5}
-        logit = (
-            _kernels()[1](packed, self._evidence.fit)[2] if self.tol else self._ask().logit(packed)
-        )
+        fit = self._evidence.fit
+        logit = _quick_logit.call(packed, fit) if self.tol else self._ask().logit(packed)
         one, zero = chances(min(max(logit, -_SUREST_LOGIT), _SUREST_LOGIT))
         return {label: one if number else zero for label, number in known.items()}
 
@@ -148,29 +149,29 @@ class LogisticRegression(Classifier):
         if numbers:
             self._warn_of(self._evidence.merge(other._evidence, flipped=numbers[0] == 1))
 
-    def _number(self, label: Hashable) -> int | None:
-        """The number of the class that a quadruple is about; None for the predicted one."""
+    def _about(self, label: Hashable) -> int:
+        """The class that a quadruple for `label` is about, as the kernels name it."""
         classes = self._classes
         if label is None:
             label = classes.default
             if label is None:
-                return None if len(classes.known) == 2 else 0
+                return PREDICTED if len(classes.labels) == 2 else FIRST
         number = classes.known.get(label)
         if number is None and len(classes) == 2:
             raise ValueError(
                 f"the label {show(label)} is neither {' nor '.join(map(show, classes.known))}"
             )
-        return 1 if number is None else number
+        return SECOND if number is None else number
 
     def _ask(self) -> Queries:
         if self._queries is None:
             self._queries = Queries(self._evidence)
         return self._queries
 
-    def _plausibilities(self, packed: bytes) -> tuple[float, float]:
+    def _slow_parts(self, packed: bytes, about: int) -> Parts:
         if self.solver == "cma":
-            return self._ask().searched_plausibilities(packed, self.seed)
-        return self._ask().plausibilities(packed)
+            return orient(*self._ask().searched_plausibilities(packed, self.seed), about)
+        return orient(*self._ask().plausibilities(packed), about)
 
     def _serve(self, need: int, values: Floats) -> bool:
         """Do what the kernel asks for; true if it has learned the row."""
@@ -203,7 +204,7 @@ class LogisticRegression(Classifier):
             i = 0
             while i < len(rows):
                 i, need = updates.learn_rows(
-                    rows, numbers[start:], weights[start:], i, evidence.fit, evidence.store
+                    _frozen(rows), numbers[start:], weights[start:], i, evidence.fit, evidence.store
                 )
                 if need != DONE:
                     i += self._serve(need, rows[i])
@@ -222,20 +223,18 @@ class LogisticRegression(Classifier):
     def _proba_frame(self, frame: Frame) -> Floats:
         if len(self._classes.known) < 2 or not self.tol:
             return super()._proba_frame(frame)
-        logits = shortcuts.quadratic_rows(frame.read(self._schema), self._evidence.fit)[:, 2:]
+        logits = shortcuts.quick_logit_many(_frozen(frame.read(self._schema)), self._evidence.fit)
         signs = np.array([1.0 if number else -1.0 for number in self._classes.known.values()])
-        return 1 / (1 + np.exp(-signs * logits.clip(-_SUREST_LOGIT, _SUREST_LOGIT)))
+        return 1 / (1 + np.exp(-signs * logits[:, None].clip(-_SUREST_LOGIT, _SUREST_LOGIT)))
 
     def _quadruple_frame(self, frame: Frame, label: Hashable) -> Floats:
         if not self._classes.labels or self.solver == "cma":
             return super()._quadruple_frame(frame, label)
-        rows, number = frame.read(self._schema), self._number(label)
-        pairs = shortcuts.quadratic_rows(rows, self._evidence.fit)[:, :2]
-        for i in np.flatnonzero(pairs[:, 0] < 0.0):
-            pairs[i] = self._plausibilities(rows[i].tobytes())
-        one, zero = pairs.T
-        lead = np.abs(one - zero) if number is None else one - zero if number else zero - one
-        return np.column_stack([lead.clip(0), (-lead).clip(0), 1 - pairs.max(1), pairs.min(1)])
+        rows, about = _frozen(frame.read(self._schema)), self._about(label)
+        parts = shortcuts.quick_parts_many(rows, about, self._evidence.fit)
+        for i in np.flatnonzero(parts[:, 0] == UNSURE):
+            parts[i] = self._slow_parts(rows[i].tobytes(), about)
+        return parts
 
     def _export(self) -> dict[str, Any]:
         return {
@@ -252,11 +251,7 @@ class LogisticRegression(Classifier):
         self._revision, self._overflowed = self._schema.revision, state["overflowed"]
 
 
-@functools.cache
-def _kernels() -> tuple[Callable[..., int], Callable[..., tuple[float, float, float]]]:
-    """The two kernels that every event calls."""
-    blank = Evidence(Schema(), 1.0, 0.0, None, 1.0)
-    return (
-        bind(updates.learn, b"", 0, 1.0, blank.fit, blank.store),
-        bind(shortcuts.quadratic, b"", blank.fit),
-    )
+def _frozen(rows: Floats) -> Floats:
+    """Read-only, as a packed row is, so that the same machine code serves both."""
+    rows.flags.writeable = False
+    return rows

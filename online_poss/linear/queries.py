@@ -76,5 +76,5 @@ class Queries:
         return inverse_factor(hessian(self._posterior, curvature))
 
     def _expand(self, packed: bytes) -> tuple[Floats, float]:
-        x, novelty, _ = expand(np.frombuffer(packed).copy(), self._evidence.fit.columns)
+        x, novelty, _ = expand(np.frombuffer(packed), self._evidence.fit.columns)
         return x, novelty / self._evidence.l2

@@ -15,28 +15,60 @@ from online_poss.linear.columns import expand
 from online_poss.linear.crossing import crossing
 from online_poss.linear.posterior import Posterior, chances
 from online_poss.linear.updates import Fit
+from online_poss.possibility.quadruple import Parts, split
 
-UNSURE = -1.0  # in place of plausibilities that may be off by more than tol
+FIRST, SECOND, PREDICTED = 0, 1, 2  # the class that a quadruple is about
+UNSURE = -1.0  # in place of parts that may be off by more than tol
+
+# The estimate of the quadratic's error takes every effect at its worst, and all of them together.
+_PESSIMISM = 1.5
 
 
 @kernel
-def quadratic(packed: bytes, fit: Fit) -> tuple[float, float, float]:
-    """`quadratic_row` for a packed row."""
-    return quadratic_row(np.frombuffer(packed, np.float64).copy(), fit)
+def quick_parts(packed: bytes, about: int, fit: Fit) -> Parts:
+    """The quadruple's parts from the Laplace approximation, or `UNSURE`."""
+    return _quadratic(np.frombuffer(packed, np.float64), about, fit)
 
 
 @kernel
-def quadratic_rows(rows: Floats, fit: Fit) -> Floats:
-    """`quadratic_row` for each row."""
-    answers = np.empty((len(rows), 3))
+def quick_parts_many(rows: Floats, about: int, fit: Fit) -> Floats:
+    parts = np.empty((len(rows), 4))
     for i in range(len(rows)):
-        answers[i, 0], answers[i, 1], answers[i, 2] = quadratic_row(rows[i], fit)
-    return answers
+        parts[i, 0], parts[i, 1], parts[i, 2], parts[i, 3] = _quadratic(rows[i], about, fit)
+    return parts
 
 
 @kernel
-def quadratic_row(values: Floats, fit: Fit) -> tuple[float, float, float]:
-    """π₊ and π₋ from the Laplace approximation, or `UNSURE`; and the moderated logit."""
+def quick_logit(packed: bytes, fit: Fit) -> float:
+    """The moderated logit of the second class."""
+    return _logit(np.frombuffer(packed, np.float64), fit)
+
+
+@kernel
+def quick_logit_many(rows: Floats, fit: Fit) -> Floats:
+    logits = np.empty(len(rows))
+    for i in range(len(rows)):
+        logits[i] = _logit(rows[i], fit)
+    return logits
+
+
+@kernel
+def orient(plus: float, minus: float, about: int) -> Parts:
+    """The parts for one class, from the plausibilities of the second and of the first."""
+    if about == FIRST or (about == PREDICTED and minus > plus):
+        return split(minus, plus)
+    return split(plus, minus)
+
+
+@kernel
+def _logit(values: Floats, fit: Fit) -> float:
+    x, novelty, _ = expand(values, fit.columns)
+    whitened = times(fit.factor, x)
+    return moderated(dot(fit.theta, x), dot(whitened, whitened) + novelty / fit.status[0].l2)
+
+
+@kernel
+def _quadratic(values: Floats, about: int, fit: Fit) -> Parts:
     status = fit.status[0]
     x, novelty, _ = expand(values, fit.columns)
     whitened = times(fit.factor, x)
@@ -53,9 +85,9 @@ def quadratic_row(values: Floats, fit: Fit) -> tuple[float, float, float]:
     bend = abs(moved) + spread_out + status.prior_shift
     plus, plus_error = _side(t, math.sqrt(variance), math.sqrt(v), shift, bend)
     minus, minus_error = _side(-t, math.sqrt(variance), math.sqrt(v), shift, bend)
-    if not (plus_error <= status.tol and minus_error <= status.tol):
-        plus = minus = UNSURE
-    return plus, minus, moderated(t, variance)
+    if plus_error <= _PESSIMISM * status.tol and minus_error <= _PESSIMISM * status.tol:
+        return orient(plus, minus, about)
+    return UNSURE, UNSURE, UNSURE, UNSURE
 
 
 @kernel
@@ -71,8 +103,8 @@ def _side(t: float, spread: float, skew: float, shift: float, bend: float) -> tu
     pi, s = math.tanh(0.5 * root), (root - t) / spread
     bend += skew * s / 3.0
     upper = math.exp(-0.5 * max(s - shift, 0.0) ** 2 / (1.0 + bend))
-    if bend > 0.5 or shift > 1.0:
-        return pi, upper
+    if bend > 0.5 or shift > 1.0 or upper < 1e-9:
+        return pi, _PESSIMISM * upper
     lower = math.exp(-0.5 * (s + shift) ** 2 * (1.0 + bend))
     return pi, max(upper - pi, min(pi - lower, upper)) * _sensitivity(pi, s, spread)
 

@@ -50,7 +50,7 @@ class Store(NamedTuple):
 @kernel
 def learn(packed: bytes, label: int, w: float, fit: Fit, store: Store) -> int:
     """Learn one packed row."""
-    return learn_row(np.frombuffer(packed, np.float64).copy(), label, w, fit, store)
+    return learn_row(np.frombuffer(packed, np.float64), label, w, fit, store)
 
 
 @kernel
