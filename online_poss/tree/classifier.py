@@ -1,0 +1,157 @@
+"""The Π-tree for classes."""
+
+import math
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+
+from online_poss._options import check_integer
+from online_poss.features.frames import Frame
+from online_poss.features.values import Event
+from online_poss.possibility.counts import count_parts
+from online_poss.possibility.discrete import Discrete, count_entropy, sidak
+from online_poss.possibility.quadruple import Quadruple, as_quadruple
+from online_poss.possibility.tails import two_sided_z
+from online_poss.tree.inspection import SingleTree
+from online_poss.tree.voting import VotingTrees
+
+
+class PiTreeClassifier(VotingTrees, SingleTree):
+    """A decision tree that splits only where the possibilistic entropy falls.
+
+    It keeps its rows, up to `max_size`, and decides each split again as they grow in number. The
+    quadruple comes from the counts in a leaf. For the rule as published, pass `significance=None,
+    revisit=None, ranking="possibilistic"`.
+
+    Parameters
+    ----------
+    gamma
+        The risk that the confidence bounds behind the entropy take. Lower gives smaller trees.
+    significance
+        A split of n rows must also pass a G-test at the level `significance` / √n, corrected for
+        the candidates tried. With None there is no test, and every threshold is tried at every
+        event, which is slow and grows a large tree on noise.
+    revisit
+        A split is decided again whenever its rows have grown by this factor; with None, never.
+    ranking
+        Which gain picks among the admissible splits: "shannon" or "possibilistic".
+    max_depth
+        The most splits on any path.
+    max_size
+        The memory limit in MiB. Past it, splits are sought in a sample while the counts go on.
+    nominal_attributes
+        Features that are nominal even though their values are numbers.
+
+    Examples
+    --------
+    >>> from river import datasets, evaluate, metrics
+    >>> tree = PiTreeClassifier()
+    >>> evaluate.progressive_val_score(datasets.Phishing(), tree, metrics.Accuracy())
+    Accuracy: 90.39%
+    """
+
+    def __init__(
+        self,
+        *,
+        gamma: float = 0.05,
+        significance: float | None = 0.8,
+        revisit: float | None = 1.5,
+        ranking: str = "shannon",
+        max_depth: int | None = None,
+        max_size: float = 100.0,
+        nominal_attributes: Iterable[Hashable] | None = None,
+    ) -> None:
+        super().__init__(
+            gamma=gamma,
+            significance=significance,
+            revisit=revisit,
+            ranking=ranking,
+            max_depth=max_depth,
+            max_size=max_size,
+            nominal_attributes=nominal_attributes,
+        )
+
+    @property
+    def entropy(self) -> float:
+        """The mean possibilistic entropy of the leaves, at a level that holds for all at once.
+
+        It is NaN until two classes are known.
+        """
+        counts = self._grove.stats[self._leaves(), : len(self._labels)]
+        if len(self._labels) < 2:
+            return math.nan
+        z, weights = two_sided_z(sidak(float(self.gamma), len(counts))), counts.sum(axis=1)
+        entropies = [count_entropy(leaf.copy(), z) for leaf in counts[weights > 0.0]]
+        return float(np.average(entropies, weights=weights[weights > 0.0]))
+
+    def predict_possibility_one(self, x: Event) -> Discrete:
+        """The possibility distribution over the classes in the leaf of an event."""
+        return Discrete.from_counts(self._counts(self._path(x)[-1]), self.gamma)
+
+    def choose_gamma(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        w: Any = 1.0,
+        candidates: Iterable[float] = (0.001, 0.01, 0.05, 0.2, 0.5),
+        folds: int = 5,
+    ) -> float:
+        """The `gamma` with which `fit_many` is most accurate in stratified cross-validation.
+
+        Of equals the lowest wins. This model lends its other options, and does not change.
+        """
+        check_integer("folds", folds, 2)
+        trees = [self.clone({"gamma": gamma}) for gamma in sorted(candidates)]
+        frame, labels, weights = Frame(X).examples(y, w)
+        if not trees or len(frame) < folds:
+            raise ValueError(f"choosing gamma needs a candidate, and at least {folds} rows")
+        scratch = self.clone()
+        scratch._check_frame(frame, labels)
+        shuffled = np.random.default_rng(0).permutation(len(frame))
+        by_class = shuffled[np.argsort(scratch._encode(labels)[shuffled], kind="stable")]
+
+        def hits(tree: PiTreeClassifier, test: np.ndarray) -> float:
+            train = np.setdiff1d(by_class, test)
+            tree._fit_frame(frame[train], [labels[i] for i in train], weights[train])
+            predicted = tree._predict_frame(frame[test])
+            return sum(weights[i] for i, p in zip(test, predicted, strict=True) if p == labels[i])
+
+        return max(
+            trees, key=lambda t: sum(hits(t, by_class[k::folds]) for k in range(folds))
+        ).gamma
+
+    def _counts(self, i: int) -> dict[Any, float]:
+        stats = self._grove.stats[i].tolist()
+        return {label: stats[number] for label, number in self._classes.known.items()}
+
+    def _quadruple_at(self, i: int) -> Quadruple:
+        """What `predict_quadruple_one` gives by default, if node i answers."""
+        counts, label = self._counts(i), self._classes.default
+        if label is None:
+            label = max(counts, key=counts.__getitem__)
+        k = counts.pop(label, 0.0)
+        return as_quadruple(count_parts(k, sum(counts.values(), 0.0)))
+
+    def _evidence(self, i: int) -> str:
+        present = (f"{label}: {count:.10g}" for label, count in self._counts(i).items() if count)
+        return ", ".join(present) or "none"
+
+    def _remark(self, i: int) -> str:
+        q = self._quadruple_at(i)
+        return f"aleatoric {q.aleatoric:.2f}, epistemic {q.epistemic:.2f}"
+
+    def _details(self, i: int) -> dict[str, Any]:
+        counts = self._counts(i)
+        possibility = dict(Discrete.from_counts(counts, self.gamma))
+        return {"stats": counts, "possibility": possibility, **self._quadruple_at(i)._asdict()}
+
+    def _verdict(self, x: Event) -> list[str]:
+        predicted, default = self.predict_one(x), self._classes.default
+        parts = self.predict_quadruple_one(x)._asdict().items()
+        return [
+            f"Prediction: {predicted}",
+            f"Quadruple for {predicted if default is None else default}: "
+            + ", ".join(f"{name} {part:.3f}" for name, part in parts),
+        ]

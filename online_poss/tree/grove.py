@@ -1,0 +1,240 @@
+"""The owner of the arrays: one or more trees on one store of rows, within a memory limit."""
+
+import math
+import struct
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from online_poss._jit import Floats
+from online_poss.features.kinds import Nominal
+from online_poss.features.schema import MIB, Row, Schema
+from online_poss.features.values import MISSING
+from online_poss.tree.binning import GOLDEN
+from online_poss.tree.grower import absorb, absorb_many, grow
+from online_poss.tree.nodes import NO_ROW, NODE, NONE, ROOT, TARGET, WEIGHT, Nodes, relink
+
+# Shares of max_size. The schema has a quarter, and the rest is for copies while arrays grow.
+_ROW_SHARE, _NODE_SHARE = 0.35, 0.15
+_SCRATCH_BYTES = 48  # for each row, while the root is searched
+_SURVIVORS = 0.75  # the share of rows that a full store keeps
+_BUDGET = 2.0**24  # values that one update may read; later updates finish its work
+
+
+class Grove:
+    """Trees that learn from the same rows.
+
+    Attributes
+    ----------
+    nodes, stats, rows, links
+        See `nodes.py`.
+    size
+        How many rows are stored. There is always room for one more.
+    rate
+        The share of all events that is stored: 1 until the store first fills up.
+    clock
+        How many events have been learned.
+    """
+
+    nodes: Nodes
+    stats: Floats
+    _write: Callable[..., None]
+
+    def __init__(self, rules: np.ndarray, seeds: list[int], max_size: float) -> None:
+        self.rules, self.max_bytes = rules, max_size * MIB
+        self.regression = bool(rules["regression"][0])
+        self.nominal = np.zeros(0, dtype=bool)
+        self.rows = np.full((16, 2), MISSING)
+        self.links = np.zeros((len(seeds), 16), dtype=np.int32)
+        self.size, self.rate, self.clock = 0, 1.0, 0
+        self._plant(seeds, 3 if self.regression else 2)
+        self._prepare()
+
+    def learn(self, row: Row, target: float, weight: float) -> None:
+        """Learn one row that is as wide as the schema."""
+        size = self.size
+        self._write(self.rows, size * self._stride, *row, *self._padding, target, weight)
+        self.clock += 1
+        kept = self.rate == 1.0 or self.clock * GOLDEN % 1.0 < self.rate
+        if absorb(self.nodes, self.stats, self.rows, self.links, size, kept, self.regression):
+            self._grow(_BUDGET)
+        self.size = size = size + kept
+        if size == self._capacity:
+            self._make_room()
+
+    def learn_many(self, rows: Floats, targets: Any, weights: Floats) -> None:
+        """`learn` each row."""
+        block, rate = self._block(rows, targets, weights), math.nan
+        while len(block):
+            if rate != self.rate:
+                rate = self.rate
+                kept = (self.clock + 1 + np.arange(len(block))) * GOLDEN % 1.0 < rate
+            arrays = self.nodes, self.stats, self.rows, self.links
+            used, self.size = absorb_many(*arrays, self.size, block, kept, self.regression)
+            block, kept = block[used:], kept[used:]
+            self.clock += used
+            self._grow(_BUDGET)
+            if self.size == self._capacity:
+                self._make_room()
+
+    def hold(self) -> None:
+        """Let the roots gather rows without splitting, until `release`."""
+        self.nodes["wait"][ROOT : ROOT + len(self.links)] = math.inf
+
+    def release(self, resolution: int) -> None:
+        """Grow whole trees from the rows that the roots hold."""
+        usual = self.rules.copy()
+        self.rules["recursive"] = True
+        self.rules["resolution"] = max(resolution, usual["resolution"][0])
+        self._queue_roots()
+        self._grow(math.inf)
+        self.rules["recursive"], self.rules["resolution"] = usual["recursive"], usual["resolution"]
+
+    def recount(self, rows: Floats, targets: Any, weights: Floats) -> None:
+        """Add rows to the stats alone."""
+        block, kept = self._block(rows, targets, weights), np.zeros(len(rows), dtype=bool)
+        arrays = self.nodes, self.stats, self.rows, self.links
+        absorb_many(*arrays, self.size, block, kept, self.regression)
+
+    def fit_features(self, schema: Schema) -> None:
+        """Take in the schema's new features, which were missing in the rows so far."""
+        self.nominal = np.array([isinstance(f, Nominal) for f in schema.features], dtype=bool)
+        columns = _with_slack(len(self.nominal)) + 2
+        if columns > self.rows.shape[1]:
+            capacity = min(len(self.rows), self._row_limit(columns))
+            while self.size >= capacity:
+                self._thin()
+            self._move_rows(capacity, columns)
+        self._prepare()
+
+    def fit_classes(self, n_classes: int) -> None:
+        """Make room for the counts of so many classes."""
+        columns = _with_slack(n_classes)
+        if columns <= self.stats.shape[1]:
+            return
+        if len(self.nodes) <= self._node_limit(columns):
+            self.stats = np.pad(self.stats, [(0, 0), (0, columns - self.stats.shape[1])])
+            return
+        # The trees no longer fit, so they start again from their roots' counts and the rows.
+        roots = slice(ROOT, ROOT + len(self.links))
+        counts, waits = self.stats[roots], self.nodes["wait"][roots]
+        self._plant(self.nodes["seed"][roots].tolist(), columns)
+        self.stats[roots, : counts.shape[1]] = counts
+        self.nodes["wait"][roots] = np.where(waits == math.inf, waits, 0.0)
+        self.nodes["row"][roots] = self.size - 1
+        self.links[:, : self.size] = np.arange(self.size) - 1
+
+    def export(self) -> dict[str, Any]:
+        return {
+            "nodes": {name: self.nodes[name].copy() for name in NODE.names or ()},
+            "stats": self.stats,
+            "rows": self.rows[: self.size],
+            "links": self.links[:, : self.size].copy(),
+            "capacity": self._capacity,
+            "rate": self.rate,
+            "clock": self.clock,
+        }
+
+    def restore(self, state: dict[str, Any], schema: Schema) -> None:
+        self.stats = np.array(state["stats"])
+        self.nodes = np.zeros(len(self.stats), dtype=NODE)
+        for name, values in state["nodes"].items():
+            self.nodes[name] = values
+        self.rows, self.links, self.size = state["rows"], state["links"], len(state["rows"])
+        self.rate, self.clock = state["rate"], state["clock"]
+        self._move_rows(state["capacity"], self.rows.shape[1])
+        self.fit_features(schema)
+
+    def _plant(self, seeds: list[int], columns: int) -> None:
+        """Start each tree as an empty leaf."""
+        self.nodes = np.zeros(ROOT + len(seeds), dtype=NODE)
+        self.nodes["row"] = NO_ROW
+        self.nodes["tree"][ROOT:], self.nodes["seed"][ROOT:] = range(len(seeds)), seeds
+        self.stats = np.zeros((len(self.nodes), columns))
+
+    def _queue_roots(self) -> None:
+        roots = np.arange(ROOT, ROOT + len(self.links))
+        self.nodes["wait"][roots] = 0.0
+        self.nodes["queued"][roots] = roots - 1
+        self.nodes["queued"][NONE] = roots[-1]
+
+    def _grow(self, budget: float) -> None:
+        while True:
+            arrays = self.nodes, self.stats, self.rows, self.links, self.nominal, self.rules
+            may_ask = len(self.nodes) < self._node_limit(self.stats.shape[1])
+            budget, asks = grow(*arrays, budget, may_ask)
+            if not asks:
+                return
+            self._add_nodes()
+
+    def _add_nodes(self) -> None:
+        before = len(self.nodes)
+        after = min(2 * before + 16, self._node_limit(self.stats.shape[1]))
+        fresh = np.zeros(after - before, dtype=NODE)
+        fresh["row"] = NO_ROW
+        fresh["sibling"][:-1] = np.arange(before + 1, after)
+        fresh["sibling"][-1], self.nodes["sibling"][NONE] = self.nodes["sibling"][NONE], before
+        self.nodes = np.concatenate([self.nodes, fresh], dtype=NODE)
+        self.stats = np.pad(self.stats, [(0, after - before), (0, 0)])
+
+    def _make_room(self) -> None:
+        columns = self.rows.shape[1]
+        capacity = min(2 * self._capacity, self._row_limit(columns))
+        if capacity > self._capacity:
+            self._move_rows(capacity, columns)
+            self._prepare()
+        else:
+            self._thin()
+
+    def _thin(self) -> None:
+        """Drop rows at random, and store fewer from now on: the rest stay a fair sample."""
+        chance = np.random.default_rng([self.clock, self.size])
+        kept = np.sort(chance.permutation(self.size)[: int(_SURVIVORS * self.size)])
+        renumbered = np.full(self.size, NO_ROW)
+        renumbered[kept] = np.arange(len(kept))
+        relink(self.nodes, self.links.copy(), renumbered, self.links)
+        for start in range(0, len(kept), step := len(kept) // 8 + 1):  # in pieces, to copy little
+            piece = kept[start : start + step]
+            self.rows[start : start + len(piece)] = self.rows[piece]
+        self.size, self.rate = len(kept), self.rate * _SURVIVORS
+        self._prepare()
+
+    def _move_rows(self, capacity: int, columns: int) -> None:
+        stored, links = self.rows[: self.size], self.links[:, : self.size]
+        self.rows = self._block(
+            stored[:, :TARGET], stored[:, TARGET], stored[:, WEIGHT], capacity, columns
+        )
+        self.links = np.zeros((len(links), capacity), dtype=np.int32)
+        self.links[:, : self.size] = links
+
+    def _block(
+        self, rows: Floats, targets: Any, weights: Floats, length: int = 0, columns: int = 0
+    ) -> Floats:
+        """Rows in the layout of the store."""
+        block = np.full((length or len(rows), columns or self.rows.shape[1]), MISSING)
+        filled = block[: len(rows)]
+        filled[:, : rows.shape[1]], filled[:, TARGET], filled[:, WEIGHT] = rows, targets, weights
+        return block
+
+    def _row_limit(self, columns: int) -> int:
+        row_bytes = 8 * columns + 4 * len(self.links) + _SCRATCH_BYTES
+        return max(min(int(_ROW_SHARE * self.max_bytes / row_bytes), 2**31 - 1), 4)
+
+    def _node_limit(self, columns: int) -> int:
+        return min(int(_NODE_SHARE * self.max_bytes / (NODE.itemsize + 8 * columns + 8)), 2**31 - 1)
+
+    def _prepare(self) -> None:
+        """Rebuild what follows from the state."""
+        self._capacity, columns = self.rows.shape
+        self.width = len(self.nominal)
+        self._padding = (MISSING,) * (columns - 2 - self.width)
+        self._write, self._stride = struct.Struct(f"{columns}d").pack_into, 8 * columns
+        # Regrowing from a sample loses counts, so then a standing split gets the benefit of doubt.
+        self.rules["loyalty"] = 0.0 if self.rate == 1.0 else 0.1
+
+
+def _with_slack(size: int) -> int:
+    """A size rounded up by under an eighth, so that adding one at a time seldom copies."""
+    step = 2 ** max(size.bit_length() - 4, 0)
+    return -(-size // step) * step

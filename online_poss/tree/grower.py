@@ -1,0 +1,239 @@
+"""Learning: events go down the trees, and the nodes that fall due are decided afresh."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from online_poss._jit import Floats, Ints, kernel
+from online_poss.tree import search
+from online_poss.tree._jit import bare_routine, routine
+from online_poss.tree.criteria import Sample, class_sample, number_sample
+from online_poss.tree.nodes import (
+    NO_CATEGORY,
+    NO_ROW,
+    NONE,
+    ROOT,
+    SQUARES,
+    TARGET,
+    WEIGHT,
+    Links,
+    Nodes,
+    add_child,
+    branch,
+    collapse,
+    enqueue,
+    gather_rows,
+    has_room,
+    observe,
+    subtree,
+)
+from online_poss.tree.rule import Rule
+from online_poss.tree.search import LEFT, NEITHER, Split
+
+Flags = NDArray[np.bool_]
+
+
+@kernel
+def absorb(
+    nodes: Nodes, stats: Floats, rows: Floats, links: Links, row: int, kept: bool, regression: bool
+) -> bool:
+    """Count a row on its way down each tree, and tell whether the grower has work.
+
+    A row that is not `kept` is only counted, so that its place can be used again.
+    """
+    target, weight = rows[row, TARGET], rows[row, WEIGHT]
+    idle = nodes[NONE].queued == NONE  # otherwise new work might free a node that is in the queue
+    for tree in range(len(links)):
+        i, due = ROOT + tree, NONE
+        while True:
+            node = nodes[i]
+            observe(stats, i, target, weight, regression)
+            node.wait -= weight * kept
+            if due == NONE and node.wait <= 0.0 and _is_mixed(stats, i, regression):
+                due = i
+            child = branch(nodes, i, rows[row, node.feature]) if node.first != NONE else NONE
+            if child == NONE:
+                break
+            i = child
+        if kept:
+            links[tree, row], node.row = node.row, row
+            if idle and due != NONE:
+                enqueue(nodes, due)
+            if idle and i != due and node.first != NONE and node.nominal:
+                enqueue(nodes, i)  # a new category, which needs a leaf
+    return nodes[NONE].queued != NONE
+
+
+@bare_routine
+def _is_mixed(stats: Floats, i: int, regression: bool) -> bool:
+    if regression:
+        return stats[i, SQUARES] > 0.0
+    present = 0
+    for label in range(stats.shape[1]):
+        present += stats[i, label] > 0.0
+    return present > 1
+
+
+@kernel
+def grow(
+    nodes: Nodes,
+    stats: Floats,
+    rows: Floats,
+    links: Links,
+    nominal: Flags,
+    rules: NDArray[np.void],
+    budget: float,
+    may_ask: bool,
+) -> tuple[float, bool]:
+    """Work through the queue, until about `budget` values have been read.
+
+    Gives the budget that is left, and whether it stopped to ask for more free nodes.
+    """
+    rule = rules[0]
+    families, memberships = np.empty(len(nodes), np.int64), np.empty(len(rows), np.int64)
+    while nodes[NONE].queued != NONE and budget > 0.0:
+        i = nodes[NONE].queued
+        node = nodes[i]
+        nodes[NONE].queued = node.queued
+        if node.wait > 0.0:  # it is only here for a new category
+            _hand_down(nodes, stats, rows, links, i, rule)
+            continue
+
+        family = families[: subtree(nodes, i, families)]
+        members = memberships[: gather_rows(nodes, family, links, memberships)]
+        budget -= (len(members) + 32) * (len(nominal) + 4)
+        if rule.regression:
+            sample = number_sample(rows, members)
+        else:
+            sample = class_sample(rows, members, stats.shape[1])
+        split, stands = search.no_split(0.0), False
+        if len(sample.totals) and node.depth < rule.max_depth:
+            split, stands = _decide(nodes, i, rows, members, nominal, sample, rule)
+
+        if not stands and node.first != NONE:
+            collapse(nodes, family, links, members)
+        if not stands and split.children:
+            if has_room(nodes, split.children):
+                _make_split(nodes, stats, i, split, nominal[split.feature])
+                _hand_down(nodes, stats, rows, links, i, rule)
+                child = node.first
+                while child != NONE and rule.recursive:
+                    enqueue(nodes, child)
+                    child = nodes[child].sibling
+            elif may_ask:
+                enqueue(nodes, i)
+                return budget, True
+        node.gain = split.gain
+        node.wait = sample.n * (rule.patience if node.first == NONE else rule.revisit - 1.0)
+    return budget, False
+
+
+@routine
+def _decide(
+    nodes: Nodes, i: int, rows: Floats, members: Ints, nominal: Flags, sample: Sample, rule: Rule
+) -> tuple[Split, bool]:
+    """The split that node i should have, and whether it is the one that it has."""
+    node, scratch = nodes[i], search.make_scratch(sample, rule)
+    if node.first == NONE:
+        node.seed = search.scramble(node.seed)  # a leaf must not be stuck with useless features
+    features = search.features_to_try(rows, members, len(nominal), node.seed, rule)
+    best, tried = search.no_split(0.0), float(len(features))
+    for feature in features:
+        least = search.read_column(rows, members, feature, scratch.values)
+        if nominal[feature]:
+            best = search.split_by_category(feature, best, tried, sample, scratch, rule)
+        else:
+            everywhere = Split(0.0, 0.0, 0, feature, least, NEITHER, -math.inf, math.inf)
+            best = search.split_by_threshold(everywhere, best, tried, sample, scratch, rule)
+    if not best.children:
+        return best, False
+
+    # The test has been passed, so from here on no candidate is counted against it.
+    nothing, threshold = search.no_split(0.0), 0.0
+    if not nominal[best.feature]:
+        search.read_column(rows, members, best.feature, scratch.values)
+        while best.low < best.high:
+            closer = search.split_by_threshold(best, nothing, 0.0, sample, scratch, rule)
+            if not closer.children:
+                break
+            best = closer
+        threshold, above = search.gap_above(scratch.values, best.threshold)
+        same_feature = node.first != NONE and node.feature == best.feature
+        if same_feature and best.threshold <= node.threshold < above:  # the same rows on each side
+            node.threshold = threshold
+    best = Split(
+        best.score, best.gain, best.children, best.feature, threshold, best.missing, 0.0, 0.0
+    )
+    if node.first == NONE or node.row != NO_ROW:  # no split yet, or one that leaves rows behind
+        return best, False
+
+    search.read_column(rows, members, node.feature, scratch.values)
+    feature = node.feature
+    if node.nominal:
+        standing = search.split_by_category(feature, nothing, 0.0, sample, scratch, rule)
+    else:
+        here = Split(0.0, 0.0, 0, feature, node.threshold, NEITHER, 0.0, 0.0)
+        standing = search.split_by_threshold(here, nothing, 0.0, sample, scratch, rule)
+    same_way = (standing.missing == LEFT) == (node.missing == node.first)
+    beaten = search.outscores(best.score, standing.score * (1.0 + rule.loyalty))
+    if not beaten and (standing.missing == NEITHER or same_way):
+        return standing, True
+    return best, False
+
+
+@bare_routine
+def _make_split(nodes: Nodes, stats: Floats, i: int, split: Split, nominal: bool) -> None:
+    """Turn a leaf into a split whose children are still empty."""
+    node = nodes[i]
+    node.feature, node.threshold, node.nominal = split.feature, split.threshold, nominal
+    if not nominal:
+        right = add_child(nodes, stats, i, NO_CATEGORY, node.seed + 1)
+        left = add_child(nodes, stats, i, NO_CATEGORY, node.seed + 2)
+        if split.missing != NEITHER:
+            node.missing = left if split.missing == LEFT else right
+
+
+@bare_routine
+def _hand_down(nodes: Nodes, stats: Floats, rows: Floats, links: Links, i: int, rule: Rule) -> None:
+    """Move the rows that rest at a split to its children, with a new leaf for each new category."""
+    node = nodes[i]
+    row, node.row = node.row, NO_ROW
+    while row != NO_ROW:
+        value, following = rows[row, node.feature], links[node.tree, row]
+        child = branch(nodes, i, value)
+        if child == NONE and node.nominal and nodes[NONE].sibling != NONE:
+            category = int(value) if value >= 0.0 else NO_CATEGORY
+            child = add_child(nodes, stats, i, category, node.seed + category + 3)
+            if category == NO_CATEGORY:
+                node.missing = child
+        if child != NONE:
+            observe(stats, child, rows[row, TARGET], rows[row, WEIGHT], rule.regression)
+        home = nodes[child if child != NONE else i]
+        links[node.tree, row], home.row = home.row, row
+        row = following
+
+
+@kernel
+def absorb_many(
+    nodes: Nodes,
+    stats: Floats,
+    rows: Floats,
+    links: Links,
+    size: int,
+    block: Floats,
+    kept: Flags,
+    regression: bool,
+) -> tuple[int, int]:
+    """`absorb` each row of a block, until the store is full or the grower has work.
+
+    Gives how many rows of the block were used, and how many rows are then stored.
+    """
+    for used in range(len(block)):
+        for column in range(block.shape[1]):
+            rows[size, column] = block[used, column]
+        has_work = absorb(nodes, stats, rows, links, size, kept[used], regression)
+        size += kept[used]
+        if has_work or size == len(rows):
+            return used + 1, size
+    return len(block), size

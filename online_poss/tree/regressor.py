@@ -1,0 +1,224 @@
+"""The Π-tree for numbers."""
+
+import math
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+from river import base
+
+from online_poss._jit import Floats, kernel
+from online_poss._options import check_number
+from online_poss.features.frames import Frame
+from online_poss.features.values import Event, is_missing, is_number, plain, read_weight, show
+from online_poss.possibility.counts import count_parts
+from online_poss.possibility.gaussian import Mood, exceedance_plausibility
+from online_poss.possibility.quadruple import Parts, Quadruple, as_quadruple, split
+from online_poss.tree.answers import Packed, step
+from online_poss.tree.inspection import SingleTree
+from online_poss.tree.nodes import COUNT, MEAN, NONE, ROOT, SQUARES, Nodes
+
+_MAX_TARGET = 1e75  # so that no weighted sum of squares overflows
+
+
+class LeafDistribution(Mood):
+    """What a leaf knows of the target: a `Mood` distribution whose cuts are River's intervals."""
+
+    def cut(self, alpha: float) -> Any:
+        """The `river.conf.Interval` where π ≥ α, so `cut(0.1)` is the 90% interval."""
+        from river import conf  # slow to import
+
+        return conf.Interval(*super().cut(alpha))
+
+
+class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
+    """A regression tree whose leaves are possibility distributions.
+
+    A leaf's distribution covers every Gaussian that its targets leave plausible, so its intervals
+    are wide while it has seen few. A split must lower the entropy of that distribution.
+
+    Parameters
+    ----------
+    gamma
+        The risk that a leaf's confidence region misses the true Gaussian.
+    significance, revisit, ranking, max_depth, max_size, nominal_attributes
+        As in `PiTreeClassifier`.
+
+    Examples
+    --------
+    >>> from river import datasets, evaluate, metrics
+    >>> tree = PiTreeRegressor()
+    >>> evaluate.progressive_val_score(datasets.TrumpApproval(), tree, metrics.MAE())
+    MAE: 0.543921
+    """
+
+    _regression = True
+
+    def __init__(
+        self,
+        *,
+        gamma: float = 0.05,
+        significance: float | None = 0.8,
+        revisit: float | None = 1.5,
+        ranking: str = "shannon",
+        max_depth: int | None = None,
+        max_size: float = 100.0,
+        nominal_attributes: Iterable[Hashable] | None = None,
+    ) -> None:
+        super().__init__(
+            gamma=gamma,
+            significance=significance,
+            revisit=revisit,
+            ranking=ranking,
+            max_depth=max_depth,
+            max_size=max_size,
+            nominal_attributes=nominal_attributes,
+        )
+
+    def learn_one(self, x: Event, y: Any, *, w: float = 1.0) -> None:
+        """Learn that event `x` has target `y`, with the evidence of `w` such events."""
+        w, y = read_weight(w), _read_target(y)
+        if w:
+            self._grove.learn(self._learn_row(x), y, w)
+        else:
+            self._schema.read(x)
+
+    def predict_one(self, x: Event) -> float:
+        """The mean in the leaf of an event; 0 until something is learned, as in River."""
+        return _estimate(*self._query(x))[0]
+
+    def predict_possibility_one(self, x: Event) -> LeafDistribution:
+        """The possibility distribution of the target in the leaf of an event."""
+        return self._distribution(*_estimate(*self._query(x)))
+
+    def predict_quadruple_one(self, x: Event, threshold: float) -> Quadruple:
+        """The quadruple for "y exceeds the threshold"."""
+        check_number("threshold", threshold, "(-inf, inf)")
+        return as_quadruple(_exceedance(*_estimate(*self._query(x)), float(threshold)))
+
+    def learn_many(self, X: Any, y: Any, *, w: Any = 1.0) -> None:
+        """`learn_one` for each row of a pandas or Polars frame. One bad row refuses them all."""
+        frame, targets, weights = Frame(X).examples(y, w)
+        self._check_frame(frame, targets)
+        self._learn_frame(frame, targets, weights)
+
+    def predict_many(self, X: Any) -> Any:
+        """`predict_one` for each row, as a series."""
+        frame = Frame(X)
+        return frame.series(self._estimate_frame(frame)[:, 0].tolist(), "prediction")
+
+    def predict_quadruple_many(self, X: Any, threshold: float) -> Any:
+        """`predict_quadruple_one` for each row, with a column for each of the four parts."""
+        check_number("threshold", threshold, "(-inf, inf)")
+        frame = Frame(X)
+        parts = _exceedance_many(self._estimate_frame(frame), float(threshold))
+        return frame.table(parts, Quadruple._fields)
+
+    def _query(self, x: Event) -> tuple[Nodes, Floats, bytes]:
+        grove, schema = self._grove, self._schema
+        return grove.nodes, grove.stats, schema.pack(schema.read(x))
+
+    def _estimate_frame(self, frame: Frame) -> Floats:
+        nodes, stats, estimates = self._grove.nodes, self._grove.stats, np.empty((len(frame), 3))
+        for start, chunk in frame.chunks():
+            rows = self._read_frame(chunk)
+            estimates[start : start + len(chunk)] = _estimate_many(nodes, stats, rows)
+        return estimates
+
+    def _distribution(self, mean: float, squares: float, n: float) -> LeafDistribution:
+        deviation = math.sqrt(squares / max(n - 1.0, 1.0))
+        return LeafDistribution(mean, deviation, n, self.gamma)
+
+    def _check_frame(self, frame: Frame, targets: list[Any]) -> None:
+        self._encode(targets)
+        frame.check(self._schema)
+
+    def _encode(self, targets: list[Any]) -> Floats:
+        return np.fromiter(map(_read_target, targets), float, len(targets))
+
+    def _own_distribution(self, i: int) -> LeafDistribution:
+        stats = self._grove.stats[i].tolist()
+        return self._distribution(stats[MEAN], stats[SQUARES], stats[COUNT])
+
+    def _evidence(self, i: int) -> str:
+        pi = self._own_distribution(i)
+        return (
+            f"n {pi.n:.10g}, mean {pi.mean:.6g}, deviation {pi.deviation:.3g}" if pi.n else "none"
+        )
+
+    def _remark(self, i: int) -> str:
+        return _uncertainties(self._own_distribution(i))
+
+    def _details(self, i: int) -> dict[str, Any]:
+        pi = self._own_distribution(i)
+        return {name: getattr(pi, name) for name in ("mean", "deviation", "aleatoric", "epistemic")}
+
+    def _verdict(self, x: Event) -> list[str]:
+        pi = self.predict_possibility_one(x)
+        low, high = Mood.cut(pi, 0.1)
+        return [
+            f"Prediction: {pi.mean:.6g}",
+            f"90% interval: {low:.6g} to {high:.6g}; {_uncertainties(pi)}",
+        ]
+
+
+def _uncertainties(pi: Mood) -> str:
+    return f"aleatoric {pi.aleatoric:.3g}, epistemic {pi.epistemic:.3g}"
+
+
+def _read_target(y: Any) -> float:
+    if type(y) is float and -_MAX_TARGET <= y <= _MAX_TARGET:
+        return y
+    if is_missing(y):
+        raise ValueError(
+            f"the target y is missing ({show(y)}); an event without one teaches nothing"
+        )
+    if not is_number(plain(y)):
+        raise TypeError(f"the target y must be a number; got the {type(y).__name__} {show(y)}")
+    if abs(plain(y)) > _MAX_TARGET:
+        raise ValueError(f"the target y must be finite, within ±{_MAX_TARGET:g}; got {show(y)}")
+    return float(y)
+
+
+@kernel
+def _estimate(nodes: Nodes, stats: Floats, packed: Packed) -> tuple[float, float, float]:
+    """The mean, the sum of squared deviations and the weight of the targets at a row."""
+    row, mean, variance = np.frombuffer(packed), 0.0, 0.0
+    i, following = NONE, ROOT
+    while following != i:
+        i, following = following, step(nodes, following, row)
+        n, squares = stats[i, COUNT], stats[i, SQUARES]
+        if n > 0.0:
+            mean = stats[i, MEAN]
+        if squares > 0.0:
+            variance = squares / n
+    # Ties alone prove no certainty: such a leaf takes on the squared deviation of one row above it.
+    return mean, (squares if squares > 0.0 else variance), n
+
+
+@kernel
+def _exceedance(mean: float, squares: float, n: float, threshold: float) -> Parts:
+    """The quadruple's parts for "y exceeds the threshold"."""
+    if n < 2.0:
+        return 0.0, 0.0, 0.0, 1.0
+    if squares == 0.0:  # a constant fits no Gaussian, but its outcomes can be counted
+        return count_parts(n, 0.0) if mean > threshold else count_parts(0.0, n)
+    d = (mean - threshold) / math.sqrt(squares / n)
+    return split(exceedance_plausibility(d, n), exceedance_plausibility(-d, n))
+
+
+@kernel
+def _estimate_many(nodes: Nodes, stats: Floats, rows: Floats) -> Floats:
+    found = np.empty((len(rows), 3))
+    for i in range(len(rows)):
+        found[i, 0], found[i, 1], found[i, 2] = _estimate(nodes, stats, rows[i])
+    return found
+
+
+@kernel
+def _exceedance_many(estimates: Floats, threshold: float) -> Floats:
+    found = np.empty((len(estimates), 4))
+    for i in range(len(estimates)):
+        parts = _exceedance(estimates[i, 0], estimates[i, 1], estimates[i, 2], threshold)
+        found[i, 0], found[i, 1], found[i, 2], found[i, 3] = parts
+    return found
