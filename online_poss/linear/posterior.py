@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_poss._jit import Floats, kernel, vector_kernel
+from online_poss._jit import Floats, kernel
 from online_poss.linear.algebra import dot, mix, times
 
-_BLOCK = 256  # rows that are weighted at a time, so that they stay in cache
+BLOCK = 128  # rows that are taken at a time, so that they stay in cache
 
 
 class Posterior(NamedTuple):
@@ -32,7 +32,7 @@ def chances(t: float) -> tuple[float, float]:
     return (likely, odds * likely) if t >= 0.0 else (odds * likely, likely)
 
 
-@vector_kernel
+@kernel
 def evaluate(posterior: Posterior, theta: Floats) -> tuple[float, Floats, Floats]:
     """f(θ), its gradient, and the curvature of each row's loss, in one pass."""
     rows, weights, scale, precision, pull = posterior
@@ -40,17 +40,16 @@ def evaluate(posterior: Posterior, theta: Floats) -> tuple[float, Floats, Floats
     value = 0.5 * dot(theta, shrinkage) - dot(pull, theta)
     gradient = mix(1.0, shrinkage, -1.0, pull)
     curvature = np.empty(len(rows))
-    for i in range(len(rows)):
-        t = 0.0
-        for j in range(len(theta)):
-            t += rows[i, j] * theta[j]
-        zeros, ones = scale * weights[i, 0], scale * weights[i, 1]
-        p, q = chances(t)
-        value += (zeros if t > 0.0 else ones) * abs(t) - (zeros + ones) * math.log(max(p, q))
-        curvature[i] = (zeros + ones) * p * q
-        slope = zeros * p - ones * q
-        for j in range(len(theta)):
-            gradient[j] += slope * rows[i, j]
+    for start in range(0, len(rows), BLOCK):
+        block = rows[start : start + BLOCK]
+        logits, slopes = np.dot(block, theta), np.empty(len(block))
+        for i in range(len(block)):
+            t, zeros, ones = logits[i], scale * weights[start + i, 0], scale * weights[start + i, 1]
+            p, q = chances(t)
+            value += (zeros if t > 0.0 else ones) * abs(t) - (zeros + ones) * math.log(max(p, q))
+            slopes[i] = zeros * p - ones * q
+            curvature[start + i] = (zeros + ones) * p * q
+        gradient = mix(1.0, gradient, 1.0, np.dot(slopes, block))
     return value, gradient, curvature
 
 
@@ -59,8 +58,8 @@ def hessian(posterior: Posterior, curvature: Floats) -> Floats:
     """H, from the curvatures that `evaluate` gave."""
     rows, total = posterior.rows, posterior.precision.copy()
     size = len(total)
-    for start in range(0, len(rows), _BLOCK):
-        block = rows[start : start + _BLOCK]
+    for start in range(0, len(rows), BLOCK):
+        block = rows[start : start + BLOCK]
         weighted = np.empty(block.shape)
         for i in range(len(block)):
             h = curvature[start + i]

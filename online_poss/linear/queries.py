@@ -20,7 +20,6 @@ class Queries:
     def __init__(self, evidence: Evidence) -> None:
         self._evidence = evidence
         self._posterior = evidence.posterior()
-        self._accuracy = evidence.tol / 20
         self._last: tuple[bytes, tuple[float, float]] | None = None
 
     def plausibilities(self, packed: bytes) -> tuple[float, float]:
@@ -28,14 +27,11 @@ class Queries:
         if (last := self._last) and last[0] == packed:
             return last[1]
         evidence, (x, unknown) = self._evidence, self._expand(packed)
-        plus, minus, error = shortcuts.along_line(x, unknown, evidence.fit, self._posterior)
-        if not error <= evidence.tol:
-            plus, minus = (
-                newton.plausibility(
-                    self._posterior, self._mode, side, unknown, self._accuracy, evidence.patience
-                )
-                for side in (x, -x)
-            )
+        estimates = shortcuts.along_line(x, unknown, evidence.fit, self._posterior)
+        plus, minus = (
+            pi if error <= evidence.tol else self._exact(side, unknown)
+            for side, (pi, error) in zip((x, -x), estimates, strict=True)
+        )
         self._last = packed, (plus, minus)
         return plus, minus
 
@@ -64,10 +60,14 @@ class Queries:
             log_posterior, probability, np.zeros(len(x) + 1), seed=seed
         )
 
+    def _exact(self, x: Floats, unknown: float) -> float:
+        accuracy, patience = self._evidence.tol / 10, self._evidence.patience
+        return newton.plausibility(self._posterior, self._mode, x, unknown, accuracy, patience)
+
     @functools.cached_property
     def _mode(self) -> newton.Mode:
         _, _, theta, factor = self._evidence.fit
-        accuracy = min(self._accuracy, self._evidence.tol**2 * 10)
+        accuracy = self._evidence.tol * min(0.1, 20 * self._evidence.tol)
         return newton.find_mode(self._posterior, theta, factor, accuracy, self._evidence.patience)
 
     @functools.cached_property

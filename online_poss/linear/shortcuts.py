@@ -9,13 +9,15 @@ import math
 
 import numpy as np
 
-from online_poss._jit import Floats, kernel, vector_kernel
+from online_poss._jit import Floats, kernel
 from online_poss.linear.algebra import dot, times, transposed_times
 from online_poss.linear.columns import expand
 from online_poss.linear.crossing import crossing
-from online_poss.linear.posterior import Posterior, chances
+from online_poss.linear.posterior import BLOCK, Posterior, chances
 from online_poss.linear.updates import Fit
 from online_poss.possibility.quadruple import Parts, split
+
+Estimate = tuple[float, float]  # a plausibility, and how far off it may be
 
 FIRST, SECOND, PREDICTED = 0, 1, 2  # the class that a quadruple is about
 UNSURE = -1.0  # in place of parts that may be off by more than tol
@@ -97,7 +99,7 @@ def moderated(t: float, variance: float) -> float:
 
 
 @kernel
-def _side(t: float, spread: float, skew: float, shift: float, bend: float) -> tuple[float, float]:
+def _side(t: float, spread: float, skew: float, shift: float, bend: float) -> Estimate:
     """π₊ and its error, if s may be off by `shift`, and g by the share `bend` + skew·s/3."""
     root = crossing(t, spread, 0.0)
     pi, s = math.tanh(0.5 * root), (root - t) / spread
@@ -119,8 +121,8 @@ def _sensitivity(pi: float, s: float, spread: float) -> float:
 @kernel
 def along_line(
     x: Floats, unknown: float, fit: Fit, posterior: Posterior
-) -> tuple[float, float, float]:
-    """π₊, π₋ and their error, from one pass over the rows.
+) -> tuple[Estimate, Estimate]:
+    """π₊ and π₋, each with its error, from one pass over the rows.
 
     The pass gives the true derivatives of f along Σx, the line on which the profile sets out. That
     corrects the skew, and to first order all that has gone stale since the last refit.
@@ -138,12 +140,12 @@ def along_line(
     leaving = math.sqrt(max(turn - c3 * c3 / c2, 0.0))
     stale = 0.5 * math.sqrt(turn * status.travel) + status.prior_shift + abs(c2 - 1.0)
     t = dot(fit.theta, x)
-    plus, plus_error = _quartic_side(t, spread, c1, c2, c3, c4, c5, leaving, stale)
-    minus, minus_error = _quartic_side(-t, spread, -c1, c2, -c3, c4, c5, leaving, stale)
-    return plus, minus, max(plus_error, minus_error)
+    plus = _quartic_side(t, spread, c1, c2, c3, c4, c5, leaving, stale)
+    minus = _quartic_side(-t, spread, -c1, c2, -c3, c4, c5, leaving, stale)
+    return plus, minus
 
 
-@vector_kernel
+@kernel
 def _derivatives(
     posterior: Posterior, theta: Floats, direction: Floats
 ) -> tuple[float, float, float, float, float, float]:
@@ -152,23 +154,22 @@ def _derivatives(
     shrinkage = times(precision, direction)
     c1, c2 = dot(shrinkage, theta) - dot(pull, direction), dot(shrinkage, direction)
     c3 = c4 = c5 = turn = 0.0
-    for i in range(len(rows)):
-        t = b = 0.0
-        for j in range(len(theta)):
-            t += rows[i, j] * theta[j]
-            b += rows[i, j] * direction[j]
-        zeros, ones = scale * weights[i, 0], scale * weights[i, 1]
-        p, q = chances(t)
-        second = (zeros + ones) * p * q * b * b
-        c1 += (zeros * p - ones * q) * b
-        c2 += second
-        c3 += second * b * (q - p)
-        c4 += second * b * b * (1.0 - 6.0 * p * q)
-        turn += second * (b * (q - p)) ** 2
-        # A row that moves far may come out of saturation, and then stands like a wall.
-        c5 += (
-            second * abs(b) ** 3 * (math.exp(min(2.0 * abs(b) - 2.0, abs(t))) if abs(b) > 1 else 1)
-        )
+    for start in range(0, len(rows), BLOCK):
+        block = rows[start : start + BLOCK]
+        logits, moves = np.dot(block, theta), np.dot(block, direction)
+        for i in range(len(block)):
+            zeros, ones = scale * weights[start + i, 0], scale * weights[start + i, 1]
+            (p, q), b = chances(logits[i]), moves[i]
+            second = (zeros + ones) * p * q * b * b
+            c1 += (zeros * p - ones * q) * b
+            c2 += second
+            c3 += second * b * (q - p)
+            c4 += second * b * b * (1.0 - 6.0 * p * q)
+            turn += second * (b * (q - p)) ** 2
+            if abs(b) > 1.0:
+                # A row that moves far may come out of saturation, and then stands like a wall.
+                second *= math.exp(min(2.0 * abs(b) - 2.0, abs(logits[i]), 700.0))
+            c5 += second * abs(b) ** 3
     return c1, c2, c3, c4, c5, turn
 
 
@@ -183,7 +184,7 @@ def _quartic_side(
     c5: float,
     leaving: float,
     stale: float,
-) -> tuple[float, float]:
+) -> Estimate:
     """π₊ for the quartic with these derivatives, and its error."""
     centre, width = t - spread * c1 / c2, spread / math.sqrt(c2)
     root = crossing(centre, width, 0.0)
