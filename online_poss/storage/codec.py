@@ -1,0 +1,140 @@
+"""States as JSON and raw arrays. Only the types listed here go in or come out."""
+
+import base64
+import datetime
+import decimal
+import fractions
+import importlib
+import math
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from online_poss.features.values import show
+from online_poss.possibility.quadruple import Quadruple
+
+# A file names a class by its key here, and so can never choose what is imported.
+MODELS = {
+    "Abstain": "online_poss.wrappers.abstain",
+    "Coin": "online_poss.counting.coin",
+    "EpistemicSampler": "online_poss.wrappers.sampler",
+    "LiveStream": "online_poss.stream.live",
+    "LogisticRegression": "online_poss.linear.logistic",
+    "Pairwise": "online_poss.wrappers.pairwise",
+    "PiForestClassifier": "online_poss.tree.forest",
+    "PiTreeClassifier": "online_poss.tree.classifier",
+    "PiTreeRegressor": "online_poss.tree.regressor",
+    "TableClassifier": "online_poss.counting.table",
+}
+
+# For each type: its tag, the way to JSON, and the way back.
+_SCALARS: dict[type, tuple[str, Callable[[Any], Any], Callable[[Any], Any]]] = {
+    float: ("float", repr, float),  # JSON has no NaN or infinity
+    complex: ("complex", repr, complex),
+    bytes: ("bytes", lambda value: base64.b64encode(value).decode(), base64.b64decode),
+    decimal.Decimal: ("decimal", str, decimal.Decimal),
+    fractions.Fraction: ("fraction", str, fractions.Fraction),
+    uuid.UUID: ("uuid", str, uuid.UUID),
+    datetime.date: ("date", str, datetime.date.fromisoformat),
+    datetime.time: ("time", str, datetime.time.fromisoformat),
+    datetime.datetime: ("datetime", str, datetime.datetime.fromisoformat),
+    datetime.timedelta: (
+        "timedelta",
+        lambda value: [value.days, value.seconds, value.microseconds],
+        lambda parts: datetime.timedelta(*parts),
+    ),
+}
+_COLLECTIONS: dict[type, tuple[str, Callable[[Any], Any]]] = {
+    tuple: ("tuple", tuple),
+    set: ("set", set),
+    frozenset: ("frozenset", frozenset),
+    Quadruple: ("quadruple", Quadruple._make),
+}
+_READ_SCALAR = {tag: read for tag, _, read in _SCALARS.values()}
+_READ_COLLECTION = dict(_COLLECTIONS.values())
+_NATIVE = {type(None), bool, int, str}
+_ARRAY_KINDS = "biufcmMSU"  # never "O", whose items are pointers
+_ALIGNMENT = 16
+
+
+def encode(value: Any, arrays: bytearray) -> Any:
+    """A value as JSON data. The bytes of its arrays are added to `arrays`."""
+    kind = type(value)
+    if kind in _NATIVE or (kind is float and math.isfinite(value)):
+        return value
+    if kind is list:
+        return [item if type(item) in _NATIVE else encode(item, arrays) for item in value]
+    if kind is dict:
+        if all(type(key) is str for key in value):
+            return {"dict": {key: encode(item, arrays) for key, item in value.items()}}
+        return {"pairs": encode([[key, item] for key, item in value.items()], arrays)}
+    if kind in _COLLECTIONS:
+        return {_COLLECTIONS[kind][0]: encode(list(value), arrays)}
+    if kind in _SCALARS:
+        tag, write, _ = _SCALARS[kind]
+        return {tag: write(value)}
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in _ARRAY_KINDS:
+        array = np.asarray(value, value.dtype.newbyteorder("<"))
+        arrays += bytes(-len(arrays) % _ALIGNMENT)
+        place = {"dtype": array.dtype.str, "shape": list(array.shape), "offset": len(arrays)}
+        arrays += array.tobytes()
+        return {"scalar" if isinstance(value, np.generic) else "array": place}
+    if is_model(value):
+        return {"model": [kind.__name__, encode(value.__getstate__(), arrays)]}
+    raise TypeError(
+        f"cannot save the {kind.__name__} {show(value)}: a file holds only the models of "
+        "online_poss, with labels, categories and feature names that are text, numbers, bytes, "
+        "dates, or tuples and frozensets of those; for anything else, use pickle"
+    )
+
+
+def decode(data: Any, arrays: memoryview) -> Any:
+    """The value that `encode` was given."""
+    if type(data) is list:
+        return [decode(item, arrays) for item in data]
+    if type(data) is not dict:
+        return data
+    ((tag, body),) = data.items()
+    if tag == "dict":
+        return {key: decode(item, arrays) for key, item in body.items()}
+    if tag == "pairs":
+        return dict(decode(body, arrays))
+    if tag in _READ_COLLECTION:
+        return _READ_COLLECTION[tag](decode(body, arrays))
+    if tag in _READ_SCALAR:
+        return _READ_SCALAR[tag](body)
+    if tag in ("array", "scalar"):
+        array = _array(arrays, **body)
+        return array[()] if tag == "scalar" else array
+    if tag == "model":
+        return _model(body[0], decode(body[1], arrays))
+    raise ValueError(f"it holds a {show(tag)}, which this version of online_poss does not know")
+
+
+def is_model(value: Any) -> bool:
+    """Whether a value is of one of our classes. A subclass would come back as something else."""
+    return MODELS.get(type(value).__name__) == type(value).__module__
+
+
+def model_class(name: str) -> Any:
+    """The class of a name in `MODELS`."""
+    return getattr(importlib.import_module(MODELS[name]), name)
+
+
+def _array(arrays: memoryview, dtype: str, shape: list[int], offset: int) -> np.ndarray:
+    if np.dtype(dtype).kind not in _ARRAY_KINDS:
+        raise ValueError(f"it holds an array of type {show(dtype)}, which is not allowed")
+    return np.frombuffer(arrays, dtype, math.prod(shape), offset).reshape(shape).copy()
+
+
+def _model(name: str, state: dict[str, Any]) -> Any:
+    if name not in MODELS:
+        raise ValueError(
+            f"it holds a {show(name)}, which this version of online_poss does not know"
+        )
+    kind = model_class(name)
+    model = kind.__new__(kind)
+    model.__setstate__(state)
+    return model

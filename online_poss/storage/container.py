@@ -1,0 +1,46 @@
+"""The bytes of a saved file: a line with the version, a line of JSON, arrays, and a checksum."""
+
+import hashlib
+import json
+import re
+from typing import Any
+
+from online_poss.base.persistent import FORMAT
+from online_poss.storage.codec import decode, encode
+
+MAGIC = b"online_poss format "
+_FIRST_LINE = re.compile(re.escape(MAGIC) + rb"(\d{1,9})\n")
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+
+def dumps(content: Any) -> bytes:
+    """A model, or plain data that holds models, as the bytes of a file."""
+    arrays = bytearray()
+    text = json.dumps(encode(content, arrays), separators=(",", ":"), allow_nan=False)
+    body = b"%b%d\n%b\n%b" % (MAGIC, FORMAT, text.encode(), bytes(arrays))
+    return body + hashlib.sha256(body).digest()
+
+
+def loads(data: bytes, name: str) -> Any:
+    """What `dumps` was given. `name` says where the bytes are from, for errors."""
+    start = verify(data, name)
+    try:
+        end = data.index(b"\n", start)
+        return decode(json.loads(data[start:end]), memoryview(data)[end + 1 : -_CHECKSUM_BYTES])
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        raise ValueError(f"{name} cannot be loaded: {error}") from error
+
+
+def verify(data: bytes, name: str) -> int:
+    """Require an intact file of a format that we know, and give the start of its JSON."""
+    first = _FIRST_LINE.match(data)
+    if not first:
+        raise ValueError(f"{name} is damaged, or is not a file that online_poss saved")
+    if int(first[1]) > FORMAT:
+        raise ValueError(
+            f"{name} was saved in format {int(first[1])} by a newer online_poss; "
+            f"this one reads up to format {FORMAT}, so upgrade it"
+        )
+    if hashlib.sha256(memoryview(data)[:-_CHECKSUM_BYTES]).digest() != data[-_CHECKSUM_BYTES:]:
+        raise ValueError(f"{name} is damaged: it was cut short or changed after it was saved")
+    return first.end()

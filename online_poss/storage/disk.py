@@ -1,0 +1,53 @@
+"""Writes that survive a crash."""
+
+import contextlib
+import glob
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Leave either the old file or the whole new one, readable by its owner alone."""
+    target = path.resolve()  # through a link, not over it
+    with blame(path):
+        if target.exists() and not target.is_file():
+            raise ValueError(f"{path} is not a regular file")
+        descriptor, draft = tempfile.mkstemp(".draft", f".{target.name}.", target.parent)
+        try:
+            with open(descriptor, "wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(descriptor)
+            os.replace(draft, target)
+        except BaseException:
+            Path(draft).unlink(missing_ok=True)
+            raise
+        sync_folder(target.parent)
+
+
+def remove_drafts(path: Path) -> None:
+    """Clear away what killed writers of `path` left. Nobody may be writing it now."""
+    for draft in path.parent.glob(f".{glob.escape(path.name)}.{'?' * 8}.draft"):
+        draft.unlink()
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a new name in a folder outlast a power cut, where the system allows it."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+@contextlib.contextmanager
+def blame(path: Path | str) -> Iterator[None]:
+    """Have the system's errors name this file. That of a full disk names none."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = str(path)
+        raise

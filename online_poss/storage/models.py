@@ -1,0 +1,57 @@
+"""`save` and `load`."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from online_poss.storage.codec import is_model
+from online_poss.storage.container import dumps, loads, verify
+from online_poss.storage.disk import write_atomically
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a model or wrapper of this package to a file.
+
+    The write is atomic, and only the owner can read the file. Treat it like the data that the
+    model learned from, since most models keep rows of it.
+
+    Only an empty file or an intact save is replaced. One that is damaged, from a newer version, or
+    something else altogether raises a `ValueError`, and stays as it is.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from online_poss import Coin
+    >>> coin = Coin()
+    >>> coin.learn_one({}, "heads")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(coin, f"{folder}/coin.poss")
+    ...     load(f"{folder}/coin.poss").predict_one({})
+    'heads'
+    """
+    if not is_model(model):
+        raise TypeError(
+            f"save takes a model or wrapper of online_poss, and then a path; got a "
+            f"{type(model).__name__}, for which there is pickle"
+        )
+    path = Path(path)
+    if path.is_file() and (old := path.read_bytes()):
+        try:
+            verify(old, str(path))
+        except ValueError as error:
+            raise ValueError(f"{error}. It was not overwritten") from None
+    write_atomically(path, dumps(model))
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The model in a file written by `save`, or by the command's `--state`. No code in it runs.
+
+    A file that is damaged, or from a newer version, raises a `ValueError`.
+    """
+    content = loads(Path(path).read_bytes(), str(path))
+    if is_model(content):
+        return content
+    # The newest events of a stream may be in its journal, which only the stream can replay.
+    from online_poss.stream.state import read_saved
+
+    return read_saved(Path(path)).stream.model
