@@ -1,0 +1,90 @@
+"""`online-poss inspect`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.table import Table
+
+from online_poss.base.persistent import Persistent
+from online_poss.cli.messages import console, summary
+from online_poss.cli.report import write_report
+from online_poss.cli.run import check_paths
+from online_poss.features.kinds import Nominal
+from online_poss.features.values import show
+from online_poss.stream.answers import features_of, labels_of
+from online_poss.stream.columns import DATE
+from online_poss.stream.live import LiveStream
+from online_poss.stream.state import State, read_saved
+
+_MAX_LISTED = 60
+
+
+def inspect(
+    state: Annotated[Path, typer.Argument(help="A file from --state, merge or save.")],
+    report: Annotated[
+        Path | None, typer.Option(help="Also write the stream's page of charts, as HTML.")
+    ] = None,
+) -> None:
+    """Describe a saved model, even while it is in use."""
+    check_paths({"the state": state, "--report": report})
+    saved = read_saved(state)
+    if isinstance(saved, LiveStream):
+        saved = State.start(saved)
+    if not isinstance(saved, State):
+        if report:
+            raise ValueError(f"{state} holds a model alone, with no stream to report on")
+        facts = _model_facts(saved)
+    else:
+        facts = _model_facts(saved.stream.model) | _stream_facts(saved)
+        if report:
+            write_report(saved, report)
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold", no_wrap=True)
+    table.add_column(overflow="fold")
+    for name, text in facts.items():
+        table.add_row(name, text)
+    console().print(table)
+
+
+def _model_facts(model: Any) -> dict[str, str]:
+    facts = {"model": _describe(model)}
+    if labels := labels_of(model):
+        facts["classes"] = _listed([show(label) for label in labels])
+    features = features_of(model)
+    if numeric := [show(f.name) for f in features if not isinstance(f, Nominal)]:
+        facts["numeric features"] = _listed(numeric)
+    if nominal := [f for f in features if isinstance(f, Nominal)]:
+        sizes = [f"{show(f.name)} ({len(f.categories):,})" for f in nominal]
+        facts["nominal features"] = _listed(sizes)
+    if hasattr(model, "n_leaves"):
+        facts["leaves"] = f"{model.n_leaves:,}"
+    return facts
+
+
+def _stream_facts(state: State) -> dict[str, str]:
+    columns = state.columns
+    facts = {"target": show(columns.target)}
+    if columns.id is not None:
+        facts["id"] = show(columns.id)
+    dates = {name for name, kind in columns.kinds.items() if kind == DATE}
+    if left_out := columns.ignored | dates:
+        facts["left out"] = _listed([show(name) for name in sorted(left_out)])
+    facts |= summary(state)
+    if state.bookmarks:
+        mark = state.bookmarks[-1]
+        name = "standard input" if mark.path == "-" else show(mark.path)
+        facts["last input"] = f"{name}, to line {mark.lines + (mark.loose_end is not None):,}"
+    return facts
+
+
+def _describe(value: Any) -> str:
+    if not isinstance(value, Persistent):
+        return show(value)
+    options = ", ".join(f"{name}={_describe(option)}" for name, option in value._options().items())
+    return f"{type(value).__name__}({options})"
+
+
+def _listed(items: list[str]) -> str:
+    more = len(items) - _MAX_LISTED
+    return ", ".join(items[:_MAX_LISTED]) + (f", and {more:,} more" if more > 0 else "")

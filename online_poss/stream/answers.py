@@ -1,0 +1,206 @@
+"""What is said about one case, by a classifier or by a regressor."""
+
+import functools
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, NamedTuple
+
+from online_poss.features.classes import read_label
+from online_poss.features.values import Event, show
+from online_poss.possibility.quadruple import Quadruple
+from online_poss.stream.words import truth
+
+INTERVAL = 0.9
+_OPPOSITES = {"no": "yes", "n": "y", "false": "true", "0": "1"}
+
+
+class Band(NamedTuple):
+    """The 90% interval of a numeric target, and both uncertainties in the target's units."""
+
+    lower: float
+    upper: float
+    aleatoric: float
+    epistemic: float
+
+
+class Answer(NamedTuple):
+    """The answer to one case, given before its label was used.
+
+    Attributes
+    ----------
+    event
+        How many cases have been answered, this one included.
+    id
+        The case's id, if the stream has ids.
+    prediction
+        None if the model abstains, or knows no class yet.
+    uncertainty
+        The `Quadruple` of a classifier, or the `Band` of a regressor.
+    reason
+        Why the model abstains, "epistemic" or "aleatoric"; None if it does not.
+    """
+
+    event: int
+    id: Hashable
+    prediction: Any
+    uncertainty: Any
+    reason: str | None
+
+
+as_answer: Callable[[tuple[Any, ...]], Answer] = functools.partial(tuple.__new__, Answer)
+
+# The best guess, which stands even if it is withheld; the uncertainty; the reason to withhold it.
+Verdict = tuple[Any, Any, str | None]
+
+
+def core(model: Any) -> Any:
+    """The model that does the learning, without the `Abstain` around it."""
+    while hasattr(model, "decide_one"):
+        model = model.model
+    return model
+
+
+def is_regressor(model: Any) -> bool:
+    return hasattr(model, "predict_possibility_one")
+
+
+def labels_of(model: Any) -> list[Hashable]:
+    """The labels that a classifier has learned."""
+    return [] if is_regressor(model) else list(core(model)._classes.labels)
+
+
+def features_of(model: Any) -> list[Any]:
+    """The features that a model has met."""
+    schema = getattr(core(model), "_schema", None)
+    return list(schema.features) if schema else []
+
+
+class Regression:
+    """Asks a regressor for its prediction and its band."""
+
+    fields = Band._fields
+    positive = None
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+
+    def judge(self, x: Event) -> Verdict:
+        possibility = self._model.predict_possibility_one(x)
+        cut = possibility.cut(1 - INTERVAL)
+        band = Band(
+            *map(float, (cut.lower, cut.upper, possibility.aleatoric, possibility.epistemic))
+        )
+        return self._model.predict_one(x), band, None
+
+    def learn(self, x: Event, y: Any) -> None:
+        self._model.learn_one(x, y)
+
+    def meet(self, y: Any) -> None:
+        """A number needs no remembering."""
+
+
+class Classification:
+    """Asks a classifier for quadruples, all of them about the same class.
+
+    Attributes
+    ----------
+    positive
+        That class. Unless it is given, the first label settles it: yes, true or 1 if the label is
+        one of those or their opposites, and otherwise None, for each case's predicted class.
+        Before any label, a model says the same about every class.
+    """
+
+    fields = Quadruple._fields
+
+    def __init__(self, model: Any, positive: Hashable, notify: Callable[[str], None]) -> None:
+        self.positive = positive
+        self.chosen = positive is not None
+        self.settled = self.chosen
+        self._model, self._core, self._notify = model, core(model), notify
+        self._labels: dict[Hashable, None] = {}
+        self._negative: Hashable = None  # the other class, while there are exactly two
+
+    def expect(self, labels: Iterable[Hashable]) -> None:
+        """Settle the positive class from labels that are known to come."""
+        labels = list(labels)
+        if labels and not self.settled:
+            self.settled = True
+            sides = {truth(label): label for label in labels}
+            if None not in sides and len(sides) == len(set(labels)):
+                self.positive = sides[1] if 1 in sides else _opposite(sides[0])
+
+    def judge(self, x: Event) -> Verdict:
+        quadruple = self._core.predict_quadruple_one(x, self.positive)
+        # Between two classes the prediction follows the preference, so it needs no second call.
+        if self._negative is not None and quadruple[0] != quadruple[1]:
+            guess = self.positive if quadruple[0] else self._negative
+        else:
+            guess = self._core.predict_one(x)
+        reason = None if self._model is self._core else self._model.decide_one(x).reason
+        return guess, quadruple, reason
+
+    def learn(self, x: Event, y: Any) -> None:
+        try:
+            known = y in self._labels
+        except TypeError:
+            known = read_label(y) is None  # which raises, and names the label
+        if known:
+            self._model.learn_one(x, y)
+            return
+        self.check([*self._labels, y])
+        self._model.learn_one(x, y)
+        self.meet(y)
+
+    def check(self, labels: list[Hashable]) -> None:
+        """Refuse labels that leave a binary model no room for the class that was asked for."""
+        full = len(labels) == 2 and not self._core._multiclass
+        if self.chosen and full and self.positive not in labels:
+            raise ValueError(
+                f"the positive class {show(self.positive)} is neither of the labels, "
+                f"{show(labels[0])} and {show(labels[1])}"
+            )
+
+    def meet(self, y: Any) -> None:
+        """Take note of a label, which may settle the positive class or how it is spelled."""
+        if (y := read_label(y)) in self._labels:
+            return
+        self.expect([y])
+        if not self.chosen and self.positive is not None:
+            self._reconsider(y)
+        self._labels[y] = None
+        self._pair()
+
+    def export(self) -> dict[str, Any]:
+        return {"positive": self.positive, "settled": self.settled, "labels": list(self._labels)}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.positive, self.settled = state["positive"], state["settled"]
+        self._labels = dict.fromkeys(state["labels"])
+        self._pair()
+
+    def _reconsider(self, y: Hashable) -> None:
+        """Correct the guess that the first label led to, in a way that earlier answers bear out."""
+        if truth(y) is not None:
+            if truth(y) == 1 and self.positive not in self._labels:
+                self.positive = y
+        elif list(self._labels) == [self.positive]:
+            self.positive = None  # the only class so far was also the predicted one
+        elif all(truth(label) is not None for label in self._labels):
+            if not self._core._multiclass:
+                self.positive = y  # earlier answers were about "the other class", and this is it
+            self._notify(
+                f"the label {show(y)} is neither yes nor no; quadruples are about "
+                f"{show(self.positive)}"
+            )
+
+    def _pair(self) -> None:
+        labels = labels_of(self._core)
+        is_pair = len(labels) == 2 and self.positive in labels
+        self._negative = labels[labels[0] == self.positive] if is_pair else None
+
+
+def _opposite(negative: Any) -> Hashable:
+    """What the positive label will most likely be, spelled in the manner of the negative one."""
+    if not isinstance(negative, str):
+        return type(negative)(1)
+    word = _OPPOSITES.get(negative.lower(), "yes")
+    return word.upper() if negative.isupper() else word.title() if negative.istitle() else word

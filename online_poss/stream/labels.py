@@ -1,0 +1,57 @@
+"""The target column of a classifier, where one class may be spelled in several ways."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+from online_poss.features.values import show
+from online_poss.stream import words
+
+
+class Labels:
+    """Gives each class one label for the model, and remembers how the user spells it.
+
+    Attributes
+    ----------
+    spellings
+        The text to show for each label that has been met.
+    pair
+        The only two labels to accept, if a binary model's are known before it has learned them.
+    """
+
+    def __init__(self) -> None:
+        self.spellings: dict[Hashable, str] = {}
+        self.pair: list[Hashable] = []
+        self._expected: dict[Hashable, str | None] = {}
+
+    def adopt(self, labels: Iterable[Any]) -> None:
+        """Take on the labels that a model has already."""
+        for label in labels:
+            self.spellings.setdefault(label, str(label))
+
+    def expect(self, label: Hashable, spelling: str | None = None) -> None:
+        """Prepare for a label that is likely to come. The first spelling offered is kept."""
+        self._expected[label] = self._expected.get(label) or spelling
+
+    def find(self, text: str) -> Hashable:
+        """The label that a text stands for, whether or not it has been met."""
+        key = words.label_key(words.fold(text))
+        known = [*self._expected, *self.spellings]
+        for label in known:
+            if words.label_key(words.fold(str(label))) == key:
+                return label
+        # "yes", "true" and "1" are one class, unless there are classes of some other sort.
+        sides = {words.truth(label): label for label in known}
+        return key if None in sides else sides.get(words.truth(key), key)
+
+    def read(self, text: str) -> Hashable:
+        """The label that a text stands for, which has now been met."""
+        label = self.find(text)
+        if self.pair and label not in self.pair:
+            first, second = (show(self.spell(known)) for known in self.pair)
+            raise ValueError(f"the label {show(text)} is a third one, after {first} and {second}")
+        self.spellings.setdefault(label, self._expected.get(label) or text.strip())
+        return label
+
+    def spell(self, label: Hashable) -> str:
+        """A label as the user writes it."""
+        return self.spellings.get(label) or self._expected.get(label) or str(label)

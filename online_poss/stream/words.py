@@ -1,0 +1,73 @@
+"""What a piece of text means, however it was typed."""
+
+import re
+import unicodedata
+
+BLANKS = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
+# These can be real categories, so they stand for a missing value only among numbers.
+NUMBER_BLANKS = frozenset({"none", "-", "--", "."})
+FLAGS = {"yes": 1, "y": 1, "true": 1, "no": 0, "n": 0, "false": 0}
+
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
+_WHOLE = re.compile(r"([+-]?\d{1,18})([.,]0+)?")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIME = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d(:?\d\d)?)?"
+_DAY = (
+    r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.] ?\d{1,2}[-/.] ?(\d\d){1,2}"
+    rf"|\d{{1,2}}\.?[- /]?{_MONTH}[- /,]*(\d\d){{1,2}}|{_MONTH} \d{{1,2}},? \d{{4}}"
+)
+_DATE = re.compile(rf"([a-z]{{3,9}},? )?({_DAY})([t ,:]+{_TIME})?|\d\d:\d\d(:\d\d(\.\d+)?)?")
+
+
+def fold(text: str) -> str:
+    """Text in lower case and one Unicode form, with single spaces and no closing full stop."""
+    text = unicodedata.normalize("NFKC", text).casefold().replace("−", "-").replace("\0", "")
+    text = " ".join(text.split())
+    return text[:-1] if text.endswith(".") and len(text) > 1 else text
+
+
+def column_key(name: str) -> str:
+    """One name for "Chest pain", "chest_pain " and "CHEST PAIN"."""
+    return re.sub(r"[ _,]+", "_", fold(name))
+
+
+def category_key(word: str) -> str:
+    """One category for "yes", "y" and "true", and one for "2" and "2.0"."""
+    if word in FLAGS:
+        return "yes" if FLAGS[word] else "no"
+    return word[:-2] if word.endswith((".0", ",0")) and _WHOLE.fullmatch(word) else word
+
+
+def label_key(word: str) -> str | int:
+    """A folded word as a label: a boolean, a whole number, or itself."""
+    if word in ("true", "false"):
+        return word == "true"
+    whole = _WHOLE.fullmatch(word)
+    return int(whole[1]) if whole else word
+
+
+def truth(label: object) -> int | None:
+    """1 for yes, true or 1, and 0 for their opposites; None for any other label."""
+    if isinstance(label, str):
+        return {**FLAGS, "1": 1, "0": 0}.get(fold(label))
+    return int(label == 1) if label in (0, 1) else None
+
+
+def is_number(word: str) -> bool:
+    """Whether a folded word is a number, with either decimal mark."""
+    return _NUMBER.fullmatch(word) is not None
+
+
+def decimal_mark(number: str) -> str | None:
+    return "," if "," in number else "." if "." in number else None
+
+
+def may_be_thousands(number: str) -> bool:
+    """Whether a number is like 1,234, which is a thousand times more in another country."""
+    return _MAYBE_THOUSANDS.fullmatch(number) is not None
+
+
+def is_date(word: str) -> bool:
+    """Whether a folded word is a date or a time of day. Which one is never needed."""
+    return _DATE.fullmatch(word) is not None

@@ -1,0 +1,170 @@
+"""`--state`: going on from where a run ended."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from online_poss.storage import load
+from online_poss.stream.state import StateFile
+
+RUN = "--target disease --state s --output out"
+
+
+def answers():
+    return Path("out").read_text()
+
+
+@pytest.fixture
+def unbroken(command, clinic, write):
+    write("all.csv", clinic(60))
+    return command("run all.csv --target disease").out
+
+
+@pytest.mark.parametrize("cut", [1, 2, 30])
+@pytest.mark.parametrize("line_end", [True, False])
+def test_a_file_that_has_grown_is_continued(command, clinic, write, unbroken, cut, line_end):
+    text = write("in.csv", clinic(60)[:cut])
+    Path("in.csv").write_text(text if line_end else text[:-1])
+    command(f"run in.csv {RUN}")
+    write("in.csv", clinic(60))
+    command(f"run in.csv {RUN}")
+    assert answers() == unbroken
+
+
+def test_a_new_file_teaches_the_same_model_and_an_old_one_does_not(
+    command, clinic, write, unbroken
+):
+    rows = clinic(60)
+    write("a.csv", rows[:31])
+    write("b.csv", [row[::-1] for row in [rows[0], *rows[31:]]], separator=";")
+    shutil.copy("a.csv", "copy.csv")
+    for name in ["a.csv", "b.csv", "a.csv", "b.csv", "copy.csv"]:
+        command(f"run {name} {RUN}")
+    assert answers() == unbroken
+
+
+def test_a_new_export_under_the_old_name_is_a_new_file(command, clinic, write, unbroken):
+    rows = clinic(60)
+    for part in (rows[1:31], rows[31:]):
+        write("today.csv", [rows[0], *part])
+        result = command(f"run today.csv {RUN}")
+    assert "is read as a new file" in result.err
+    assert answers() == unbroken
+
+
+def test_pipes_go_on_whether_they_send_the_rest_or_start_over(command, clinic, write, unbroken):
+    rows = clinic(60)
+    command(f"run - {RUN}", pipe=write("part", rows[:21]))
+    command(f"run - {RUN}", pipe=write("part", rows[:41]))
+    command(f"run - {RUN}", pipe="")
+    command(f"run - {RUN}", pipe=write("part", [rows[0], *rows[41:]]))
+    assert answers() == unbroken
+
+
+def test_short_inputs_that_happen_to_agree_are_all_learned(command):
+    for name in ["a", "b", "-", "-"]:
+        Path(name).write_text("y\nyes\nno\n")
+        result = command(f"run {name} --target y --model coin --state s", pipe="y\nyes\nno\n")
+    assert "events: 8" in result.err
+
+
+@pytest.mark.parametrize("edit", ["early", "late", "deleted", "shortened"])
+def test_rows_are_never_learned_twice_after_an_edit(command, clinic, write, edit):
+    rows = clinic(300)
+    write("in.csv", rows)
+    command(f"run in.csv {RUN}")
+    before = Path("s").read_bytes(), answers()
+    if edit in ("early", "late"):
+        rows[1 if edit == "early" else 290][0] = "18"
+    write("in.csv", {"deleted": rows[:1] + rows[2:], "shortened": rows[:100]}.get(edit, rows))
+    assert "those lines have changed" in command(f"run in.csv {RUN}", status=1).err
+    assert (Path("s").read_bytes(), answers()) == before
+
+
+def test_a_line_that_was_half_written_is_reported(command):
+    Path("in.csv").write_text("x,y\n1,yes\n2,")
+    command("run in.csv --target y --state s")
+    Path("in.csv").write_text("x,y\n1,yes\n2,no\n3,no\n")
+    result = command("run in.csv --state s")
+    assert "line 3: this line has grown" in result.err
+    assert [row["event"] for row in result.rows] == ["3"]
+
+
+def test_labels_may_come_in_a_file_of_their_own(command):
+    Path("cases.csv").write_text("case,pain\nA,sharp\nB,dull\n")
+    Path("labels.csv").write_text("case,disease\nB,no\nA,yes\n")
+    command("run cases.csv --target disease --id case --model table --state s")
+    result = command("run labels.csv --state s")
+    assert "scored: 2" in result.err
+    assert [load("s").predict_one({"pain": pain}) for pain in ("sharp", "dull")] == ["yes", "no"]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--target age",
+        "--model coin",
+        "--option l2=2",
+        "--positive no",
+        "--nominal age",
+        "--id ward",
+    ],
+)
+def test_flags_that_contradict_the_state_are_refused(command, unbroken, flags):
+    command(f"run all.csv {RUN}")
+    assert "start a new state" in command(f"run all.csv --state s {flags}", status=1).err
+
+
+def test_abstention_is_kept_and_can_be_changed(command, clinic, write):
+    for seed, (flags, decision) in enumerate(
+        [("--max-total 0", "abstain"), ("", "abstain"), ("--max-total 1", "predict")]
+    ):
+        write("in.csv", clinic(10, seed))
+        rows = command(f"run in.csv --target disease --state s {flags}").rows
+        assert {row["decision"].partition("_")[0] for row in rows} == {decision}
+
+
+def test_an_output_that_is_not_ours_is_left_alone(command, unbroken):
+    command(f"run all.csv {RUN}")
+    assert "another format" in command(f"run all.csv {RUN} --format jsonl", status=1).err
+    assert answers() == unbroken
+    Path("out").write_text("my notes")
+    assert "left as it is" in command(f"run all.csv {RUN}", status=1).err
+    assert answers() == "my notes"
+
+
+def test_a_folder_may_move(command, clinic, write, unbroken, monkeypatch):
+    Path("old").mkdir()
+    write("old/in.csv", clinic(60)[:30])
+    command("run old/in.csv --target disease --state old/s --output old/out")
+    Path("old").rename("new")
+    write("new/in.csv", clinic(60))
+    monkeypatch.chdir("new")
+    command(f"run in.csv {RUN}")
+    assert answers() == unbroken
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda data: data[:-1], "is damaged"),
+        (lambda data: b"", "is damaged"),
+        (lambda data: data.replace(b"format 1", b"format 2"), "newer"),
+    ],
+)
+def test_a_state_that_cannot_be_read_is_not_overwritten(command, unbroken, spoil, message):
+    command(f"run all.csv {RUN}")
+    Path("s").write_bytes(data := spoil(Path("s").read_bytes()))
+    assert message in command(f"run all.csv {RUN}", status=1).err
+    assert (Path("s").read_bytes(), answers()) == (data, unbroken)
+
+
+def test_a_state_has_one_user_at_a_time(command, unbroken):
+    with StateFile(Path("s")):
+        Path("link").symlink_to("s")
+        for name in ("s", "link"):
+            result = command(f"run all.csv --target disease --state {name}", status=1)
+            assert "in use by another process" in result.err
+    command(f"run all.csv {RUN}")
+    assert Path("s").stat().st_mode & 0o777 == 0o600
