@@ -1,10 +1,17 @@
 """Streaming learners that know what they don't know."""
 
+import importlib
+from typing import Any
+
 from online_poss import datasets, evaluate, possibility
 from online_poss.counting.coin import Coin
 from online_poss.counting.table import TableClassifier
 from online_poss.linear.logistic import LogisticRegression
 from online_poss.possibility import Quadruple
+from online_poss.storage import load, save
+from online_poss.tree.classifier import PiTreeClassifier
+from online_poss.tree.forest import PiForestClassifier
+from online_poss.tree.regressor import PiTreeRegressor
 from online_poss.wrappers.abstain import Abstain
 from online_poss.wrappers.pairwise import Pairwise
 from online_poss.wrappers.sampler import EpistemicSampler
@@ -16,10 +23,22 @@ __all__ = [
     "EpistemicSampler",
     "LogisticRegression",
     "Pairwise",
+    "PiForestClassifier",
+    "PiTreeClassifier",
+    "PiTreeRegressor",
     "Quadruple",
     "TableClassifier",
     "datasets",
     "evaluate",
+    "load",
     "possibility",
     "predict_quadruple_one",
+    "save",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    # These two need an extra, so they are imported only when asked for.
+    if name in ("plot", "spark"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

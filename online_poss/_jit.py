@@ -5,6 +5,7 @@ from typing import Any, Generic, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -20,6 +21,11 @@ def kernel(function: Function) -> Function:
 def vector_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered for SIMD. NaN and infinity keep their meaning."""
     return _compile(function, fastmath={"reassoc", "contract"})
+
+
+def inner(function: Function) -> Function:
+    """Plain Python that kernels may call. With no entry point of its own, it compiles faster."""
+    return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))
 
 
 class Direct(Generic[Function]):

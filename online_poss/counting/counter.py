@@ -54,7 +54,10 @@ class CountingClassifier(Classifier):
         return self._smoothed(self._with_prior(self._observed(x)))
 
     def predict_quadruple_one(self, x: Event, label: Hashable = None) -> Quadruple:
-        k, m = self._against_rest(self._with_prior(self._observed(x)), label)
+        counts = self._observed(x)
+        if self.prior or len(counts) != len(self._classes.known):
+            counts = self._with_prior(counts)
+        k, m = self._against_rest(counts, label)
         return as_quadruple(count_parts(k, m))
 
     def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:

@@ -67,7 +67,7 @@ class TableClassifier(CountingClassifier):
         if not w:
             self._schema.read(x)
             return
-        key = self._schema.pack(self._schema.learn(x))
+        key = self._schema.learn_packed(x)
         self._count(key, self._classes.add(y) if number is None else number, w)
 
     def merge(self, other: "TableClassifier") -> None:
@@ -86,7 +86,7 @@ class TableClassifier(CountingClassifier):
         self._evict()
 
     def _observed(self, x: Event) -> Sequence[float]:
-        key = self._schema.pack(self._schema.read(x))
+        key = self._schema.read_packed(x)
         return self._faded(_unsigned(key) if _SIGN in key else key)
 
     def _observed_frame(self, frame: Frame) -> tuple[list[Sequence[float]], np.ndarray]:

@@ -33,7 +33,7 @@ MAX_FEATURES = 10_000
 MAX_CATEGORIES = 10_000  # for each feature
 _ENTRY_BYTES = 200  # what a name or a category costs in dicts and lists, besides itself
 
-_NO_EVENT: tuple[Event | None, Row, bool] = None, (), False
+_NO_EVENT: tuple[Event | None, bytes] = None, b""
 
 _hushed = contextvars.ContextVar("hushed", default=False)
 
@@ -90,45 +90,55 @@ class Schema:
         self._declared = frozenset(nominal_attributes or ())
         self._budget = max(max_size, 1.0) * MIB / 4
         self._warned: list[Hashable] = []  # feature names; None stands for the limit on features
-        self._last = _NO_EVENT
+        self._last = _NO_EVENT  # the last settled event that was read, and its packed row
         self._prepare()
 
     def read(self, x: Event) -> Row:
-        """The row of an event. Nothing that could alter a later result changes."""
-        row = self._read_familiar(x)
-        is_familiar = bool(row)
-        row = row or self._read_any(x)
-        if type(x) is dict:
-            self._last = x.copy(), row, is_familiar  # the same event is usually learned next
-        return row
+        """The row of an event. Nothing changes."""
+        return self._read_familiar(x) or self._read_any(x)
 
     def learn(self, x: Event) -> Row:
         """The row of an event, after taking in its new features and categories.
 
         An event that is refused changes nothing.
         """
-        last, row, is_familiar = self._last
-        try:
-            is_last = type(x) is dict and x == last
-        except (TypeError, ValueError):  # pd.NA and arrays have no plain equality
-            is_last = False
-        if not is_last:
-            row = self._read_familiar(x)
-            is_familiar = bool(row)
-            row = row or self._read_any(x)
-        if is_familiar and not self.watched:
+        if not self.watched and (row := self._read_familiar(x)):
             return row
-        if self.watched or len(row) > len(self.features) or self._has_rare_category(x):
+        row = self._read_any(x)
+        if not self._is_settled(x, row):
             self._extend(x)
-            row = self._read_any(x)
+            values = list(self._read_any(x))
+            for position, feature in enumerate(self.features):
+                # A first appearance has just been noted, so it now reads as a second one would.
+                if isinstance(feature, Nominal) and feature.is_identifier and values[position] < 0:
+                    values[position] = MISSING
+            row = tuple(values)
         return row
 
-    def pack(self, row: Row) -> bytes:
-        """A row for a kernel, which reads it with `np.frombuffer`. No array is this cheap."""
+    def read_packed(self, x: Event) -> bytes:
+        """`read`, for a kernel to open with `np.frombuffer`. No array is this cheap to make."""
+        if row := self._read_familiar(x):
+            packed = self._pack(*row)
+        else:
+            row = self._read_any(x)
+            packed = self.pack(row)
+            if type(x) is not dict or not self._is_settled(x, row):
+                return packed
+        self._last = x.copy(), packed  # type: ignore[attr-defined]
+        return packed
+
+    def learn_packed(self, x: Event) -> bytes:
+        """`learn`, for a kernel. It is all but free for an event that has just been read."""
+        last, packed = self._last
         try:
-            return self._pack(*row)
-        except struct.error:
-            return array.array("d", row).tobytes()
+            if type(x) is dict and x == last and not self.watched:
+                return packed
+        except (TypeError, ValueError):  # pd.NA and arrays have no plain equality
+            pass
+        return self.pack(self.learn(x))
+
+    def pack(self, row: Row) -> bytes:
+        return self._pack(*row) if len(row) == self._width else array.array("d", row).tobytes()
 
     def feature_for(self, name: Hashable, value: Any) -> Numeric | Nominal:
         """The known feature of this name, or the one that `value` would start."""
@@ -211,15 +221,17 @@ class Schema:
                 row.append(UNSEEN)
         return tuple(row)
 
-    def _has_rare_category(self, x: Event) -> bool:
+    def _is_settled(self, x: Event, row: Row) -> bool:
+        """Whether learning an event that has been read would leave the schema as it is."""
+        if self.watched or len(row) > self._width:
+            return False
         for position, recurring in self._nominal:
-            value = x.get(self.features[position].name)
-            if value is not None and value not in recurring and not is_missing(value):
-                return True
-        return False
+            value = x.get(self._names[position])
+            if value not in recurring and not is_missing(value):
+                return False
+        return True
 
     def _extend(self, x: Event) -> None:
-        self._last = _NO_EVENT
         present = {name: value for name, value in x.items() if not is_missing(value)}
         concerns: dict[Hashable, str] = {}
         for name in sorted(present.keys() - self.positions.keys(), key=sort_key):
@@ -286,7 +298,7 @@ class Schema:
 
     def _prepare(self) -> None:
         """Rebuild what the quick way needs."""
-        names = [feature.name for feature in self.features]
+        names = self._names = [feature.name for feature in self.features]
         self._width = len(names)
         self._last = _NO_EVENT
         self._values_of: Callable[[Event], tuple[Any, ...]] = (

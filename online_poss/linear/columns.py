@@ -12,7 +12,7 @@ import math
 
 import numpy as np
 
-from online_poss._jit import Floats, kernel
+from online_poss._jit import Floats, inner, kernel
 from online_poss.linear.algebra import add_outer
 
 INTERCEPT, NUMBER, ABSENCE, CATEGORY = range(4)
@@ -41,7 +41,7 @@ FAR = 1e50  # in units; squares and sums of such values do not overflow
 INTERCEPT_PRIOR = 0.01  # as a share of l2
 
 
-@kernel
+@inner
 def offset(value: float, origin: float) -> float:
     """Half the distance from the origin, since the whole of it could overflow."""
     return 0.5 * value - 0.5 * origin + 0.0
@@ -80,12 +80,13 @@ def expand(values: Floats, columns: np.ndarray) -> tuple[Floats, float, bool]:
         elif column.absence:
             x[column.absence] = 1.0
         else:
+            x[j] = column.average
             novelty += 1.0
             storable = False
     return x, novelty, storable
 
 
-@kernel
+@inner
 def prior_variance(column: np.record) -> float:
     """The variance by which a column is standardised."""
     return max(column.variance, 1e-60) if column.kind == NUMBER and column.unit else 1.0

@@ -9,17 +9,35 @@ Every way to the quadruple, quick or exact, solves this for a parabola in place 
 
 import math
 
-from online_poss._jit import kernel
+from online_poss._jit import inner, kernel
 from online_poss.possibility.roots import newton_step
 
 HOPELESS = 40.0  # e⁻⁴⁰ is lost when added to 1
 _LEAST_LOGIT = 2 * math.exp(-HOPELESS)
 
 
-@kernel
+@inner
 def doubt(t: float) -> float:
     """−ln(2·σ(t) − 1), for t > 0."""
-    return math.log1p(2.0 / math.expm1(t))
+    return _doubt_and_decline(t)[0]
+
+
+@inner
+def favour(t: float) -> float:
+    """2·σ(t) − 1 = tanh(t/2), for t > 0."""
+    odds = math.exp(-t)
+    return 0.5 * t if t < 1e-4 else (1.0 - odds) / (1.0 + odds)
+
+
+@inner
+def _doubt_and_decline(t: float) -> tuple[float, float]:
+    # The ends have their own forms because exp and log are several times quicker than expm1 and
+    # log1p, which would keep the digits by themselves.
+    if t < 1e-4:
+        return math.log(2.0 / t), 1.0 / t
+    odds = math.exp(-t)
+    decline = 2.0 * odds / (1.0 - odds * odds)
+    return (decline if t > 9.0 else math.log((1.0 + odds) / (1.0 - odds))), decline
 
 
 @kernel
@@ -27,7 +45,11 @@ def crossing(centre: float, spread: float, floor: float) -> float:
     """The t > 0 that minimises the larger of doubt(t) and floor + ((t − centre) / spread)² / 2."""
     low = max(centre, 0.0)
     at_low = floor + 0.5 * ((low - centre) / spread) ** 2
-    if centre > HOPELESS or at_low > HOPELESS or (centre > 0.0 and 0.0 < doubt(centre) <= floor):
+    if (
+        centre > HOPELESS
+        or at_low > HOPELESS
+        or (min(centre, floor) > 0.0 and doubt(centre) <= floor)
+    ):
         return max(centre, _LEAST_LOGIT)
     start = low
     high = low + min(spread * math.sqrt(2.0 * (HOPELESS - min(floor, 0.0))), HOPELESS)
@@ -37,11 +59,8 @@ def crossing(centre: float, spread: float, floor: float) -> float:
         t = min(2.0 * math.exp(-at_low), spread)
     t = min(t, low + 2.0, high)
     for _ in range(100):
-        s, grown = (t - centre) / spread, math.expm1(t)
-        gap = floor + 0.5 * s * s - math.log1p(2.0 / grown)
-        slope = s / spread + 2.0 * (grown + 1.0) / (grown * (grown + 2.0))
-        last = t
-        t, low, high = newton_step(t, gap, slope, low, high)
+        s, (level, decline), last = (t - centre) / spread, _doubt_and_decline(t), t
+        t, low, high = newton_step(t, floor + 0.5 * s * s - level, s / spread + decline, low, high)
         if abs(t - last) <= 1e-4 * min(t - start, 1.0):
             break
     return max(t, _LEAST_LOGIT)

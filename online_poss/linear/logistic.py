@@ -97,7 +97,7 @@ class LogisticRegression(Classifier):
         if not w:
             schema.read(x)
             return
-        packed = schema.pack(schema.learn(x))
+        packed = schema.learn_packed(x)
         if label is None:
             label = self._classes.add(y)
         evidence, self._queries = self._evidence, None
@@ -108,7 +108,7 @@ class LogisticRegression(Classifier):
                 break
 
     def predict_quadruple_one(self, x: Event, label: Hashable = None) -> Quadruple:
-        packed = self._schema.pack(self._schema.read(x))
+        packed = self._schema.read_packed(x)
         if not self._classes.labels:
             return IGNORANCE
         about = self._about(label)
@@ -130,7 +130,7 @@ class LogisticRegression(Classifier):
         return first if q.positive else second
 
     def predict_proba_one(self, x: Event, **kwargs: Any) -> dict[Any, float]:
-        packed = self._schema.pack(self._schema.read(x))
+        packed = self._schema.read_packed(x)
         known = self._classes.known
         if len(known) < 2:
             return dict.fromkeys(known, 1.0) or {False: 0.5, True: 0.5}

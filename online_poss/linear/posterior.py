@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_poss._jit import Floats, kernel
+from online_poss._jit import Floats, inner, kernel
 from online_poss.linear.algebra import dot, mix, times
 
 BLOCK = 128  # rows that are taken at a time, so that they stay in cache
@@ -24,7 +24,7 @@ class Posterior(NamedTuple):
     pull: Floats
 
 
-@kernel
+@inner
 def chances(t: float) -> tuple[float, float]:
     """σ(t) and σ(−t), each with all its digits."""
     odds = math.exp(-abs(t))

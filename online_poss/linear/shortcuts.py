@@ -9,10 +9,10 @@ import math
 
 import numpy as np
 
-from online_poss._jit import Floats, kernel
+from online_poss._jit import Floats, inner, kernel
 from online_poss.linear.algebra import dot, times, transposed_times
 from online_poss.linear.columns import expand
-from online_poss.linear.crossing import crossing
+from online_poss.linear.crossing import crossing, favour
 from online_poss.linear.posterior import BLOCK, Posterior, chances
 from online_poss.linear.updates import Fit
 from online_poss.possibility.quadruple import Parts, split
@@ -54,7 +54,7 @@ def quick_logit_many(rows: Floats, fit: Fit) -> Floats:
     return logits
 
 
-@kernel
+@inner
 def orient(plus: float, minus: float, about: int) -> Parts:
     """The parts for one class, from the plausibilities of the second and of the first."""
     if about == FIRST or (about == PREDICTED and minus > plus):
@@ -62,14 +62,14 @@ def orient(plus: float, minus: float, about: int) -> Parts:
     return split(plus, minus)
 
 
-@kernel
+@inner
 def _logit(values: Floats, fit: Fit) -> float:
     x, novelty, _ = expand(values, fit.columns)
     whitened = times(fit.factor, x)
     return moderated(dot(fit.theta, x), dot(whitened, whitened) + novelty / fit.status[0].l2)
 
 
-@kernel
+@inner
 def _quadratic(values: Floats, about: int, fit: Fit) -> Parts:
     status = fit.status[0]
     x, novelty, _ = expand(values, fit.columns)
@@ -92,17 +92,17 @@ def _quadratic(values: Floats, about: int, fit: Fit) -> Parts:
     return UNSURE, UNSURE, UNSURE, UNSURE
 
 
-@kernel
+@inner
 def moderated(t: float, variance: float) -> float:
     """The logit of the probability, drawn toward 0 by the uncertainty about it."""
     return t / math.sqrt(1.0 + math.pi * variance / 8.0)
 
 
-@kernel
+@inner
 def _side(t: float, spread: float, skew: float, shift: float, bend: float) -> Estimate:
     """π₊ and its error, if s may be off by `shift`, and g by the share `bend` + skew·s/3."""
     root = crossing(t, spread, 0.0)
-    pi, s = math.tanh(0.5 * root), (root - t) / spread
+    pi, s = favour(root), (root - t) / spread
     bend += skew * s / 3.0
     upper = math.exp(-0.5 * max(s - shift, 0.0) ** 2 / (1.0 + bend))
     if bend > 0.5 or shift > 1.0 or upper < 1e-9:
@@ -111,7 +111,7 @@ def _side(t: float, spread: float, skew: float, shift: float, bend: float) -> Es
     return pi, max(upper - pi, min(pi - lower, upper)) * _sensitivity(pi, s, spread)
 
 
-@kernel
+@inner
 def _sensitivity(pi: float, s: float, spread: float) -> float:
     """The share of an error in R at the crossing that reaches π."""
     rise = 0.5 * (1.0 - pi * pi) * spread
@@ -145,7 +145,7 @@ def along_line(
     return plus, minus
 
 
-@kernel
+@inner
 def _derivatives(
     posterior: Posterior, theta: Floats, direction: Floats
 ) -> tuple[float, float, float, float, float, float]:
@@ -173,7 +173,7 @@ def _derivatives(
     return c1, c2, c3, c4, c5, turn
 
 
-@kernel
+@inner
 def _quartic_side(
     t: float,
     spread: float,
@@ -196,12 +196,12 @@ def _quartic_side(
     error = c5 * abs(at) ** 5 / 120.0 + 0.25 * (0.5 * leaving * near**2 + stale * (near + 0.5)) ** 2
     if s > near:
         g = (0.5 * c2 * near**2 + correction - error) * s / near
-        return math.tanh(0.5 * root), max(math.exp(-g), math.tanh(0.5 * root))
+        return favour(root), max(math.exp(-g), favour(root))
     slope = at**2 * (c3 / 2.0 + c4 * at / 6.0)
     if not abs(slope) <= 0.5 * c2 * max(s, 0.1):
         return 0.0, 1.0
     # Add the correction's tangent to the parabola, and cross again.
     centre -= spread * slope / c2
     root = crossing(centre, width, correction - slope * s - 0.5 * slope**2 / c2)
-    pi = math.tanh(0.5 * root)
+    pi = favour(root)
     return pi, pi * math.expm1(error) * _sensitivity(pi, s, spread) + 1e-3 * abs(correction)

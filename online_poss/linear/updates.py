@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_poss._jit import Floats, Ints, kernel
+from online_poss._jit import Floats, Ints, inner, kernel
 from online_poss.linear.algebra import add_outer, dot, times, transposed_times
 from online_poss.linear.columns import NUMBER, expand
 from online_poss.linear.posterior import chances
@@ -53,7 +53,7 @@ def learn(packed: bytes, label: int, w: float, fit: Fit, store: Store) -> int:
     return learn_row(np.frombuffer(packed, np.float64), label, w, fit, store)
 
 
-@kernel
+@inner
 def learn_row(values: Floats, label: int, w: float, fit: Fit, store: Store) -> int:
     status = fit.status[0]
     x, _, storable = expand(values, fit.columns)
@@ -87,7 +87,7 @@ def learn_rows(
     return len(rows), DONE
 
 
-@kernel
+@inner
 def place(x: Floats, store: Store, n_rows: int) -> int:
     """The number of the row equal to x, which is added if it is new; −1 if there is no room."""
     code = np.uint64(0)
@@ -123,7 +123,7 @@ def fill(store: Store, rows: Floats, weights: Floats) -> int:
     return n_rows
 
 
-@kernel
+@inner
 def _fade(fit: Fit) -> None:
     """Age everything by one event. In the factor the prior fades too; `gain_pull` counts that."""
     status = fit.status[0]
@@ -136,7 +136,7 @@ def _fade(fit: Fit) -> None:
             fit.factor[i, j] *= widen
 
 
-@kernel
+@inner
 def _follow_moments(x: Floats, w: float, fit: Fit) -> None:
     squared_shift = 0.0
     for j in range(len(x)):
@@ -157,7 +157,7 @@ def _follow_moments(x: Floats, w: float, fit: Fit) -> None:
     status.prior_shift = math.sqrt(squared_shift) + status.gain_pull * (status.gain - 1.0)
 
 
-@kernel
+@inner
 def _rank_one(x: Floats, label: int, w: float, fit: Fit) -> None:
     """Move θ to the best fit of this event and the quadratic that stands for the earlier ones."""
     whitened = times(fit.factor, x)

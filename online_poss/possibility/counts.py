@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from online_poss._jit import Floats, kernel
+from online_poss._jit import Floats, inner, kernel
 from online_poss._options import check_number
 from online_poss.possibility.quadruple import Parts, split
 from online_poss.possibility.roots import newton_step
@@ -51,12 +51,19 @@ def count_plausibility(k: float, m: float) -> float:
     return math.exp(u)
 
 
-@kernel
+@inner
 def _log_likelihood(k: float, m: float, pi: float) -> float:
     """ln R at 2p − 1 = π from the distance to the best p; a plain difference cancels at large n."""
     n = k + m
     shift = 0.5 * (pi * n - (k - m))
-    return m * math.log1p(-shift / m) + (k * math.log1p(shift / k) if k > 1e-200 else 0.0)
+    return _scaled_log(m, -shift) + (_scaled_log(k, shift) if k > 1e-200 else 0.0)
+
+
+@inner
+def _scaled_log(count: float, shift: float) -> float:
+    """count·ln(1 + shift/count). The plain logarithm is quicker, where it has digits to spare."""
+    ratio = shift / count
+    return count * (math.log(1.0 + ratio) if count < 1e4 else math.log1p(ratio))
 
 
 @kernel

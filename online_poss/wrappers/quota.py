@@ -34,7 +34,9 @@ class Quota:
         equal = bisect.bisect_right(self._sorted, score) - lower
         higher = len(self._sorted) - lower - equal
         rank = (higher + 0.5 * (equal + 1)) / (len(self._sorted) + 1)
-        return rank < self.rate + self.shortfall / _HORIZON
+        # Early on, a few events are much of the quota, so a shortfall is made up sooner.
+        horizon = min(5 + 0.1 * self.rate * self.seen, _HORIZON)
+        return rank < self.rate + self.shortfall / horizon
 
     def record(self, score: float, picked: bool) -> None:
         self.seen += 1

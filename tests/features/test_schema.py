@@ -1,0 +1,88 @@
+import collections
+import datetime
+import decimal
+import enum
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from online_poss.features import schema as module
+from online_poss.features.frames import Frame
+from online_poss.features.schema import Schema
+from online_poss.features.values import UNSEEN
+
+
+def learned(events, *options):
+    schema = Schema(*options)
+    for x in events:
+        schema.learn(x)
+    return schema
+
+
+def test_reads_numbers_codes_gaps_and_novelty():
+    schema = learned([{"n": 1, "c": "a"}, {"n": 1, "c": "b"}])
+    assert schema.read({"n": decimal.Decimal("2.5"), "c": "b"}) == (1, 2.5)
+    np.testing.assert_equal(
+        schema.read({"c": "z", "new": 3, "gap": None}), (UNSEEN, math.nan, UNSEEN)
+    )
+
+
+def test_an_absent_key_of_a_counter_is_missing_and_not_zero():
+    schema, x = learned([{"a": 1, "b": 1}] * 2), collections.Counter(a=2, c=1)
+    assert math.isnan(schema.read(x)[1])
+
+
+def test_numbers_can_be_declared_nominal_and_enums_are():
+    colour = enum.Enum("Colour", "RED BLUE")
+    schema = learned([{"code": 70, "e": colour.RED}, {"code": "70b", "e": colour.BLUE}], ["code"])
+    assert schema.read({"code": 70.0, "e": colour.BLUE}) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    "value", [datetime.date(2020, 1, 1), np.datetime64("2020-01-01T00:00:00.000000000")]
+)
+def test_a_date_is_refused(value):
+    with pytest.raises(TypeError, match="'when'"):
+        Schema().learn({"when": value})
+
+
+def test_a_row_counter_gets_one_warning():
+    with pytest.warns(UserWarning, match="'row' counts up by one") as caught:
+        schema = learned({"row": i, "time": 2.5 * i} for i in range(1000))
+    assert len(caught) == 1
+    assert schema.read({"row": 7, "time": 1}) == (7, 1)
+
+
+def test_a_feature_wrongly_taken_for_an_identifier_recovers():
+    with pytest.warns(UserWarning, match="identifier"):
+        schema = learned({"zip": f"z{i % 1000}"} for i in range(2000))
+    assert [schema.read({"zip": value}) for value in ("z999", "other")] == [(999,), (UNSEEN,)]
+
+
+def test_features_past_the_limit_stay_unknown(monkeypatch):
+    monkeypatch.setattr(module, "MAX_FEATURES", 3)
+    with pytest.warns(UserWarning, match="feature 3 and later") as caught:
+        schema = learned({i: 0.5} for i in range(10))
+    assert len(caught) == 1
+    assert schema.read({0: 1, 1: 1, 2: 1, 9: 1}) == (1, 1, 1, UNSEEN)
+
+
+@pytest.mark.filterwarnings("ignore:feature")
+def test_long_categories_stay_within_their_share_of_memory():
+    schema = learned(({"note": f"{i:5000}"} for i in range(500)), None, 1.0)
+    assert 0 < sum(map(len, schema.features[0].categories)) < 2**20 / 4
+
+
+@pytest.mark.filterwarnings("ignore:feature")
+def test_a_frame_changes_the_schema_as_its_rows_would():
+    events = [
+        {"id": f"p{i % 300}", "row": i, "late": "xy"[i % 2] if i > 250 else None}
+        for i in range(700)
+    ]
+    looped, framed = Schema(), Schema()
+    expected = [looped.learn(x) for x in events]
+    found = [tuple(row) for _, rows in Frame(pd.DataFrame(events)).learn(framed) for row in rows]
+    np.testing.assert_equal(found, expected)
+    assert framed.export() == looped.export()

@@ -1,0 +1,169 @@
+import itertools
+import pickle
+import random
+
+import numpy as np
+import pytest
+
+from online_poss import LogisticRegression, datasets
+from tests.streams import patients, plausibilities, taught
+
+QUERIES = [x for x, _ in patients(10, seed=9)]
+
+
+def answers(model, queries=QUERIES, label=True):
+    return np.array(
+        [[*plausibilities(model, x, label), model.predict_proba_one(x)[label]] for x in queries]
+    )
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1e-200, 0), (1e200, 0), (-1e306, 0), (1, 1e9)])
+def test_units_do_not_matter(scale, shift):
+    def converted(x):
+        return x | {"age": x["age"] * scale + shift}
+
+    plain = taught(LogisticRegression(tol=0), patients(60))
+    scaled = taught(LogisticRegression(tol=0), [(converted(x), y) for x, y in patients(60)])
+    assert answers(scaled, map(converted, QUERIES)) == pytest.approx(answers(plain), abs=1e-6)
+
+
+def test_the_order_of_rows_does_not_matter_even_across_scales():
+    stream = [({"v": v}, i % 3 == 0) for i, v in enumerate([0, 1e-250, 1e-90, 1, 3, 2, -4, 5])]
+    forward, backward = (taught(LogisticRegression(tol=0), s) for s in (stream, stream[::-1]))
+    queries = [{"v": 1}, {"v": -1e300}]
+    assert answers(forward, queries) == pytest.approx(answers(backward, queries), abs=1e-6)
+
+
+@pytest.mark.parametrize("change", [{"ward": "new"}, {"dose": 6}, {"age": None}, {"other": 1}])
+def test_anything_new_raises_epistemic_uncertainty(change):
+    model = taught(LogisticRegression(), [(x | {"dose": 5}, y) for x, y in patients(2000)])
+    x = {"age": 60, "marker": 0.001, "smoker": False, "ward": "a", "dose": 5}
+    assert (
+        model.predict_quadruple_one(x | change).epistemic
+        > 0.1 + model.predict_quadruple_one(x).epistemic
+    )
+
+
+def test_equal_rows_collapse():
+    model = taught(LogisticRegression(), datasets.ChestPain(n_samples=5000, seed=0))
+    assert len(model._export()["evidence"]["rows"]) <= 32
+
+
+def test_folded_rows_keep_their_evidence():
+    stream = patients(8000)
+    small, whole = (
+        taught(LogisticRegression(max_size=0.1), stream),
+        taught(LogisticRegression(), stream),
+    )
+    assert len(pickle.dumps(whole)) > 0.5 * 2**20
+    assert len(pickle.dumps(small)) < 0.05 * 2**20
+    assert answers(small) == pytest.approx(answers(whole), abs=0.01)
+
+
+def test_columns_past_the_limit_stay_unknown():
+    model = LogisticRegression(max_size=0.05)
+    with pytest.warns(UserWarning, match="'code' needs a column past the limit") as caught:
+        taught(model, [({"code": f"c{i % 60}"}, i % 2 == 0) for i in range(1200)])
+    assert len(caught) == 1
+    assert model.predict_quadruple_one({"code": "c2"}).epistemic < 0.05
+    assert model.predict_quadruple_one({"code": "c58"}).epistemic > 0.3
+
+
+def test_fading_makes_an_absent_group_unknown_again():
+    model = taught(LogisticRegression(half_life=50), [({"site": "old"}, True)] * 200)
+    assert model.predict_quadruple_one({"site": "old"}).epistemic < 0.01
+    taught(model, [({"site": "new"}, i % 2 == 0) for i in range(1000)])
+    old, never = (model.predict_quadruple_one({"site": site}) for site in ("old", "never"))
+    assert old == pytest.approx(never, abs=0.01)
+
+
+def test_fading_forgets_a_feature_that_has_moved_far():
+    recent = [(x | {"age": x["age"] + 1e10}, y) for x, y in patients(1500, seed=1)]
+    moved = taught(LogisticRegression(half_life=10, tol=0), patients(100) + recent)
+    fresh = taught(LogisticRegression(half_life=10, tol=0), recent)
+    queries = [x for x, _ in recent[:5]]
+    assert answers(moved, queries) == pytest.approx(answers(fresh, queries), abs=1e-4)
+
+
+def test_fading_copes_with_a_feature_that_turns_constant():
+    stream = patients(50) + [(x | {"age": 33.3}, y) for x, y in patients(1500, seed=1)]
+    model = taught(LogisticRegression(half_life=5), stream)
+    assert model.predict_quadruple_one(QUERIES[0]).epistemic > 0.95
+    assert model.predict_quadruple_one(QUERIES[0] | {"age": 33.3}).epistemic < 0.9
+
+
+def test_the_prediction_follows_the_preference():
+    model = LogisticRegression()
+    for x, y in patients(300):
+        model.learn_one(x, "ill" if y else "well")
+        for query in QUERIES[:3]:
+            q = model.predict_quadruple_one(query, model.predict_one(query))
+            assert q == model.predict_quadruple_one(query)
+            assert q.negative == 0 or len(model.predict_proba_one(query)) == 1
+
+
+def test_a_third_label_points_to_pairwise():
+    model = taught(LogisticRegression(), [({"a": 1}, "x"), ({"a": 2}, "y")])
+    with pytest.raises(ValueError, match=r"'z'.*Pairwise"):
+        model.learn_one({"a": 1}, "z")
+    with pytest.raises(ValueError, match="'z' is neither 'x' nor 'y'"):
+        model.predict_quadruple_one({"a": 1}, "z")
+
+
+def sites():
+    rng = random.Random(0)
+    first = [(x | {"dose": 1}, y) for x, y in patients(60, 1)]
+    second = [
+        ({"age": x["age"], "ward": "z", "dose": 2, "lab": rng.random()}, y)
+        for x, y in patients(40, 2)
+    ]
+    return [
+        sorted(first, key=lambda e: e[1]),
+        sorted(second, key=lambda e: not e[1]),
+        patients(1, 3),
+        [],
+    ]
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(4)))[::3])
+def test_merging_equals_pooling(order):
+    merged, *others = (taught(LogisticRegression(tol=0), sites()[i]) for i in order)
+    for other in others:
+        before = pickle.dumps(other)
+        merged.merge(other)
+        assert pickle.dumps(other) == before
+    pooled = taught(LogisticRegression(tol=0), itertools.chain(*sites()))
+    queries = QUERIES + [x for x, _ in sites()[1][:3]]
+    assert answers(merged, queries) == pytest.approx(answers(pooled, queries), abs=1e-6)
+    for model in (merged, pooled):
+        taught(model, patients(20, 4))
+    assert answers(merged, queries) == pytest.approx(answers(pooled, queries), abs=1e-6)
+
+
+def test_merging_takes_in_folded_rows():
+    halves = (
+        patients(3000, 1),
+        [({"age": 50}, False), ({"age": 70}, True)][::-1] + patients(3000, 2),
+    )
+    merged, other = (taught(LogisticRegression(max_size=0.1), half) for half in halves)
+    merged.merge(other)
+    pooled = taught(LogisticRegression(), itertools.chain(*halves))
+    assert answers(merged) == pytest.approx(answers(pooled), abs=0.015)
+    assert len(pickle.dumps(merged)) < 0.05 * 2**20
+
+
+def test_a_merge_that_cannot_be_made_changes_nothing():
+    model = taught(LogisticRegression(), patients(20))
+    before = pickle.dumps(model)
+    for other, reason in [
+        (LogisticRegression(l2=2), "l2 is 1.0 in one and 2 in the other"),
+        (
+            taught(LogisticRegression(), [({"new": 1, "age": "old"}, True)]),
+            "'age' is numeric in one",
+        ),
+        (taught(LogisticRegression(), [({"new": 1}, "maybe")]), "third"),
+        (model, "itself"),
+    ]:
+        with pytest.raises(ValueError, match=reason):
+            model.merge(other)
+        assert pickle.dumps(model) == before

@@ -1,0 +1,66 @@
+import decimal
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+from online_poss import Quadruple
+from online_poss.possibility import count_plausibilities
+
+REFERENCE = [
+    (0, 0, 1, 1),
+    (1, 0, 1, 1 / 3),
+    (1, 1, 0.6180339887, 0.6180339887),
+    (2, 0, 1, 0.1715728753),
+    (7, 3, 0.6437692295, 0.1799442773),
+    (2.5, 0.5, 0.8574544208, 0.2573846475),
+    (540, 540, 0.07007482535, 0.07007482535),
+    (135, 1064, 0, 0.7872345936),
+    (1e9, 1e9, 9.617357182e-5, 9.617357182e-5),
+]
+
+
+def by_bisection(k, m):
+    """The definition, in 60 digits."""
+    with decimal.localcontext(prec=60):
+        k, m = decimal.Decimal(k), decimal.Decimal(m)
+        best = k / (k + m)
+        low, high = max(best, decimal.Decimal("0.5")), decimal.Decimal(1)
+        for _ in range(45):
+            p = (low + high) / 2
+            log_r = k * (p / best).ln() + m * ((1 - p) / (1 - best)).ln()
+            low, high = (p, high) if log_r > (2 * p - 1).ln() else (low, p)
+        return float(2 * low - 1)
+
+
+@pytest.mark.parametrize(("k", "m", "plus", "minus"), REFERENCE)
+def test_reference_values(k, m, plus, minus):
+    assert count_plausibilities(k, m) == pytest.approx((plus, minus), abs=1e-10)
+
+
+def test_agrees_with_the_definition_at_every_scale():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        k = 10 ** rng.uniform(-8, 14)
+        m = rng.choice([10 ** rng.uniform(-8, 14), k * (1 + rng.normal() / (4 + k**0.5))])
+        assert count_plausibilities(k, m)[0] == pytest.approx(by_bisection(k, m), abs=1e-10), (k, m)
+
+
+def test_a_positive_never_makes_the_class_less_plausible():
+    for k, m in itertools.product([0, 0.3, 1, 7, 100, 1e6], repeat=2):
+        (plus, minus), (more_plus, more_minus) = (count_plausibilities(k + i, m) for i in (0, 1))
+        assert more_plus >= plus
+        assert more_minus <= minus
+
+
+@pytest.mark.parametrize("p", [0.01, 0.3, 0.5, 0.9])
+def test_a_known_probability_leaves_only_chance(p):
+    q = Quadruple.from_plausibilities(*count_plausibilities(p * 1e16, (1 - p) * 1e16))
+    assert (q.aleatoric, q.epistemic) == pytest.approx((2 * min(p, 1 - p), 0), abs=1e-6)
+
+
+@pytest.mark.parametrize("count", [-1, math.nan, math.inf, "3", None])
+def test_refuses_what_is_not_a_count(count):
+    with pytest.raises(ValueError, match="positives"):
+        count_plausibilities(count, 1)
