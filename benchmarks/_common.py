@@ -3,7 +3,7 @@
 import random
 import statistics
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +69,15 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> N
     print(f"\n{title}\n\n| {' | '.join(header)} |\n|---|{'--:|' * (len(header) - 1)}")
     for row in rows:
         print(f"| {' | '.join(map(_cell, row))} |", flush=True)
+
+
+def with_means(rows: Iterable[Sequence[Any]]) -> Iterator[Sequence[Any]]:
+    """The rows, and then the mean of each column but the first."""
+    seen = []
+    for row in rows:
+        seen.append(row[1:])
+        yield row
+    yield ("**Mean**", *map(statistics.fmean, zip(*seen, strict=True)))
 
 
 def _cell(value: Any) -> str:

@@ -25,8 +25,10 @@ def doubt(t: float) -> float:
 @inner
 def favour(t: float) -> float:
     """2·σ(t) − 1 = tanh(t/2), for t > 0."""
+    if t < 1e-4:
+        return 0.5 * t if t > _LEAST_LOGIT else 0.0
     odds = math.exp(-t)
-    return 0.5 * t if t < 1e-4 else (1.0 - odds) / (1.0 + odds)
+    return (1.0 - odds) / (1.0 + odds)
 
 
 @inner

@@ -35,7 +35,7 @@ class Quota:
         higher = len(self._sorted) - lower - equal
         rank = (higher + 0.5 * (equal + 1)) / (len(self._sorted) + 1)
         # Early on, a few events are much of the quota, so a shortfall is made up sooner.
-        horizon = min(5 + 0.1 * self.rate * self.seen, _HORIZON)
+        horizon = min(4 + 0.05 * self.rate * self.seen, _HORIZON)
         return rank < self.rate + self.shortfall / horizon
 
     def record(self, score: float, picked: bool) -> None:

@@ -1,0 +1,68 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from matplotlib import pyplot
+
+from online_poss import (
+    Coin,
+    LogisticRegression,
+    PiTreeRegressor,
+    Quadruple,
+    datasets,
+    evaluate,
+    plot,
+)
+from tests.streams import blobs, taught
+
+
+@pytest.fixture(autouse=True)
+def _no_screen():
+    pyplot.switch_backend("agg")
+    yield
+    pyplot.close("all")
+
+
+def test_a_long_stream_is_drawn_in_bounded_detail():
+    ax = plot.over_time(Quadruple(0, 0, 0.75, 0.25) for _ in range(9001))
+    corners = ax.collections[0].get_paths()[0].vertices
+    assert ax.get_xlim() == (0, 9001)
+    assert set(corners[:, 1]) == {0, 0.25}
+    assert len(set(corners[:, 0])) < 2002
+
+
+def test_a_spent_run_is_refused():
+    with pytest.raises(ValueError, match="only once"):
+        plot.over_time(evaluate.prequential([({}, True)], Coin()).finish())
+
+
+def test_curves_show_their_numbers():
+    curve = evaluate.RejectionCurve()
+    for doubt, correct in [(0.1, True), (0.9, False)]:
+        curve.update(doubt, correct)
+    assert plot.rejection(curve).lines[0].get_xydata().tolist() == [[0, 0.5], [0.5, 1]]
+    sizes = evaluate.by_sample_size(Coin(), datasets.CoinFlips(seed=0), [({}, True)], [0, 1])
+    assert plot.sample_size({"coin": sizes}).lines[0].get_ydata() == pytest.approx([1, 1 / 3])
+
+
+def test_maps_put_each_feature_on_its_axis():
+    stream = blobs(60, labels="ab")
+    model = taught(LogisticRegression(), stream)
+    axes = plot.maps(model, ("u", -1, 3), ("v", 0, 9), examples=stream, resolution=3)
+    q = model.predict_quadruple_one({"u": 3, "v": 4.5})
+    assert [ax.collections[0].get_array()[1, 2] for ax in axes] == [q.aleatoric, q.epistemic]
+
+
+def test_bands_span_the_cut_even_when_it_is_endless():
+    tree = taught(PiTreeRegressor(), [({"x": 1}, y) for y in (1.0, 2.0, 4.0)])
+    cut = tree.predict_possibility_one({"x": 1}).cut(0.1)
+    heights = plot.bands(tree, ("x", 0, 2)).collections[0].get_paths()[0].vertices[:, 1]
+    assert (heights.min(), heights.max()) == pytest.approx((cut.lower, cut.upper))
+    assert np.isfinite(plot.bands(PiTreeRegressor(), ("x", 0, 2)).get_ylim()).all()
+
+
+def test_names_the_extra_when_it_is_missing():
+    script = "import sys; sys.modules['matplotlib'] = None; import online_poss; online_poss.plot"
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "needs the extra 'plot'" in result.stderr
