@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-spark lint
 
 demo: $(VENV)/.base
 	$(BIN)/online-poss demo
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -n 2
+	@echo "The Spark tests were left out. They need Java 17: make test-spark"
+
+test-spark: $(VENV)/.dev $(VENV)/.spark
+	$(BIN)/pytest tests/spark
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -203,6 +203,10 @@ class LiveStream(Persistent):
         self._troubles[kind] += 1
         self._notify(message)
 
+    def _forget_scores(self) -> None:
+        """Keep only what later answers depend on."""
+        self._history, self._scores = History(self._history.events), type(self._scores)()
+
     def _with(self, **options: Any) -> "LiveStream":
         """This stream as it stands, under other options."""
         stream = LiveStream(**self._options() | options)

@@ -23,8 +23,8 @@ class History:
         How many cases have been answered.
     """
 
-    def __init__(self) -> None:
-        self.events = 0
+    def __init__(self, events: int = 0) -> None:
+        self.events = events
         self._span = 1
         # For each period of `_span` events: how many were bounded, and the sums of their parts.
         self._periods: list[list[float]] = []

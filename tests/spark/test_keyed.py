@@ -1,0 +1,155 @@
+"""The keyed stream gives what one process gives."""
+
+import collections
+import datetime
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from online_poss import Abstain, Coin, LogisticRegression, PiTreeRegressor, load
+from online_poss.spark import predict_stream
+from online_poss.stream import LiveStream
+
+SCHEMA = "clinic string, seq long, visit long, age double, ward string, ill boolean"
+NAMES = {"key": "clinic", "sequence": "seq", "target": "ill", "id": "visit"}
+
+QUERY = f"""
+from pyspark.sql import SparkSession
+from online_poss import LogisticRegression
+from online_poss.spark import predict_stream
+
+spark = SparkSession.builder.getOrCreate()
+events = spark.readStream.schema({SCHEMA!r}).option("maxFilesPerTrigger", 1).json("in")
+answers = predict_stream(events, LogisticRegression(), **{NAMES!r})
+writer = answers.writeStream.option("checkpointLocation", "checkpoint")
+writer.trigger(availableNow=True).start("out", "parquet").awaitTermination()
+"""
+
+
+def visits(count):
+    """Synthetic cases at five clinics, whose labels come up to 200 events late."""
+    rng, events = random.Random(0), []
+    for visit in range(count):
+        age, who = rng.gauss(60, 12), {"clinic": rng.choice("ABCDE"), "visit": visit}
+        case = {"age": age if rng.random() < 0.9 else None, "ward": rng.choice(["a", "b"])}
+        events.append((visit, who | case))
+        events.append((visit + rng.uniform(0, 200), who | {"ill": rng.gauss(age, 10) > 65}))
+    return [event | {"seq": i} for i, (_, event) in enumerate(sorted(events, key=lambda e: e[0]))]
+
+
+def write_batches(folder, batches):
+    folder.mkdir()
+    for i, batch in enumerate(batches):
+        path = folder / f"{i}.json"
+        shuffled = random.Random(i).sample(batch, len(batch))
+        path.write_text("".join(json.dumps(event, default=str) + "\n" for event in shuffled))
+        os.utime(path, (1e9 + i, 1e9 + i))  # Spark reads files in order of modification
+
+
+def in_batches(events, size):
+    return [events[i : i + size] for i in range(0, len(events), size)]
+
+
+def one_process(events, make):
+    streams = collections.defaultdict(lambda: LiveStream(make(), target="ill", id="visit"))
+    answers = []
+    for event in events:
+        row = {name: value for name, value in event.items() if name not in ("clinic", "seq")}
+        if answer := streams[event["clinic"]].process(row):
+            answers.append((event["clinic"], event["seq"], *answer[:3], *answer.uncertainty))
+    return answers, streams
+
+
+def answer_all(spark, folder, batches, schema, model, **names):
+    write_batches(folder / "in", batches)
+    events = spark.readStream.schema(schema).option("maxFilesPerTrigger", 1).json(f"{folder}/in")
+    writer = predict_stream(events, model, **names).writeStream.trigger(availableNow=True)
+    writer = writer.option("checkpointLocation", f"{folder}/checkpoint")
+    writer.start(f"{folder}/out", "parquet").awaitTermination()
+    return spark.read.parquet(f"{folder}/out").orderBy(names["sequence"]).collect()
+
+
+def test_each_key_answers_as_one_process_would(spark, tmp_path):
+    events = visits(600)
+    rows = answer_all(
+        spark, tmp_path, in_batches(events, 400), SCHEMA, LogisticRegression(), **NAMES
+    )
+    expected, streams = one_process(events, LogisticRegression)
+    assert [tuple(row) for row in rows] == [(*answer, None) for answer in expected]
+
+    states = spark.read.format("statestore").option("stateVarName", "stream")
+    saved = states.load(f"{tmp_path}/checkpoint").where("key.clinic = 'C'").first()
+    (tmp_path / "c.poss").write_bytes(saved.value.stream)
+    ours, theirs = load(tmp_path / "c.poss").model, streams["C"].model
+    assert ours.predict_quadruple_one({"age": 70}) == theirs.predict_quadruple_one({"age": 70})
+
+
+def test_a_kill_and_a_restart_change_nothing(spark, tmp_path):
+    events = visits(1500)
+    write_batches(tmp_path / "in", in_batches(events, 500))
+    command = [sys.executable, "-c", QUERY]
+    victim = subprocess.Popen(command, cwd=tmp_path, start_new_session=True)
+    try:
+        while not (tmp_path / "checkpoint/offsets/2").exists():
+            assert victim.poll() is None
+            time.sleep(0.02)
+        time.sleep(0.2)
+    finally:
+        os.killpg(victim.pid, signal.SIGKILL)
+        victim.wait()
+    assert not (tmp_path / "checkpoint/commits/5").exists()
+    subprocess.run(command, cwd=tmp_path, check=True, timeout=600)
+    rows = spark.read.parquet(f"{tmp_path}/out").orderBy("seq").collect()
+    assert [tuple(row)[:-1] for row in rows] == one_process(events, LogisticRegression)[0]
+
+
+def test_late_events_bad_rows_and_strange_ids_get_notices(spark, tmp_path):
+    first = [{"seq": 5, "visit": 1, "ill": True, "age": 50}, {"seq": 6, "visit": 9, "ill": True}]
+    second = [{"seq": 2, "visit": 2, "age": 50}, {"seq": 7, "visit": 3, "age": float("inf")}]
+    batches = [first, [*second, {"visit": 4, "age": 50}]]
+    batches = [[event | {"clinic": "A"} for event in batch] for batch in batches]
+    batches[1].append({"clinic": None, "seq": 8, "visit": 5, "age": 50})
+    model = Abstain(LogisticRegression(), max_epistemic=0.99)
+    rows = answer_all(spark, tmp_path, batches, SCHEMA, model, **NAMES)
+    assert [(row.id, row.event, row.decision, row.notice) for row in rows] == [
+        (4, None, None, "skipped: column 'seq' is missing"),
+        (2, 2, "predict", "late: used after seq 6"),
+        (1, 1, "abstain_epistemic", None),
+        (9, None, None, "unknown id 9: no such case is held for a label"),
+        (3, None, None, "skipped: feature 'age' must be finite; got inf"),
+        (5, 1, "abstain_epistemic", None),
+    ]
+
+
+def test_a_regressor_with_two_keys_and_timestamps(spark, tmp_path):
+    rng, start = random.Random(0), datetime.datetime(2024, 1, 1)
+    events = [
+        {"site": "A", "bed": 1, "at": start + datetime.timedelta(hours=i), "x.1": x, "y": 3 * x}
+        for i, x in enumerate(rng.randrange(10) for _ in range(60))
+    ]
+    schema = "site string, bed int, at timestamp, `x.1` int, y int"
+    names = {"key": ["site", "bed"], "sequence": "at", "target": "y"}
+    rows = answer_all(spark, tmp_path, in_batches(events, 30), schema, PiTreeRegressor(), **names)
+    stream = LiveStream(PiTreeRegressor(), target="y")
+    answers = [stream.process({"x.1": event["x.1"], "y": event["y"]}) for event in events]
+    assert [tuple(row)[4:-1] for row in rows] == [(a.prediction, *a.uncertainty) for a in answers]
+
+
+@pytest.mark.parametrize(
+    ("schema", "message"),
+    [
+        ("k string, seq long", "there is no column 'y'"),
+        ("k string, seq long, y int, born date", "column 'born' is a date"),
+    ],
+)
+def test_columns_are_checked_before_the_query_starts(spark, schema, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        predict_stream(
+            spark.createDataFrame([], schema), Coin(), key="k", sequence="seq", target="y"
+        )
