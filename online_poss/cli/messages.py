@@ -10,7 +10,7 @@ from numba.core import event
 from rich.console import Console
 
 from online_poss.features.values import show
-from online_poss.stream.answers import INTERVAL, is_regressor, labels_of
+from online_poss.stream.answers import ALPHA, is_regressor, labels_of
 from online_poss.stream.state import State
 
 _CLEAR_LINE = "\r\x1b[K"
@@ -61,7 +61,7 @@ def summary(state: State) -> dict[str, str]:
     for name, value in stream._scores.figures().items():
         lines[name] = f"{value:.1%}" if name in _SHARES else f"{value:.6g}"
     if is_regressor(stream.model):
-        lines["interval"] = f"{INTERVAL:.0%}"
+        lines["interval"] = f"{1 - ALPHA:.0%}"
     else:
         lines["quadruples are about"] = _subject(state)
     if stream.id is not None:

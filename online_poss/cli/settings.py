@@ -40,10 +40,29 @@ class Settings:
     learn: bool
 
 
+class _Contradiction(ValueError):
+    """A flag disagrees with the saved state."""
+
+
 def prepare(settings: Settings, saved: Any) -> tuple[State, set[str]]:
     """The state to run, and the columns that the flags name for the first time."""
     if isinstance(saved, LiveStream):
         saved = State.start(saved)
+    try:
+        return _prepare(settings, saved)
+    except _Contradiction:
+        # A first attempt that stopped before its first row binds nobody to its mistakes.
+        if isinstance(saved, State) and settings.learn and _is_blank(saved):
+            return _prepare(settings, None)
+        raise
+
+
+def _is_blank(state: State) -> bool:
+    model = state.stream.model
+    return not (state.stream.summary()["events"] or labels_of(model) or features_of(model))
+
+
+def _prepare(settings: Settings, saved: Any) -> tuple[State, set[str]]:
     old = saved if isinstance(saved, State) else None
     model = _model(settings, old.stream.model if old else saved)
     target, case = _key(settings.target), _key(settings.id)
@@ -108,13 +127,13 @@ def _model(flags: Settings, saved: Any) -> Any:
         kind = model_class((flags.model or Model.LogisticRegression).name)
         # The same command must give the same answers.
         seed = {"seed": 0} if "seed" in inspect.signature(kind).parameters else {}
-        model = kind(**seed | _options(flags.options, kind, Labels()))
+        model = kind(**seed | _options(flags.options, kind))
     else:
         model, inner = saved, core(saved)
         names = {choice.name: choice.value for choice in Model}
         name = type(inner).__name__
         _require_same("--model", flags.model and flags.model.value, names.get(name, name))
-        for option, value in _options(flags.options, type(inner), Labels()).items():
+        for option, value in _options(flags.options, type(inner)).items():
             _require_same(f"--option {option}", value, inner._options()[option], given=True)
     if not flags.limits:
         return model
@@ -124,7 +143,7 @@ def _model(flags: Settings, saved: Any) -> Any:
     return model if abstaining._options() == model._options() else abstaining
 
 
-def _options(pairs: list[str], kind: type, labels: Labels) -> dict[str, Any]:
+def _options(pairs: list[str], kind: type) -> dict[str, Any]:
     allowed = set(inspect.signature(kind).parameters) - {"nominal_attributes", "model"}
     options = {}
     for pair in pairs:
@@ -139,7 +158,7 @@ def _options(pairs: list[str], kind: type, labels: Labels) -> dict[str, Any]:
             )
         value = _value(text)
         if isinstance(value, dict):  # a prior, by label
-            value = {labels.find(label): count for label, count in value.items()}
+            value = {Labels().find(label): count for label, count in value.items()}
         options[name] = value
     return options
 
@@ -156,7 +175,7 @@ def _value(text: str) -> Any:
 
 def _require_same(flag: str, value: Any, saved: Any, *, given: bool = False) -> None:
     if (given or value is not None) and value != saved:
-        raise ValueError(
+        raise _Contradiction(
             f"{flag} is {show(value)}, but the state was made with {show(saved)}; "
             "leave it out, or start a new state"
         )

@@ -4,12 +4,16 @@ import functools
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
+from river import base
+
+from online_poss.base.persistent import Persistent
 from online_poss.features.classes import read_label
 from online_poss.features.values import Event, show
+from online_poss.possibility.gaussian import Mood
 from online_poss.possibility.quadruple import Quadruple
 from online_poss.stream.words import truth
 
-INTERVAL = 0.9
+ALPHA = 0.1  # the cut that is a 90% interval
 _OPPOSITES = {"no": "yes", "n": "y", "false": "true", "0": "1"}
 
 
@@ -60,7 +64,7 @@ def core(model: Any) -> Any:
 
 
 def is_regressor(model: Any) -> bool:
-    return hasattr(model, "predict_possibility_one")
+    return isinstance(model, Persistent) and isinstance(model, base.Regressor)
 
 
 def labels_of(model: Any) -> list[Hashable]:
@@ -85,11 +89,9 @@ class Regression:
 
     def judge(self, x: Event) -> Verdict:
         possibility = self._model.predict_possibility_one(x)
-        cut = possibility.cut(1 - INTERVAL)
-        band = Band(
-            *map(float, (cut.lower, cut.upper, possibility.aleatoric, possibility.epistemic))
-        )
-        return self._model.predict_one(x), band, None
+        lower, upper = Mood.cut(possibility, ALPHA)  # as a pair: River's Interval is slow to import
+        band = Band(*map(float, (lower, upper, possibility.aleatoric, possibility.epistemic)))
+        return float(possibility.mean), band, None
 
     def learn(self, x: Event, y: Any) -> None:
         self._model.learn_one(x, y)

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import filelock
 
-from online_poss.storage.codec import decode, encode
+from online_poss.storage.codec import decode, encode, is_model
 from online_poss.storage.container import dumps, loads
 from online_poss.storage.disk import blame, remove_drafts, sync_folder, write_atomically
 from online_poss.stream.answers import is_regressor
@@ -115,8 +115,10 @@ def read_saved(path: Path) -> Any:
     except FileNotFoundError:
         entries = b""
     content = loads(path.read_bytes(), str(path))
-    if not isinstance(content, dict):
+    if is_model(content):
         return content
+    if not (isinstance(content, dict) and isinstance(content.get("stream"), LiveStream)):
+        raise ValueError(f"{path} cannot be loaded: it holds neither a model nor a stream")
     state = State.start(content["stream"])
     state.columns.restore(content["columns"])
     state.bookmarks = [Bookmark(**mark) for mark in content["bookmarks"]]

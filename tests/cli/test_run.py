@@ -7,9 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from online_poss import Coin, TableClassifier
-from online_poss.linear.logistic import LogisticRegression
-from online_poss.storage import load, save
+from online_poss import Coin, LogisticRegression, TableClassifier, load, save
 
 PARTS = ["positive", "negative", "aleatoric", "epistemic"]
 MODELS = {"logistic": LogisticRegression, "table": TableClassifier, "coin": Coin}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from online_poss.storage import load
+from online_poss import load
 from online_poss.stream.lines import MAX_LINE
 from online_poss.stream.records import MAX_COLUMNS
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from online_poss.storage import load
+from online_poss import load
 from online_poss.stream.state import StateFile
 
 RUN = "--target disease --state s --output out"
@@ -114,6 +114,12 @@ def test_labels_may_come_in_a_file_of_their_own(command):
 def test_flags_that_contradict_the_state_are_refused(command, unbroken, flags):
     command(f"run all.csv {RUN}")
     assert "start a new state" in command(f"run all.csv --state s {flags}", status=1).err
+
+
+def test_a_first_attempt_that_learned_nothing_binds_nobody(command, unbroken):
+    command("run all.csv --target disease --state s --model regression-tree", status=1)
+    command(f"run all.csv {RUN} --model logistic")
+    assert answers() == unbroken
 
 
 def test_abstention_is_kept_and_can_be_changed(command, clinic, write):

@@ -1,0 +1,166 @@
+"""The command: its cost over the bare library loop, its memory, its start, and kills."""
+
+import csv
+import os
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks._common import race, table, time_per_event
+from online_poss import LogisticRegression, PiTreeClassifier
+
+COMMAND = [sys.executable, "-m", "online_poss"]
+MODELS = {"logistic": LogisticRegression, "tree": PiTreeClassifier}
+NAMES = [f"x{j}" for j in range(10)]
+ROWS = 1_000_000
+KILLS = 50
+
+
+def run(data: Path) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        _write_rows(folder / "million.csv", ROWS)
+        table(
+            "Events a second on a million synthetic rows of 10 features",
+            ["Model", "Command", "Loop on the file", "Ratio", "Loop in memory", "Ratio"],
+            (_speed(folder, model) for model in MODELS),
+        )
+        table("Peak memory of the command", ["Rows", "MiB", "µs an event"], _memory(folder))
+        table("Seconds for a run of two rows", ["Model", "First start", "Later"], _starts(folder))
+        table(
+            "Kills at random moments",
+            ["Input", "Model", "Kills", "After the first answer", "Identical outputs"],
+            [
+                _kills(folder, "file", "logistic", KILLS // 2),
+                _kills(folder, "file", "tree", KILLS // 5),
+                _kills(folder, "pipe", "logistic", KILLS - KILLS // 2 - KILLS // 5),
+            ],
+        )
+
+
+def _write_rows(path: Path, count: int) -> None:
+    rng = np.random.default_rng(0)
+    weights, pattern = rng.normal(size=len(NAMES)), "%.3f," * len(NAMES) + "%s\n"
+    with path.open("w") as file:
+        print(*NAMES, "y", sep=",", file=file)
+        for start in range(0, count, 100_000):
+            X = rng.normal(size=(min(100_000, count - start), len(NAMES)))
+            labels = np.where(X @ weights > rng.logistic(size=len(X)), "yes", "no").tolist()
+            file.writelines(pattern % (*x, y) for x, y in zip(X.tolist(), labels, strict=True))
+
+
+def _read_rows(path: Path) -> Iterator[tuple[dict[str, float], bool]]:
+    with path.open(newline="") as file:
+        for row in csv.DictReader(file):
+            y = row.pop("y") == "yes"
+            yield {name: float(cell) for name, cell in row.items()}, y
+
+
+def _command(path: Path, model: str, **options: Any) -> tuple[float, float]:
+    """The seconds and the peak MiB of one run with a new state and an output file."""
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        flags = ["--target", "y", "--model", model, "--state", "state", "--output", "out.csv"]
+        start, peak = time.perf_counter(), 0.0
+        line = [*COMMAND, "run", str(path), *flags]
+        process = subprocess.Popen(line, cwd=folder, stderr=subprocess.DEVNULL, **options)
+        while process.poll() is None:
+            peak = max(peak, _peak_memory(process.pid))
+            time.sleep(0.02)
+        if process.returncode:
+            raise SystemExit(f"{' '.join(line)} failed")
+        return time.perf_counter() - start, peak
+
+
+def _peak_memory(pid: int) -> float:
+    """From Linux's own record: `getrusage` would count the memory of the parent at the fork."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next((int(line.split()[1]) / 1024 for line in lines if line.startswith("VmHWM")), 0.0)
+
+
+def _speed(folder: Path, name: str) -> list[Any]:
+    path, make = folder / "million.csv", MODELS[name]
+    stream = list(_read_rows(path))
+    time_per_event(make(), "predict_quadruple_one", stream[:20_000])  # compiles
+
+    def loop_on_file() -> float:
+        model, start = make(), time.perf_counter()
+        for x, y in _read_rows(path):
+            model.predict_quadruple_one(x)
+            model.learn_one(x, y)
+        return time.perf_counter() - start
+
+    seconds = race(
+        {
+            "command": lambda: _command(path, name)[0],
+            "file": loop_on_file,
+            "memory": lambda: time_per_event(make(), "predict_quadruple_one", stream) * ROWS / 1e6,
+        }
+    )
+    command, file, memory = (ROWS / value for value in seconds.values())
+    return [name, command, file, command / file, memory, command / memory]
+
+
+def _memory(folder: Path) -> Iterator[list[Any]]:
+    for count in (ROWS, 10 * ROWS):
+        _write_rows(folder / "long.csv", count)
+        seconds, peak = _command(folder / "long.csv", "logistic")
+        yield [count, peak, seconds / count * 1e6]
+    (folder / "long.csv").unlink()
+
+
+def _starts(folder: Path) -> Iterator[list[Any]]:
+    (path := folder / "two.csv").write_text("x,y\n1,1\n2,0\n")
+    for model in ["coin", "table", "logistic", "tree", "forest", "regression-tree"]:
+        env = os.environ | {"NUMBA_CACHE_DIR": str(folder / f"cache-{model}")}
+        first, *later = (_command(path, model, env=env)[0] for _ in range(4))
+        yield [model, first, sorted(later)[1]]
+
+
+def _kills(folder: Path, source: str, model: str, count: int) -> list[Any]:
+    """Each trial is a new run, killed once and then resumed to its end."""
+    path, rng = folder / "late.csv", random.Random(f"{source} {model}")
+    _write_late_labels(path, 60_000)
+    flags = ["--target", "y", "--id", "id", "--model", model, "--state", "state", "--output", "out"]
+    line = [*COMMAND, "run", "-" if source == "pipe" else str(path), *flags]
+
+    def attempt(place: str, kill_after: float | None = None) -> int:
+        with subprocess.Popen(["cat", path], stdout=subprocess.PIPE) as cat:
+            process = subprocess.Popen(line, cwd=place, stdin=cat.stdout, stderr=subprocess.DEVNULL)
+            try:
+                return process.wait(kill_after)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                return process.wait()
+
+    with tempfile.TemporaryDirectory(dir=folder) as place:
+        start = time.perf_counter()
+        attempt(place)
+        duration, expected = time.perf_counter() - start, Path(place, "out").read_bytes()
+    kills = under_way = identical = 0
+    while kills < count:
+        with tempfile.TemporaryDirectory(dir=folder) as place:
+            if attempt(place, rng.uniform(0.25, 1.0) * duration) != -signal.SIGKILL:
+                continue  # it had finished
+            out = Path(place, "out")
+            kills += 1
+            under_way += out.exists() and out.read_bytes().count(b"\n") > 1
+            identical += attempt(place) == 0 and out.read_bytes() == expected
+    return [source, model, kills, under_way, identical]
+
+
+def _write_late_labels(path: Path, count: int) -> None:
+    _write_rows(path, count)
+    header, *rows = path.read_text().splitlines()
+    rng, timed = random.Random(0), []
+    for i, row in enumerate(rows):
+        features, _, y = row.rpartition(",")
+        timed += [(i, f"{i},{features},"), (i + rng.uniform(0, 500), f"{i},{',' * len(NAMES)}{y}")]
+    path.write_text("\n".join([f"id,{header}", *(line for _, line in sorted(timed)), ""]))

@@ -1,0 +1,108 @@
+"""`LiveStream`, the logic under the command and under Spark."""
+
+import copy
+import math
+import pickle
+import random
+
+import pytest
+from river import preprocessing
+
+from online_poss import (
+    Abstain,
+    Coin,
+    LogisticRegression,
+    PiTreeRegressor,
+    TableClassifier,
+    datasets,
+)
+from online_poss.storage.container import dumps
+from online_poss.stream import LiveStream
+
+
+def test_labels_in_any_order_teach_the_held_features_and_score_the_first_answer():
+    stream = LiveStream(LogisticRegression(), target="y", id="id")
+    model, rng, waiting, right = LogisticRegression(), random.Random(0), [], []
+    for i, (x, y) in enumerate(datasets.ChestPain(n_samples=300, seed=1)):
+        answer = stream.process({"id": i, **x})
+        assert answer[:4] == (i + 1, i, model.predict_one(x), model.predict_quadruple_one(x))
+        waiting.append((i, x, y, answer.prediction))
+        if len(waiting) > 20:
+            case, x, y, prediction = waiting.pop(rng.randrange(len(waiting)))
+            assert stream.process({"id": case, "y": y, "older": not x["older"]}) is None
+            model.learn_one(x, y)
+            right += [prediction == y] * (prediction is not None)
+    summary = stream.summary()
+    assert (summary["scored"], summary["held"]) == (280, 20)
+    assert summary["accuracy"] == sum(right) / len(right)
+    assert summary["coverage"] == len(right) / 280
+
+
+def test_an_id_teaches_once(caplog):
+    stream = LiveStream(Coin(), target="y", id="id")
+    for row in [{"x": 1, "y": "a"}, {"x": 1, "y": "b"}, {"y": "b"}, {"x": 1}, {"y": "b"}]:
+        stream.process({"id": 7, **row})
+    assert stream.model.predict_proba_one({}) == {"a": 1.0}
+    assert stream.summary()["repeated"] == len(caplog.records) == 4
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"id": 1, "y": "third"},
+        {"id": 5, "x": "text"},
+        {"id": 5, "x": math.inf, "y": "a"},
+        {"y": []},
+    ],
+)
+def test_a_refused_row_changes_nothing(row):
+    stream = LiveStream(LogisticRegression(), target="y", id="id")
+    for known in [{"id": 1, "x": 0.5}, {"id": 2, "x": 1, "y": "a"}, {"id": 3, "x": 2, "y": "b"}]:
+        stream.process(known)
+    before = dumps(stream)
+    with pytest.raises((ValueError, TypeError), match=r"third|text|finite|hashable"):
+        stream.process(row)
+    assert dumps(stream) == before
+
+
+def test_a_row_is_neither_changed_nor_relied_on():
+    stream, row = LiveStream(TableClassifier(), target="y", id="id"), {"id": 0, "x": "a"}
+    stream.process(row)
+    assert row == {"id": 0, "x": "a"}
+    row["x"] = "b"
+    stream.process({"id": 0, "y": True})
+    assert stream.model.predict_quadruple_one({"x": "a"}).positive > 0
+
+
+@pytest.mark.parametrize(
+    "model", [Abstain(LogisticRegression(), rejection_rate=0.2), PiTreeRegressor()]
+)
+def test_a_copy_goes_on_as_the_original(model):
+    rng, rows = random.Random(0), []
+    for i in range(600):
+        rows += [{"id": i, "x": rng.random()}, {"id": i - 3, "y": rng.randrange(2)}]
+    stream = LiveStream(model, target="y", id="id")
+    for row in rows[:500]:
+        stream.process(row)
+    twins = [pickle.loads(pickle.dumps(stream)), copy.deepcopy(stream)]
+    answers = [stream.process(row) for row in rows[500:]]
+    for twin in twins:
+        assert [twin.process(row) for row in rows[500:]] == answers
+        assert twin.summary() == stream.summary()
+        assert twin._history.export() == stream._history.export()
+
+
+def test_the_state_does_not_grow_with_the_stream():
+    stream, sizes = LiveStream(Coin(), target="y", id="id", max_held=50), []
+    stream._notify = lambda message: None
+    for i in range(20_000):
+        stream.process({"id": i, "x": 0.5, "y": True if i % 2 else None})
+        if i in (1_999, 19_999):
+            sizes.append(len(dumps(stream._export() | {"scores": None})))
+    assert sizes[1] < 1.5 * sizes[0]
+    assert (stream.summary()["held"], stream.summary()["dropped"]) == (50, 9_950)
+
+
+def test_a_pipeline_is_refused():
+    with pytest.raises(TypeError, match="got a Pipeline"):
+        LiveStream(preprocessing.StandardScaler() | LogisticRegression(), target="y")
