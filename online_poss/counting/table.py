@@ -2,12 +2,12 @@
 
 import array
 import collections
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats
+from online_poss._jit import Floats, Ints
 from online_poss._options import check_integer
 from online_poss.counting.counter import CountingClassifier, Prior, tally
 from online_poss.features.classes import Classes
@@ -91,11 +91,9 @@ class TableClassifier(CountingClassifier):
 
     def _observed_frame(self, frame: Frame) -> tuple[list[Sequence[float]], np.ndarray]:
         rows, width = frame.read(self._schema), len(self._schema.features)
-        keys = _keys(rows[:, :width])
-        places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
-        which = np.fromiter(map(places.__getitem__, keys), int, len(keys))
-        which[(rows[:, width:] == UNSEEN).any(axis=1)] = len(places)
-        return [*map(self._faded, places), []], which
+        distinct, which = _group(_keys(rows[:, :width]))
+        which[(rows[:, width:] == UNSEEN).any(axis=1)] = len(distinct)
+        return [*map(self._faded, distinct), []], which
 
     def _check_frame(self, frame: Frame, labels: list[Any]) -> None:
         super()._check_frame(frame, labels)
@@ -105,10 +103,33 @@ class TableClassifier(CountingClassifier):
         numbers = self._classes.add_all(labels)
         for start, rows in frame.learn(self._schema):
             block = slice(start, start + len(rows))
-            for key, number, w in zip(
-                _keys(rows), numbers[block].tolist(), weights[block].tolist(), strict=True
-            ):
+            self._count_many(_keys(rows), numbers[block], weights[block])
+
+    def _count_many(self, keys: list[bytes], numbers: Ints, weights: Floats) -> None:
+        """`_count` for each key; a cell at a time where nothing fades or is forgotten meanwhile."""
+        self._widen()
+        distinct, which = _group(keys)
+        if self._decay < 1.0 or len(self._cells) + len(distinct) > self._room() or len(keys) == 1:
+            for key, number, w in zip(keys, numbers.tolist(), weights.tolist(), strict=True):
                 self._count(key, number, w)
+            return
+        counts = self._padded(map(self._faded, distinct), len(distinct))
+        np.add.at(counts, (which, numbers), weights)
+        last = np.zeros(len(distinct), np.int64)
+        np.maximum.at(last, which, np.arange(len(keys)))
+        for place in last.argsort().tolist():
+            self._cells[distinct[place]] = (
+                counts[place].tolist(),
+                self._clock + int(last[place]) + 1,
+            )
+            self._cells.move_to_end(distinct[place])
+        self._clock += len(keys)
+
+    def _padded(self, cells: Iterable[list[float]], size: int) -> Floats:
+        counts = np.zeros((size, len(self._classes)))
+        for i, cell in enumerate(cells):
+            counts[i, : len(cell)] = cell
+        return counts
 
     def _faded(self, key: bytes) -> list[float]:
         cell = self._cells.get(key)
@@ -177,9 +198,7 @@ class TableClassifier(CountingClassifier):
 
     def _export(self) -> dict[str, Any]:
         rows = self._rows()
-        counts = np.zeros((len(rows), len(self._classes)))
-        for i, (cell, _) in enumerate(self._cells.values()):
-            counts[i, : len(cell)] = cell
+        counts = self._padded((cell for cell, _ in self._cells.values()), len(rows))
         return {
             "schema": self._schema.export(),
             "classes": self._classes.labels,
@@ -205,6 +224,12 @@ def _keys(rows: Floats) -> list[bytes]:
         return [b""] * len(rows)
     rows = np.ascontiguousarray(np.where(np.isnan(rows), MISSING, rows + 0.0))
     return rows.view(f"V{8 * rows.shape[1]}").ravel().tolist()
+
+
+def _group(keys: list[bytes]) -> tuple[list[bytes], Ints]:
+    """The distinct keys, and which of them each key is."""
+    places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
+    return list(places), np.fromiter(map(places.__getitem__, keys), np.int64, len(keys))
 
 
 def _unsigned(key: bytes) -> bytes:

@@ -1,7 +1,7 @@
 """What one event does to the fit, between refits."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -69,10 +69,17 @@ def learn_row(values: Floats, label: int, w: float, fit: Fit, store: Store) -> i
     status.events += 1
     _follow_moments(x, w, fit)
     _rank_one(x, label, w, fit)
-    # A refit costs about as much as size / 16 passes over the rows, so wide models wait for it.
-    size = len(x)
-    stale = not (status.travel < max(2.0, size / 16) and status.prior_shift < 0.25)
-    return NEEDS_REFIT if status.gain > 2.0 or (stale and status.events > size // 16) else DONE
+    return NEEDS_REFIT if _is_stale(status, len(x)) else DONE
+
+
+@inner
+def _is_stale(status: Any, size: int) -> bool:
+    """Whether a refit is due. This is a matter of speed alone: queries judge their own error."""
+    # A refit costs about as much as size / 16 passes over the rows, so wide models wait longer.
+    # So do well-informed ones, where the same travel shifts a plausibility less.
+    harmless = min(status.tol * status.information / math.sqrt(size), float(size))
+    has_moved = not (status.travel < max(2.0, size / 16, harmless) and status.prior_shift < 0.25)
+    return bool(status.gain > 2.0 or (has_moved and status.events > size // 16))
 
 
 @kernel

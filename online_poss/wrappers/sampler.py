@@ -39,7 +39,7 @@ class EpistemicSampler(Delegate, ActiveLearningClassifier):
     ...         sampler.learn_one(x, y)
     ...         asked += 1
     >>> asked
-    99
+    100
     """
 
     def __init__(self, model: Any, *, budget: float = 0.1, seed: int | None = None) -> None:
