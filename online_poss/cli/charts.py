@@ -49,11 +49,11 @@ def line_chart(
 
 
 def _ticks(values: Sequence[float]) -> list[float]:
-    """Some five round numbers that span the values."""
+    """Some six round numbers that span the values."""
     low, high = min(values), max(values)
     if high - low <= 1e-9 * abs(high):
         low, high = min(low, 0.0), high or 1.0
-    rough = (high - low) / 5
+    rough = (high - low) / 6
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(power * m for m in (1, 2, 5, 10) if power * m >= rough * (1 - 1e-9))
     return [i * step for i in range(math.floor(low / step), math.ceil(high / step - 1e-9) + 1)]

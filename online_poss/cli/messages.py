@@ -10,7 +10,7 @@ from numba.core import event
 from rich.console import Console
 
 from online_poss.features.values import show
-from online_poss.stream.answers import ALPHA, is_regressor, labels_of
+from online_poss.stream.answers import ALPHA, features_of, is_regressor, labels_of
 from online_poss.stream.state import State
 
 _CLEAR_LINE = "\r\x1b[K"
@@ -58,6 +58,8 @@ def summary(state: State) -> dict[str, str]:
     """How a stream has gone, as text under headings."""
     stream, figures = state.stream, state.stream.summary()
     lines = {"events": f"{figures['events']:,}", "scored": f"{figures['scored']:,}"}
+    if features := features_of(stream.model):
+        lines["features"] = f"{len(features):,}"
     for name, value in stream._scores.figures().items():
         lines[name] = f"{value:.1%}" if name in _SHARES else f"{value:.6g}"
     if is_regressor(stream.model):

@@ -1,6 +1,7 @@
 """The report: one HTML page that holds all that it shows."""
 
 import math
+import statistics
 from collections.abc import Iterable
 from html import escape
 from pathlib import Path
@@ -17,7 +18,7 @@ _MAX_FEATURES = 60
 _STYLE = """
 :root { color-scheme: light dark; --faint: #8884; --soft: #767b82; }
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 56rem; margin: 2rem auto; padding: 0 1rem; }
-h1, dd, td { overflow-wrap: anywhere; }
+h1, dd, td:last-child { overflow-wrap: anywhere; }
 h2 { margin: 2.2rem 0 0; font-size: 1.2rem; }
 .note, dt { color: var(--soft); }
 dl { display: flex; flex-wrap: wrap; gap: .6rem; }
@@ -32,7 +33,7 @@ polyline { fill: none; stroke-width: 2.2; stroke-linecap: round; stroke-linejoin
 .scroll { overflow-x: auto; }
 table { border-collapse: collapse; font-size: .85rem; width: 100%; }
 th, td { border-bottom: 1px solid var(--faint); padding: .35rem .5rem; text-align: left; }
-td { vertical-align: top; font-variant-numeric: tabular-nums; min-width: 3.5rem; }
+td { vertical-align: top; font-variant-numeric: tabular-nums; }
 td:last-child { min-width: 18rem; color: var(--soft); }
 """
 _PAGE = """<!DOCTYPE html>
@@ -68,7 +69,7 @@ data.</p>
 
 def write_report(state: State, path: Path) -> None:
     """Write the page, for its owner alone: it quotes the data."""
-    stream = state.stream
+    stream, y_title = state.stream, "mean uncertainty"
     if is_regressor(stream.model):
         measure, y_format = "mean absolute error", _number
         scores = "Interval coverage is the share of the true values that fell in their interval."
@@ -78,6 +79,11 @@ def write_report(state: State, path: Path) -> None:
             "Coverage is the share of scored cases that got a prediction; accuracy is on those."
         )
     timeline = stream._history.timeline()
+    if is_regressor(stream.model) and timeline:
+        # The first cases can be a hundred times less certain, and would flatten all the others.
+        ceiling = 4 * statistics.median(a + e for _, a, e in timeline) or math.inf
+        timeline = [(event, min(a, ceiling), min(e, ceiling)) for event, a, e in timeline]
+        y_title += f", cut off at {_number(ceiling)}" * (ceiling < math.inf)
     uncertainties = {
         "aleatoric": [(event, aleatoric) for event, aleatoric, _ in timeline],
         "epistemic": [(event, epistemic) for event, _, epistemic in timeline],
@@ -91,13 +97,11 @@ def write_report(state: State, path: Path) -> None:
             f"<div><dt>{escape(name)}</dt><dd>{escape(text)}</dd></div>"
             for name, text in summary(state).items()
         ),
-        timeline=line_chart(
-            uncertainties, "events", "mean uncertainty", "{:,.10g}".format, _number
-        ),
+        timeline=line_chart(uncertainties, "events", y_title, "{:,.10g}".format, _number),
         curve=line_chart(curve, "share of cases rejected", measure, _percent, y_format),
         cases=_least_known(state),
     )
-    write_atomically(path, page.encode(errors="backslashreplace"))
+    write_atomically(path, [page.encode(errors="backslashreplace")])
 
 
 def _least_known(state: State) -> str:

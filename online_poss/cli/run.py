@@ -117,6 +117,8 @@ def run(
     )
     source, output = _unless_dash(Path(file)), _unless_dash(output)
     check_paths({"the input": source, "--output": output, "--state": state, "--report": report})
+    if (source is None and sys.stdin is None) or (output is None and sys.stdout is None):
+        raise ValueError("standard input or standard output is closed")
     if no_learn and state is None:
         raise ValueError("--no-learn needs a model that has learned: give its file with --state")
     if format is None and output and output.suffix.lower() in (".jsonl", ".ndjson", ".json"):
@@ -126,6 +128,8 @@ def run(
         state_file = stack.enter_context(StateFile(state)) if state and not no_learn else None
         saved = read_saved(state) if state and (no_learn or state.exists()) else None
         start, named = prepare(settings, saved)
+        if no_learn and output and isinstance(saved, State):
+            _protect_answers(saved, output)
         if state and id:
             named.discard(start.columns.target)  # the labels may all come in a later file
         opened = stack.enter_context(source.open("rb", 0)) if source else sys.stdin
@@ -165,6 +169,11 @@ def check_paths(paths: dict[str, Path | None]) -> None:
             raise ValueError("--output is never compressed; pipe standard output to gzip instead")
 
 
+def _protect_answers(saved: State, output: Path) -> None:
+    if output.exists() and any(old.path == str(output.resolve()) for old in saved.receipts):
+        raise ValueError(f"{output} holds the answers of the state's own run; name another output")
+
+
 def _finish(job: Job, report: Path | None) -> int:
     """Run a job, say how it went, and give the exit status."""
     signals: list[int] = []
@@ -178,7 +187,8 @@ def _finish(job: Job, report: Path | None) -> int:
     except BadRow as error:
         _close(job.state, report)
         kept = "the state is kept; " if job.file else ""
-        say(f"error: {error}\n{kept}correct the row, or pass over such rows with --on-error skip")
+        say(f"stopped; {kept}correct the row below, or pass over such rows with --on-error skip")
+        say(f"error: {error}")
         return 1
     except OSError as error:
         if error.errno != errno.EPIPE:

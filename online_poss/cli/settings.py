@@ -66,14 +66,15 @@ def _prepare(settings: Settings, saved: Any) -> tuple[State, set[str]]:
     old = saved if isinstance(saved, State) else None
     model = _model(settings, old.stream.model if old else saved)
     target, case = _key(settings.target), _key(settings.id)
+    named = {case} if case and not (old and old.columns.id == case) else set()
     if old and settings.learn:
-        state, named = _continue(old, model, settings), set()
+        state = _continue(old, model, settings)
     else:
         target = target or (old.columns.target if old else None)
         if not target:
             raise ValueError("name the column to predict with --target")
         state = _start(model, target, case, settings, old)
-        named = {target} if settings.learn else set()
+        named |= {target} if settings.learn else set()
     columns = state.columns
     columns.adopt(features_of(model), labels_of(model))
     if state.stream.positive is not None:
@@ -92,7 +93,7 @@ def _start(model: Any, target: str, case: str | None, flags: Settings, old: Stat
     stream = LiveStream(
         model,
         target=target,
-        id=case,
+        id=case or (old.columns.id if old else None),
         positive=inherited if flags.positive is None else labels.find(flags.positive),
         max_held=flags.max_held or MAX_HELD,
         learn=flags.learn,
@@ -100,7 +101,6 @@ def _start(model: Any, target: str, case: str | None, flags: Settings, old: Stat
     state = State.start(stream)
     if old:
         state.columns.restore(old.columns.export())
-        state.columns.ignored |= {old.columns.id} - {case} if old.columns.id else set()
     return state
 
 

@@ -59,8 +59,23 @@ _ARRAY_KINDS = "biufcmMSU"  # never "O", whose items are pointers
 _ALIGNMENT = 16
 
 
-def encode(value: Any, arrays: bytearray) -> Any:
-    """A value as JSON data. The bytes of its arrays are added to `arrays`."""
+class Arrays:
+    """The bytes of a file's arrays, as views: a model can be too large to copy at each save."""
+
+    def __init__(self) -> None:
+        self.pieces: list[Any] = []
+        self._size = 0
+
+    def add(self, array: np.ndarray) -> int:
+        """Take one more array, and give its offset."""
+        padding = bytes(-self._size % _ALIGNMENT)
+        self.pieces += [padding, array.ravel().view(np.uint8)]
+        self._size += len(padding) + array.nbytes
+        return self._size - array.nbytes
+
+
+def encode(value: Any, arrays: Arrays) -> Any:
+    """A value as JSON data. Its arrays are added to `arrays`."""
     kind = type(value)
     if kind in _NATIVE or (kind is float and math.isfinite(value)):
         return value
@@ -77,9 +92,7 @@ def encode(value: Any, arrays: bytearray) -> Any:
         return {tag: write(value)}
     if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in _ARRAY_KINDS:
         array = np.asarray(value, value.dtype.newbyteorder("<"))
-        arrays += bytes(-len(arrays) % _ALIGNMENT)
-        place = {"dtype": array.dtype.str, "shape": list(array.shape), "offset": len(arrays)}
-        arrays += array.tobytes()
+        place = {"dtype": array.dtype.str, "shape": list(array.shape), "offset": arrays.add(array)}
         return {"scalar" if isinstance(value, np.generic) else "array": place}
     if is_model(value):
         return {"model": [kind.__name__, encode(value.__getstate__(), arrays)]}

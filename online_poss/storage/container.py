@@ -6,19 +6,26 @@ import re
 from typing import Any
 
 from online_poss.base.persistent import FORMAT
-from online_poss.storage.codec import decode, encode
+from online_poss.storage.codec import Arrays, decode, encode
 
 MAGIC = b"online_poss format "
 _FIRST_LINE = re.compile(re.escape(MAGIC) + rb"(\d{1,9})\n")
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
-def dumps(content: Any) -> bytes:
-    """A model, or plain data that holds models, as the bytes of a file."""
-    arrays = bytearray()
+def pieces(content: Any) -> list[Any]:
+    """A model, or plain data that holds models, as the buffers that make up a file."""
+    arrays, checksum = Arrays(), hashlib.sha256()
     text = json.dumps(encode(content, arrays), separators=(",", ":"), allow_nan=False)
-    body = b"%b%d\n%b\n%b" % (MAGIC, FORMAT, text.encode(), bytes(arrays))
-    return body + hashlib.sha256(body).digest()
+    body = [b"%b%d\n%b\n" % (MAGIC, FORMAT, text.encode()), *arrays.pieces]
+    for piece in body:
+        checksum.update(piece)
+    return [*body, checksum.digest()]
+
+
+def dumps(content: Any) -> bytes:
+    """The same, as one string of bytes."""
+    return b"".join(pieces(content))
 
 
 def loads(data: bytes, name: str) -> Any:

@@ -4,11 +4,11 @@ import contextlib
 import glob
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, pieces: Iterable[bytes]) -> None:
     """Leave either the old file or the whole new one, readable by its owner alone."""
     target = path.resolve()  # through a link, not over it
     with blame(path):
@@ -17,7 +17,7 @@ def write_atomically(path: Path, data: bytes) -> None:
         descriptor, draft = tempfile.mkstemp(".draft", f".{target.name}.", target.parent)
         try:
             with open(descriptor, "wb") as file:
-                file.write(data)
+                file.writelines(pieces)
                 file.flush()
                 os.fsync(descriptor)
             os.replace(draft, target)

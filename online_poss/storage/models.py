@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from online_poss.storage.codec import is_model
-from online_poss.storage.container import dumps, loads, verify
+from online_poss.storage.container import loads, pieces, verify
 from online_poss.storage.disk import write_atomically
 
 
@@ -40,7 +40,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
             verify(old, str(path))
         except ValueError as error:
             raise ValueError(f"{error}. It was not overwritten") from None
-    write_atomically(path, dumps(model))
+    write_atomically(path, pieces(model))
 
 
 def load(path: str | os.PathLike[str]) -> Any:

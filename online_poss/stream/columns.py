@@ -1,8 +1,9 @@
 """From records to events: what each column holds, and so what each cell means."""
 
 import collections
+import itertools
 from collections.abc import Callable, Collection, Iterable
-from operator import getitem
+from operator import call
 from typing import Any
 
 from online_poss.features.kinds import Nominal, Numeric
@@ -18,23 +19,7 @@ _MANY_CATEGORIES = 500
 _TOTALS = ("total", "totals", "grand total")
 
 
-class _Decimals(dict[str, Any]):
-    """The meanings of a column's cells, where any number with a decimal point means itself."""
-
-    __missing__ = staticmethod(float)
-
-
-class _Anything(dict[str, Any]):
-    """The meanings of the cells of a column that is left out."""
-
-    __missing__ = staticmethod(len)
-
-
-class _Identifiers(dict[str, Any]):
-    """The meanings of ids, which keep their letter case."""
-
-    def __missing__(self, cell: str) -> str | None:
-        return str.strip(cell) or None
+Reader = Callable[[Any], Any]  # gives a cell's value, or raises if that takes a closer look
 
 
 class Columns:
@@ -112,10 +97,10 @@ class Columns:
         """
         self._separator, self.decimal = separator, "." if separator is None else decimal
         values: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
-        for names, cells in preview:
-            for name, cell in zip(names, cells, strict=True):
-                if type(cell) is str:
-                    values[name][cell] += 1
+        for names, records in itertools.groupby(preview, key=lambda record: record[0]):
+            columns = zip(*(cells for _, cells in records), strict=True)
+            for name, column in zip(names, columns, strict=True):
+                values[name].update([cell for cell in column if type(cell) is str])
         labels = collections.Counter() if self.numeric_target else values.pop(self.target, None)
         for name in [name for name in values if name and name not in self._undetected]:
             self._survey(name, values[name])
@@ -129,7 +114,7 @@ class Columns:
         if names is not self._layout:
             self._arrange(names)
         try:
-            row = dict(zip(self._keys, map(getitem, self._lookups, cells), strict=False))
+            row = dict(zip(self._keys, map(call, self._readers, cells), strict=False))
         except (KeyError, ValueError, TypeError):
             return self._read_slowly(names, cells)
         row.pop("", None)
@@ -175,7 +160,7 @@ class Columns:
                 self.decimal = "," if marks[","] > marks["."] else "."
 
     def _forget(self) -> None:
-        self._meanings: dict[str, dict[str, Any]] = {}
+        self._meanings: dict[str, dict[str, Any]] = collections.defaultdict(dict)
         self._layout: tuple[str, ...] | None = None
         self._room = _MEMORY
 
@@ -183,30 +168,32 @@ class Columns:
         self._keys = [
             "" if self._is_left_out(name) else self._names.get(name, name) for name in names
         ]
-        self._lookups = [self._meanings_of(name) for name in names]
+        self._readers = [self._reader(name) for name in names]
         self._layout = names
 
     def _is_left_out(self, name: str) -> bool:
         return not name or name in self.ignored or self.kinds.get(name) == DATE
 
-    def _meanings_of(self, name: str) -> dict[str, Any]:
+    def _reader(self, name: str) -> Reader:
         if name and self._is_left_out(name):
-            return _Anything()
+            return len  # takes any cell, and is quick
         if name == self.id:
-            return _Identifiers()
-        if name not in self._meanings:
-            quick = self.kinds.get(name) == NUMBER and self.decimal == "."
-            self._meanings[name] = _Decimals() if quick else {}
-        return self._meanings[name]
+            return lambda cell: str.strip(cell) or None
+        meanings = self._meanings[name]
+        if self.kinds.get(name) != NUMBER or self.decimal != ".":
+            return meanings.__getitem__
+        if not meanings:
+            return float
+        return lambda cell: meanings[cell] if cell in meanings else float(cell)
 
     def _read_slowly(self, names: tuple[str, ...], cells: list[Any]) -> dict[str, Any]:
         row = {}
-        for name, key, meanings, cell in zip(names, self._keys, self._lookups, cells, strict=True):
+        for name, key, reader, cell in zip(names, self._keys, self._readers, cells, strict=True):
             try:
-                row[key] = meanings[cell]
+                row[key] = reader(cell)
             except (KeyError, ValueError, TypeError):
                 if not self._is_left_out(name):
-                    row |= self._read_new(name, key, cell, meanings)
+                    row |= self._read_new(name, key, cell)
                 elif not name and cell:
                     self._notice(name, "a column without a name is left out")
         row.pop("", None)
@@ -216,7 +203,7 @@ class Columns:
             self._forget()
         return row
 
-    def _read_new(self, name: str, key: str, cell: Any, meanings: dict[str, Any]) -> dict[str, Any]:
+    def _read_new(self, name: str, key: str, cell: Any) -> dict[str, Any]:
         if type(cell) is not str:
             raise ValueError(f"column {show(name)} must hold single values, not a list or object")
         value = self._value(name, cell)
@@ -229,6 +216,9 @@ class Columns:
             return {key + _OTHER: value}
         if self.kinds.get(name) == DATE:
             return {}
+        meanings = self._meanings[name]
+        if not meanings:
+            self._layout = None  # the column may need another reader now
         if value not in _TOTALS:  # so that each such row is looked at
             meanings[cell] = value
         self._room -= 1 + len(cell) // 20
@@ -250,7 +240,9 @@ class Columns:
             return self.labels.read(cell)
         kind = self.kinds.get(name)
         numeric = name in self._numeric or name == self.target
-        if word in words.NUMBER_BLANKS and (kind in (NUMBER, FLAG) or (numeric and not kind)):
+        # Until a column's kind is settled, "none" may be its first category, but "-" tells nothing.
+        is_text = kind == TEXT or (word == "none" and not (kind or numeric))
+        if word in words.NUMBER_BLANKS and not is_text:
             return None
         kind = kind or self._settle(name, cell, word, numeric)
         if kind == NUMBER:

@@ -125,7 +125,8 @@ class Job:
         if message.startswith(("the label", "the positive class", "the target")):
             message = f"column {show(columns.target)}: {message}"
         if "is a third one" in message:
-            message = message.partition("; for more")[0] + "; for more classes, use --model tree"
+            advice = "for more classes there is --model tree, and for numbers regression-tree"
+            message = f"{message.partition('; for more')[0]}; {advice}"
         if not self.skip_bad_rows:
             raise BadRow(f"{self.lines.name}, line {self.lines.number}: {message}") from None
         self.state.skipped += 1
@@ -164,9 +165,8 @@ class Job:
 
     def _check_header(self, names: tuple[str, ...]) -> None:
         columns = self.state.columns
-        for name in [*sorted(self.required), columns.id]:
-            if name is not None and name not in names:
-                raise ValueError(no_such_column(name, self.lines.name, names))
+        for name in sorted(self.required.difference(names)):
+            raise ValueError(no_such_column(name, self.lines.name, names))
         self._unmet.clear()
         if columns.target not in names and self.state.stream.learn:
             absence = no_such_column(columns.target, self.lines.name, names)

@@ -138,7 +138,7 @@ class LiveStream(Persistent):
         case = None if self.id is None else plain(x.pop(self.id, None))
         if case is None or is_missing(case):
             answer = self._answer(x, None, y)[0]
-            if self.id is not None and y is None:
+            if self.id is not None and y is None and self.learn:
                 self._trouble("unknown", "a case with neither id nor label cannot be held")
             return answer
         if y is None:

@@ -17,7 +17,7 @@ MAX_COLUMNS = MAX_FEATURES
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_LINES = 30
 _MAX_CELL_LINES = 200
-_PREVIEW_CELLS = 200_000
+_PREVIEW_CELLS = 100_000
 
 # Column keys, and as many cells. A cell is text, except a list or an object in JSON.
 Record = tuple[tuple[str, ...], list[Any]]
@@ -31,7 +31,7 @@ class Table:
         self.names = _column_keys(_loose_cells(header, separator))
         self._header = header if separator in header else None  # a lone "y" may be a label
         self._named = max(i for i, name in enumerate(self.names) if name) + 1
-        self._filler = separator + '" \t\x1a'
+        self._filler = separator + '" \t\x1a-='  # what blank rows and rules are made of
 
     def parse(self, line: str) -> Record | None:
         """The record that starts at this line; None for a blank row, or the header again."""
@@ -67,7 +67,7 @@ class Table:
 
     def _ragged(self, cells: list[str]) -> str:
         width = len(self.names)
-        problem = f"the row has {len(cells):,} values, but the header has {width:,} columns"
+        problem = f"the header has {width:,} columns, but the row has {len(cells):,}"
         if len(cells) > width:
             return f"{problem}; {show(cells[width])} comes after column {show(self.names[-1])}"
         return (

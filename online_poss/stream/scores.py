@@ -5,13 +5,15 @@ import heapq
 import math
 from typing import Any
 
-from online_poss.evaluate import RejectionCurve
+import numpy as np
+
 from online_poss.features.values import Event
 from online_poss.stream.answers import Answer
 
 _MAX_PERIODS = 200
 _LEAST_KNOWN = 20
 _BINS_PER_DOUBLING = 16
+_CLASS_BINS = 1000
 
 
 class History:
@@ -88,56 +90,73 @@ def flatten(answer: Answer) -> list[Any]:
     return [*answer[:3], tuple(answer.uncertainty), answer.reason]
 
 
-class ClassScores:
+class _Scores:
+    """Scored cases, in bins of total uncertainty. It runs for every event, so it is kept lean."""
+
+    def __init__(self) -> None:
+        self.scored = 0
+        # For each bin: how many cases, and the sum of their accuracies or errors.
+        self._bins: dict[float, list[float]] = collections.defaultdict(lambda: [0.0, 0.0])
+
+    def rejection_curve(self) -> list[tuple[float, float]]:
+        """The accuracy or mean error that is left, by the share of uncertain cases rejected."""
+        points, kept, total = [], 0.0, 0.0
+        for _, (count, part) in sorted(self._bins.items()):
+            kept, total = kept + count, total + part
+            points.append((1 - kept / self.scored, total / kept))
+        return points[::-1]
+
+    def export(self) -> dict[str, Any]:
+        totals = {name: value for name, value in vars(self).items() if name != "_bins"}
+        rows = [[place, *sums] for place, sums in sorted(self._bins.items())]
+        return {"totals": totals, "bins": np.array(rows).reshape(-1, 3)}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        for name in vars(self).keys() - {"_bins"}:
+            setattr(self, name, state["totals"][name])
+        self._bins.update({place: sums for place, *sums in state["bins"].tolist()})
+
+
+class ClassScores(_Scores):
     """Accuracy and coverage: of the `scored` cases, some were `predicted`, and some `correct`."""
 
     def __init__(self) -> None:
-        self.scored = self.predicted = self.correct = 0
-        self._curve = RejectionCurve()
+        super().__init__()
+        self.predicted = self.correct = 0
 
     def add(self, answer: Answer, guess: Any, y: Any) -> None:
-        correct = bool(guess == y)
+        _, _, prediction, (_, _, aleatoric, epistemic), _ = answer
         self.scored += 1
-        if answer[2] is not None:
-            self.predicted += 1
-            self.correct += correct
-        self._curve.update(answer[3], correct)
+        self.predicted += prediction is not None
+        # The root makes the bins finer near 0, where the cases of a good model crowd.
+        sums = self._bins[int(math.sqrt(abs(aleatoric + epistemic)) * _CLASS_BINS)]
+        sums[0] += 1.0
+        if guess == y:
+            sums[1] += 1.0
+            self.correct += prediction is not None
 
     def figures(self) -> dict[str, float]:
         """Accuracy over the predictions made, and coverage: how many of the cases got one."""
         accuracy = {"accuracy": self.correct / self.predicted} if self.predicted else {}
         return accuracy | ({"coverage": self.predicted / self.scored} if self.scored else {})
 
-    def rejection_curve(self) -> list[tuple[float, float]]:
-        """The accuracy that is left when a share of the most uncertain cases is rejected."""
-        return self._curve.points() if self.scored else []
 
-    def export(self) -> dict[str, Any]:
-        counts = [self.scored, self.predicted, self.correct]
-        return {"counts": counts, "curve": self._curve._export()}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        self.scored, self.predicted, self.correct = state["counts"]
-        self._curve._restore(state["curve"])
-
-
-class NumberScores:
-    """A regressor's errors, and how often its interval held the truth."""
+class NumberScores(_Scores):
+    """A regressor's errors, and how many of its intervals `covered` the truth."""
 
     def __init__(self) -> None:
-        self.scored = self.covered = 0
-        self._absolute = self._norm = 0.0
-        # By the logarithm of total uncertainty: how many cases, and the sum of their errors.
-        self._bins: dict[float, list[float]] = collections.defaultdict(lambda: [0.0, 0.0])
+        super().__init__()
+        self.covered = 0
+        self.absolute = self.norm = 0.0
 
     def add(self, answer: Answer, guess: Any, y: Any) -> None:
         lower, upper, aleatoric, epistemic = answer.uncertainty
-        error = abs(float(y) - (guess or 0.0))
+        error = abs(float(y) - guess)
         self.scored += 1
         self.covered += lower <= float(y) <= upper
-        self._absolute += error
-        self._norm = math.hypot(self._norm, error)
-        sums = self._bins[_bin(aleatoric + epistemic)]
+        self.absolute += error
+        self.norm = math.hypot(self.norm, error)
+        sums = self._bins[_logarithmic_bin(aleatoric + epistemic)]
         sums[0] += 1.0
         sums[1] += error
 
@@ -145,29 +164,13 @@ class NumberScores:
         if not self.scored:
             return {}
         return {
-            "mean absolute error": self._absolute / self.scored,
-            "root mean squared error": self._norm / math.sqrt(self.scored),
+            "mean absolute error": self.absolute / self.scored,
+            "root mean squared error": self.norm / math.sqrt(self.scored),
             "interval coverage": self.covered / self.scored,
         }
 
-    def rejection_curve(self) -> list[tuple[float, float]]:
-        """The mean absolute error that is left when the most uncertain cases are rejected."""
-        points, kept, errors = [], 0.0, 0.0
-        for _, (count, error) in sorted(self._bins.items()):
-            kept, errors = kept + count, errors + error
-            points.append((1 - kept / self.scored, errors / kept))
-        return points[::-1]
 
-    def export(self) -> dict[str, Any]:
-        totals = [self.scored, self.covered, self._absolute, self._norm]
-        return {"totals": totals, "bins": dict(self._bins)}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        self.scored, self.covered, self._absolute, self._norm = state["totals"]
-        self._bins.update({key: list(sums) for key, sums in state["bins"].items()})
-
-
-def _bin(total: float) -> float:
+def _logarithmic_bin(total: float) -> float:
     if not 0.0 < total < math.inf:
         return -math.inf if total == 0.0 else math.inf
     return math.floor(_BINS_PER_DOUBLING * math.log2(total))

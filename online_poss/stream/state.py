@@ -12,8 +12,8 @@ from typing import Any, Self
 
 import filelock
 
-from online_poss.storage.codec import decode, encode, is_model
-from online_poss.storage.container import dumps, loads
+from online_poss.storage.codec import Arrays, decode, encode, is_model
+from online_poss.storage.container import loads, pieces
 from online_poss.storage.disk import blame, remove_drafts, sync_folder, write_atomically
 from online_poss.stream.answers import is_regressor
 from online_poss.stream.bookmarks import Bookmark
@@ -79,7 +79,7 @@ class StateFile:
             "receipts": [vars(receipt) for receipt in state.receipts],
             "skipped": state.skipped,
         }
-        write_atomically(self.path, dumps(content))
+        write_atomically(self.path, pieces(content))
         self._serial = serial
         _journal(self.path).unlink(missing_ok=True)
 
@@ -93,7 +93,7 @@ class StateFile:
             "bookmark": vars(state.bookmarks[-1]),
             "skipped": state.skipped,
         }
-        text = json.dumps(encode(entry, bytearray()), separators=(",", ":")).encode()
+        text = json.dumps(encode(entry, Arrays()), separators=(",", ":")).encode()
         path = _journal(self.path)
         with (
             blame(path),

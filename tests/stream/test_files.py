@@ -70,6 +70,7 @@ VARIANTS = {
     "joined gzips": lambda rows: b"".join(gzip.compress(text_of([r]).encode()) for r in rows),
     "titles": lambda rows: "sep=,\nClinic export,,,,\n\nRows,40\n" + text_of(rows),
     "blank rows": lambda rows: text_of(rows, end="\n\n,,,,\n  \n"),
+    "a rule under the header": lambda rows: text_of([rows[0], ["-"] * 5, *rows[1:]]),
     "header again": lambda rows: text_of([*rows[:9], rows[0], *rows[9:]]),
     "trailing separators": lambda rows: text_of(rows, end=",\n"),
     "row numbers without a name": lambda rows: text_of(
@@ -158,7 +159,7 @@ BAD_ROWS = {
     "50,7,no,1.5,yes": "column 'ward' has held text, such as",
     "50,north,7,1.5,yes": "column 'smoker' has held yes and no, but '7' is a number",
     "50,west,no,1.5,maybe": "column 'disease': the label 'maybe' is a third one",
-    "50,north,no": "3 values, but the header has 5 columns; it ends with 'no', before column",
+    "50,north,no": "has 5 columns, but the row has 3; it ends with 'no', before column",
     "50,north,no,1,5,yes": "'yes' comes after column 'disease'",
     '50,"north,no,1.5,yes': "a quoted value cannot be read",
 }

@@ -100,6 +100,14 @@ def test_labels_may_come_in_a_file_of_their_own(command):
     assert [load("s").predict_one({"pain": pain}) for pain in ("sharp", "dull")] == ["yes", "no"]
 
 
+def test_scoring_reads_late_labels_as_the_state_does(command):
+    Path("in.csv").write_text("case,pain,disease\nA,sharp,\nA,,yes\n")
+    command("run in.csv --target disease --id case --model table --state s")
+    result = command("run in.csv --state s --no-learn")
+    assert [(row["id"], row["prediction"]) for row in result.rows] == [("A", "yes")]
+    assert "accuracy: 100.0%" in result.err
+
+
 @pytest.mark.parametrize(
     "flags",
     [
@@ -134,6 +142,7 @@ def test_abstention_is_kept_and_can_be_changed(command, clinic, write):
 def test_an_output_that_is_not_ours_is_left_alone(command, unbroken):
     command(f"run all.csv {RUN}")
     assert "another format" in command(f"run all.csv {RUN} --format jsonl", status=1).err
+    assert "own run" in command(f"run all.csv {RUN} --no-learn", status=1).err
     assert answers() == unbroken
     Path("out").write_text("my notes")
     assert "left as it is" in command(f"run all.csv {RUN}", status=1).err
