@@ -14,4 +14,4 @@ def routine(function: Function) -> Function:
 
 def bare_routine(function: Function) -> Function:
     """A `routine` that makes no array and returns none, and so need not count references."""
-    return cast(Function, register_jitable(error_model="numpy", _nrt=False)(function))
+    return cast(Function, register_jitable(error_model="numpy", _nrt=False, forceinline=True)(function))

@@ -6,23 +6,18 @@ The bin after the last holds the missing values.
 
 import math
 
+import numpy as np
+from numpy.typing import NDArray
+
 from online_poss._jit import Floats, Ints
 from online_poss.tree._jit import bare_routine
 from online_poss.tree.criteria import ONES, SQUARE_SUM, SUM
 
 GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0  # its multiples spread evenly, and follow no period in data
 
-_FEW_EDGES = 40  # up to here, comparing with every edge in SIMD beats a binary search
+FEW_EDGES = 16  # comparing with a fixed few in SIMD beats a binary search
 
-
-@bare_routine
-def values_between(values: Floats, low: float, high: float, anchor: float, found: Floats) -> int:
-    """Write the values strictly inside (low, high), other than the anchor, and count them."""
-    size = 0
-    for i in range(len(values)):
-        found[size] = values[i]
-        size += (low < values[i]) & (values[i] < high) & (values[i] != anchor)
-    return size
+Bins = NDArray[np.uint32]  # indexing by unsigned numbers skips the test for negative ones
 
 
 @bare_routine
@@ -36,7 +31,7 @@ def choose_edges(pool: Floats, anchor: float, resolution: int, edges: Floats) ->
     size += 1
     gap = size
     while gap > 1:  # Shell's sort, since numba takes seconds to compile its own
-        gap = gap // 3 if gap > _FEW_EDGES else 1
+        gap = gap // 3 if gap > FEW_EDGES else 1
         for j in range(gap, size):
             edge, place = edges[j], j
             while place >= gap and edges[place - gap] > edge:
@@ -51,27 +46,28 @@ def choose_edges(pool: Floats, anchor: float, resolution: int, edges: Floats) ->
 
 
 @bare_routine
-def bin_numbers(values: Floats, edges: Floats, bins: Ints) -> None:
-    """A value's bin is the number of edges below it."""
-    for i in range(len(values)):
-        bins[i] = len(edges) + 1 if math.isnan(values[i]) else 0
-    if len(edges) <= _FEW_EDGES:
-        for j in range(len(edges)):
-            edge = edges[j]
-            for i in range(len(values)):
-                bins[i] += edge < values[i]
+def bin_numbers(values: Floats, edges: Floats, size: int, bins: Bins) -> None:
+    """A value's bin is the number of edges below it, of the first `size`."""
+    if size <= FEW_EDGES:
+        for j in range(size, FEW_EDGES):
+            edges[j] = math.inf
+        for i in range(len(values)):
+            below = 0
+            for j in range(FEW_EDGES):
+                below += edges[j] < values[i]
+            bins[i] = size + 1 if math.isnan(values[i]) else below
         return
     for i in range(len(values)):
-        below, span = 0, len(edges)
+        below, span = 0, size
         while span > 1:
             half = span // 2
             below += half * (edges[below + half - 1] < values[i])
             span -= half
-        bins[i] += below + (edges[below] < values[i])
+        bins[i] = size + 1 if math.isnan(values[i]) else below + (edges[below] < values[i])
 
 
 @bare_routine
-def bin_categories(values: Floats, bins: Ints, bin_of: Ints) -> int:
+def bin_categories(values: Floats, bins: Bins, bin_of: Ints) -> int:
     """Give each category present a bin, and missing values one too; count the bins."""
     for i in range(len(values)):
         bins[i] = int(values[i]) + 1 if values[i] >= 0.0 else 0
@@ -86,14 +82,14 @@ def bin_categories(values: Floats, bins: Ints, bin_of: Ints) -> int:
 
 
 @bare_routine
-def tally(bins: Ints, targets: Floats, weights: Floats, regression: bool, table: Floats) -> None:
+def tally(bins: Bins, targets: Floats, weights: Floats, regression: bool, table: Floats) -> None:
     """Fill a table with a row for each bin."""
     for k in range(len(table)):
         for j in range(table.shape[1]):
             table[k, j] = 0.0
     if not regression:
         for i in range(len(bins)):
-            table[bins[i], int(targets[i])] += weights[i]
+            table[bins[i], np.uint32(targets[i])] += weights[i]
         return
     for i in range(len(bins)):
         table[bins[i], ONES] += weights[i]

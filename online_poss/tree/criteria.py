@@ -22,7 +22,8 @@ ONES, SUM, SQUARE_SUM = 0, 1, 2
 _FENCE = 4.0  # the search pulls targets in to so many deviations of the bulk
 _WILD = 25.0  # unless the few beyond it multiply the variance by this
 
-_X_LOG_X = np.arange(1024.0) * np.log(np.maximum(np.arange(1024.0), 1.0))
+_TABLED = 1024
+_X_LOG_X = np.array([0.0, *(x * math.log(x) for x in range(1, _TABLED))])
 
 
 class Sample(NamedTuple):
@@ -32,6 +33,7 @@ class Sample(NamedTuple):
     weights: Floats
     totals: Floats  # the table's row for the node itself; empty if the targets are all alike
     n: float
+    disorder: float  # n times the Shannon entropy of the classes
     unit: float  # the deviation that turns z back into the target's units
     inflation: float  # how much noisier a variance is here than for a Gaussian
     wild: bool  # whether a few targets dwarf the others, and are to be set apart
@@ -47,15 +49,17 @@ def class_sample(rows: Floats, members: Ints, n_classes: int) -> Sample:
     for i in range(len(members)):
         targets[i], weights[i] = rows[members[i], TARGET], rows[members[i], WEIGHT]
         totals[int(targets[i])] += weights[i]
-    present, n = 0, 0.0
+    present, n, disorder = 0, 0.0, 0.0
     for label in range(n_classes):
         if totals[label] > 0.0:
             column[label], totals[present] = present, totals[label]
             n += totals[label]
+            disorder -= x_log_x(totals[label])
             present += 1
     for i in range(len(members)):
         targets[i] = column[int(targets[i])]
-    return Sample(targets, weights, totals[: present if present > 1 else 0], n, 1.0, 1.0, False)
+    totals = totals[: present if present > 1 else 0]
+    return Sample(targets, weights, totals, n, disorder + x_log_x(n), 1.0, 1.0, False)
 
 
 @routine
@@ -67,7 +71,7 @@ def number_sample(rows: Floats, members: Ints) -> Sample:
         weights[i] = rows[members[i], WEIGHT]
     n, mean, variance = _moments(targets, weights, 0.0, math.inf)
     if not (variance > 0.0 and n > 2.0):
-        return Sample(targets, weights, totals[:0], n, 1.0, 1.0, False)
+        return Sample(targets, weights, totals[:0], n, 0.0, 1.0, 1.0, False)
     _, centre, bulk = _moments(targets, weights, mean, _FENCE * math.sqrt(variance))
     wild = 0.0 < _WILD * bulk < variance
     if bulk > 0.0 and not wild:
@@ -81,7 +85,7 @@ def number_sample(rows: Floats, members: Ints) -> Sample:
         kurtosis += weights[i] / n * z * z * z * z
     totals[ONES], totals[SUM], totals[SQUARE_SUM] = n, 0.0, n
     inflation = 1.0 if wild else max(1.0, 0.5 * (kurtosis - 1.0))
-    return Sample(targets, weights, totals, n, unit, inflation, wild)
+    return Sample(targets, weights, totals, n, 0.0, unit, inflation, wild)
 
 
 @bare_routine
@@ -106,20 +110,18 @@ def _moments(
 @bare_routine
 def x_log_x(x: float) -> float:
     """x·ln x, from a table for the small whole counts that make up most calls."""
-    if x < len(_X_LOG_X) and int(x) == x:
-        return _X_LOG_X[int(x)]
+    if x < _TABLED and np.uint32(x) == x:
+        return _X_LOG_X[np.uint32(x)]
     return x * math.log(x)
 
 
 @bare_routine
-def class_information(table: Floats, totals: Floats, n: float) -> float:
+def class_information(table: Floats, disorder: float) -> float:
     """n times Shannon's gain, which is half the statistic of the G-test."""
-    information = x_log_x(n)
-    for j in range(len(totals)):
-        information -= x_log_x(totals[j])
+    information = disorder
     for k in range(len(table)):
         size = 0.0
-        for j in range(len(totals)):
+        for j in range(table.shape[1]):
             size += table[k, j]
             information += x_log_x(table[k, j])
         information -= x_log_x(size)
@@ -168,7 +170,7 @@ def is_significant(table: Floats, sample: Sample, rule: Rule, candidates: float)
     if rule.regression:
         statistic = 2.0 * number_information(table, sample.n, sample.inflation)
     else:
-        statistic = 2.0 * class_information(table, sample.totals, sample.n)
+        statistic = 2.0 * class_information(table, sample.disorder)
         if len(table) > 2:  # the G-test alone is fooled by many small children
             statistic = min(statistic, _pearson(table, sample.totals, sample.n))
     freedom = (len(table) - 1) * (len(sample.totals) - 1)

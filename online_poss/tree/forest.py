@@ -40,7 +40,7 @@ class PiForestClassifier(VotingTrees):
         *,
         n_models: int = 10,
         gamma: float = 0.05,
-        significance: float | None = 8.0,
+        significance: float | None = 20.0,
         revisit: float | None = 1.5,
         ranking: str = "shannon",
         max_depth: int | None = None,

@@ -33,6 +33,8 @@ from online_poss.tree.search import LEFT, NEITHER, Split
 
 Flags = NDArray[np.bool_]
 
+_NEWBORN = -math.inf  # the wait of a leaf whose first look is part of its parent's
+
 
 @kernel
 def absorb(
@@ -120,13 +122,25 @@ def grow(
                 child = node.first
                 while child != NONE and rule.recursive:
                     enqueue(nodes, child)
+                    nodes[child].wait = _NEWBORN
                     child = nodes[child].sibling
             elif may_ask:
                 enqueue(nodes, i)
                 return budget, True
         node.gain = split.gain
-        node.wait = sample.n * (rule.patience if node.first == NONE else rule.revisit - 1.0)
+        node.wait = _next_wait(node.first == NONE, node.wait == _NEWBORN, sample.n, rule)
     return budget, False
+
+
+@bare_routine
+def _next_wait(is_leaf: bool, is_newborn: bool, n: float, rule: Rule) -> float:
+    """The weight that must reach a node of n rows before it is looked at again."""
+    if is_leaf:
+        return n * rule.patience
+    wait = n * (rule.revisit - 1.0)
+    # Splits made together fall due together. A margin for chance lets the highest go first, or it
+    # would throw away the work just done below it.
+    return wait + 3.0 * math.sqrt(wait) * is_newborn if wait < math.inf else wait
 
 
 @routine
@@ -140,12 +154,13 @@ def _decide(
     features = search.features_to_try(rows, members, len(nominal), node.seed, rule)
     best, tried = search.no_split(0.0), float(len(features))
     for feature in features:
-        least = search.read_column(rows, members, feature, scratch.values)
+        least, any_missing = search.read_column(rows, members, feature, scratch.values)
         if nominal[feature]:
             best = search.split_by_category(feature, best, tried, sample, scratch, rule)
         else:
             everywhere = Split(0.0, 0.0, 0, feature, least, NEITHER, -math.inf, math.inf)
-            best = search.split_by_threshold(everywhere, best, tried, sample, scratch, rule)
+            pool = search.pool_near(everywhere, scratch) if any_missing else scratch.values
+            best = search.split_by_threshold(everywhere, pool, best, tried, sample, scratch, rule)
     if not best.children:
         return best, False
 
@@ -154,7 +169,8 @@ def _decide(
     if not nominal[best.feature]:
         search.read_column(rows, members, best.feature, scratch.values)
         while best.low < best.high:
-            closer = search.split_by_threshold(best, nothing, 0.0, sample, scratch, rule)
+            pool = search.pool_near(best, scratch)
+            closer = search.split_by_threshold(best, pool, nothing, 0.0, sample, scratch, rule)
             if not closer.children:
                 break
             best = closer
@@ -174,7 +190,7 @@ def _decide(
         standing = search.split_by_category(feature, nothing, 0.0, sample, scratch, rule)
     else:
         here = Split(0.0, 0.0, 0, feature, node.threshold, NEITHER, 0.0, 0.0)
-        standing = search.split_by_threshold(here, nothing, 0.0, sample, scratch, rule)
+        standing = search.split_by_threshold(here, scratch.pool[:0], nothing, 0.0, sample, scratch, rule)
     same_way = (standing.missing == LEFT) == (node.missing == node.first)
     beaten = search.outscores(best.score, standing.score * (1.0 + rule.loyalty))
     if not beaten and (standing.missing == NEITHER or same_way):

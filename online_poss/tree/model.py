@@ -17,7 +17,7 @@ from online_poss.possibility.discrete import GAMMA_RANGE
 from online_poss.tree.grove import Grove
 from online_poss.tree.rule import RULE
 
-_PATIENCE = 0.1  # a leaf is looked at again when it has grown by this share
+_PATIENCE = 0.2  # a leaf is looked at again when it has grown by this share
 _RESOLUTION = 15  # thresholds tried for each feature; the winner's is then found exactly
 _BATCH_RESOLUTION = 1024
 

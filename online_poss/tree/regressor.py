@@ -58,7 +58,7 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
         self,
         *,
         gamma: float = 0.05,
-        significance: float | None = 0.8,
+        significance: float | None = 2.0,
         revisit: float | None = 1.5,
         ranking: str = "shannon",
         max_depth: int | None = None,

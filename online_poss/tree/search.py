@@ -42,7 +42,7 @@ class Scratch(NamedTuple):
 
     values: Floats
     pool: Floats
-    bins: Ints
+    bins: binning.Bins
     edges: Floats
     histogram: Floats
     scores: Floats
@@ -62,8 +62,8 @@ def make_scratch(sample: Sample, rule: Rule) -> Scratch:
     return Scratch(
         np.empty(size),
         np.empty(size),
-        np.empty(size, np.int64),
-        np.empty(edges),
+        np.empty(size, np.uint32),
+        np.empty(edges + binning.FEW_EDGES),
         np.empty((edges + 2, columns)),
         np.empty((edges, 2)),
         np.empty((2, columns)),
@@ -91,7 +91,7 @@ def split_by_category(
     elif rule.regression:
         score = number_information(table, sample.n, sample.inflation)
     else:
-        score = class_information(table, sample.totals, sample.n)
+        score = class_information(table, sample.disorder)
     if outscores(score, rival.score) and is_significant(table, sample, rule, tried):
         gain = possibilistic_gain(table, sample, rule)
         if gain > 0.0:
@@ -101,17 +101,22 @@ def split_by_category(
 
 @routine
 def split_by_threshold(
-    near: Split, rival: Split, tried: float, sample: Sample, scratch: Scratch, rule: Rule
+    near: Split,
+    pool: Floats,
+    rival: Split,
+    tried: float,
+    sample: Sample,
+    scratch: Scratch,
+    rule: Rule,
 ) -> Split:
     """The best admissible cut of `scratch.values` that beats the rival, or else the rival.
 
-    It tries the threshold of `near`, and up to `rule.resolution` values between its low and high.
+    It tries the threshold of `near`, and up to `rule.resolution` values from the pool.
     """
     values, scores, pair = scratch.values, scratch.scores, scratch.pair
-    size = binning.values_between(values, near.low, near.high, near.threshold, scratch.pool)
-    cuts = binning.choose_edges(scratch.pool[:size], near.threshold, rule.resolution, scratch.edges)
+    cuts = binning.choose_edges(pool, near.threshold, rule.resolution, scratch.edges)
     edges, below = scratch.edges[:cuts], scratch.histogram[: cuts + 2]
-    binning.bin_numbers(values, edges, scratch.bins)
+    binning.bin_numbers(values, scratch.edges, cuts, scratch.bins)
     binning.tally(scratch.bins, sample.targets, sample.weights, rule.regression, below)
     any_missing = _accumulate(below)
 
@@ -124,7 +129,7 @@ def split_by_threshold(
                 elif rule.regression:
                     scores[cut, side] = number_information(pair, sample.n, sample.inflation)
                 else:
-                    scores[cut, side] = class_information(pair, sample.totals, sample.n)
+                    scores[cut, side] = class_information(pair, sample.disorder)
 
     # Neighbouring cuts are much alike, so k of them are worth about 1 + 2·ln k separate tries.
     candidates = tried * (1.0 + 2.0 * math.log(max(cuts - 1, 1) * (1 + any_missing)))
@@ -141,7 +146,7 @@ def split_by_threshold(
         scores[cut, side] = -math.inf
 
     low = high = edges[cut]
-    if size > rule.resolution:
+    if len(pool) > rule.resolution:
         low = edges[cut - 1] if cut > 0 else near.low
         high = edges[cut + 1] if cut + 1 < cuts else near.high
     missing = side if any_missing else NEITHER
@@ -185,13 +190,24 @@ def _leader(scores: Floats, score: float) -> tuple[float, int, int]:
 
 
 @bare_routine
-def read_column(rows: Floats, members: Ints, feature: int, values: Floats) -> float:
-    """Write one feature of these rows into `values`, and give the least of them."""
-    least = math.inf
+def read_column(rows: Floats, members: Ints, feature: int, values: Floats) -> tuple[float, bool]:
+    """Write one feature of these rows into `values`; give the least, and whether any is missing."""
+    least, any_missing = math.inf, False
     for i in range(len(members)):
-        values[i] = rows[members[i], feature]
-        least = values[i] if values[i] < least else least
-    return least
+        value = values[i] = rows[np.uint32(members[i]), np.uint32(feature)]
+        least = value if value < least else least
+        any_missing |= math.isnan(value)
+    return least, any_missing
+
+
+@routine
+def pool_near(near: Split, scratch: Scratch) -> Floats:
+    """The values of `scratch` between the low and high of a split, other than its threshold."""
+    size = 0
+    for value in scratch.values:
+        scratch.pool[np.uint32(size)] = value
+        size += (near.low < value) & (value < near.high) & (value != near.threshold)
+    return scratch.pool[:size]
 
 
 @bare_routine
