@@ -140,7 +140,8 @@ def gain(children: Iterable[ByClass], gamma: float = 0.05) -> float:
     (0.2198, -0.0194)
     """
     check_number("gamma", gamma, GAMMA_RANGE)
-    return count_gain(_table(children), float(gamma))
+    table = _table(children)
+    return count_gain(table, table.sum(axis=0), float(gamma))
 
 
 @kernel
@@ -180,16 +181,14 @@ def sidak(gamma: float, children: int) -> float:
 
 
 @kernel
-def count_gain(table: Floats, gamma: float) -> float:
-    """G for a table with a row of class counts for each child."""
+def count_gain(table: Floats, parent: Floats, gamma: float) -> float:
+    """G for a table with a row of class counts for each child, and their sum."""
     children, q = table.shape
-    parent, z = np.empty(q), two_sided_z(sidak(gamma, children))
-    parent[:] = 0.0
+    z = two_sided_z(sidak(gamma, children))
     n = after = 0.0
     for k in range(children):
         size = 0.0
         for j in range(q):
-            parent[j] += table[k, j]
             size += table[k, j]
         n += size
         after += size * count_entropy(table[k], z)

@@ -1,16 +1,12 @@
-"""What the trees say about a row."""
-
-from typing import Any
+"""What classification trees say about a row."""
 
 import numpy as np
 
 from online_poss._jit import Floats, Ints, kernel
 from online_poss.possibility.counts import count_parts
 from online_poss.possibility.quadruple import Parts
-from online_poss.tree._jit import bare_routine
-from online_poss.tree.nodes import NONE, ROOT, Nodes, branch
-
-Packed = Any  # a row as bytes, or one row of a read-only matrix
+from online_poss.tree._jit import routine
+from online_poss.tree.nodes import NONE, ROOT, Nodes, Packed, step
 
 LEADER = -1  # in place of a class: the one with the highest count in a single tree
 UNMET = -2  # a class that has no counts
@@ -21,23 +17,7 @@ _ALMOST_ONE = 1.0 - 2.0**-53
 _ALMOST_ZERO = 1e-300
 
 
-@kernel
-def step(nodes: Nodes, i: int, row: Floats) -> int:
-    """Where a row goes from node i: to a child, to i itself if that answers, or to NONE.
-
-    NONE is the empty leaf of a category that the split never saw.
-    """
-    node = nodes[i]
-    if node.first == NONE:
-        return i
-    value = row[node.feature]
-    if node.nominal and value < 0.0:
-        return NONE
-    child = branch(nodes, i, value)
-    return i if child == NONE and value != value else child
-
-
-@bare_routine
+@routine
 def locate(nodes: Nodes, tree: int, row: Floats) -> int:
     """The node of a tree that answers for a row."""
     i, following = NONE, ROOT + tree
@@ -96,7 +76,7 @@ def parts(
     )
 
 
-@bare_routine
+@routine
 def _sides(stats: Floats, leaf: int, label: int, opponent: int) -> tuple[float, float]:
     """A leaf's counts for a class and for its opponent."""
     if label == LEADER:
@@ -137,15 +117,6 @@ def leader(nodes: Nodes, stats: Floats, trees: int, packed: Packed, order: Ints)
             if support[label] == support[best] and chances[label] > chances[best]:
                 best = label
     return best
-
-
-@kernel
-def locate_many(nodes: Nodes, rows: Floats) -> Ints:
-    """`locate` in a single tree, for each row."""
-    found = np.empty(len(rows), np.int64)
-    for i in range(len(rows)):
-        found[i] = locate(nodes, 0, rows[i])
-    return found
 
 
 @kernel

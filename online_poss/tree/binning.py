@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from online_poss._jit import Floats, Ints
-from online_poss.tree._jit import bare_routine
+from online_poss.tree._jit import routine
 from online_poss.tree.criteria import ONES, SQUARE_SUM, SUM
 
 GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0  # its multiples spread evenly, and follow no period in data
@@ -20,7 +20,7 @@ FEW_EDGES = 16  # comparing with a fixed few in SIMD beats a binary search
 Bins = NDArray[np.uint32]  # indexing by unsigned numbers skips the test for negative ones
 
 
-@bare_routine
+@routine
 def choose_edges(pool: Floats, anchor: float, resolution: int, edges: Floats) -> int:
     """Write the anchor and up to `resolution` of the pool, in order and distinct; count them."""
     size = min(len(pool), resolution)
@@ -45,7 +45,7 @@ def choose_edges(pool: Floats, anchor: float, resolution: int, edges: Floats) ->
     return distinct
 
 
-@bare_routine
+@routine
 def bin_numbers(values: Floats, edges: Floats, size: int, bins: Bins) -> None:
     """A value's bin is the number of edges below it, of the first `size`."""
     if size <= FEW_EDGES:
@@ -66,7 +66,7 @@ def bin_numbers(values: Floats, edges: Floats, size: int, bins: Bins) -> None:
         bins[i] = size + 1 if math.isnan(values[i]) else below + (edges[below] < values[i])
 
 
-@bare_routine
+@routine
 def bin_categories(values: Floats, bins: Bins, bin_of: Ints) -> int:
     """Give each category present a bin, and missing values one too; count the bins."""
     for i in range(len(values)):
@@ -81,7 +81,7 @@ def bin_categories(values: Floats, bins: Bins, bin_of: Ints) -> int:
     return size
 
 
-@bare_routine
+@routine
 def tally(bins: Bins, targets: Floats, weights: Floats, regression: bool, table: Floats) -> None:
     """Fill a table with a row for each bin."""
     for k in range(len(table)):
@@ -95,3 +95,15 @@ def tally(bins: Bins, targets: Floats, weights: Floats, regression: bool, table:
         table[bins[i], ONES] += weights[i]
         table[bins[i], SUM] += weights[i] * targets[i]
         table[bins[i], SQUARE_SUM] += weights[i] * targets[i] * targets[i]
+
+
+@routine
+def accumulate(histogram: Floats) -> bool:
+    """Add to each bin of numbers those before it, and tell whether any value is missing."""
+    any_missing = False
+    for j in range(histogram.shape[1]):
+        any_missing |= histogram[-1, j] != 0.0
+        running = 0.0
+        for k in range(len(histogram) - 1):
+            running = histogram[k, j] = running + histogram[k, j]
+    return any_missing

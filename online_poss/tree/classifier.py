@@ -55,7 +55,7 @@ class PiTreeClassifier(VotingTrees, SingleTree):
         self,
         *,
         gamma: float = 0.05,
-        significance: float | None = 2.0,
+        significance: float | None = 3.0,
         revisit: float | None = 1.5,
         ranking: str = "shannon",
         max_depth: int | None = None,

@@ -13,7 +13,7 @@ from online_poss._jit import Floats, Ints
 from online_poss.possibility.discrete import count_gain, sidak
 from online_poss.possibility.gaussian import mood_entropy
 from online_poss.possibility.tails import chi2_tail
-from online_poss.tree._jit import bare_routine, routine
+from online_poss.tree._jit import allocating, inlined, routine
 from online_poss.tree.nodes import TARGET, WEIGHT
 from online_poss.tree.rule import Rule
 
@@ -39,7 +39,7 @@ class Sample(NamedTuple):
     wild: bool  # whether a few targets dwarf the others, and are to be set apart
 
 
-@routine
+@allocating
 def class_sample(rows: Floats, members: Ints, n_classes: int) -> Sample:
     """The labels of these rows, with a column for each class that is present among them."""
     targets, weights = np.empty(len(members)), np.empty(len(members))
@@ -62,7 +62,7 @@ def class_sample(rows: Floats, members: Ints, n_classes: int) -> Sample:
     return Sample(targets, weights, totals, n, disorder + x_log_x(n), 1.0, 1.0, False)
 
 
-@routine
+@allocating
 def number_sample(rows: Floats, members: Ints) -> Sample:
     """The standardised targets of these rows, guarded against outliers."""
     targets, weights, totals = np.empty(len(members)), np.empty(len(members)), np.empty(3)
@@ -88,7 +88,7 @@ def number_sample(rows: Floats, members: Ints) -> Sample:
     return Sample(targets, weights, totals, n, 0.0, unit, inflation, wild)
 
 
-@bare_routine
+@routine
 def _moments(
     values: Floats, weights: Floats, centre: float, reach: float
 ) -> tuple[float, float, float]:
@@ -107,7 +107,7 @@ def _moments(
     return n, mean, squares / n
 
 
-@bare_routine
+@inlined
 def x_log_x(x: float) -> float:
     """x·ln x, from a table for the small whole counts that make up most calls."""
     if x < _TABLED and np.uint32(x) == x:
@@ -115,7 +115,7 @@ def x_log_x(x: float) -> float:
     return x * math.log(x)
 
 
-@bare_routine
+@routine
 def class_information(table: Floats, disorder: float) -> float:
     """n times Shannon's gain, which is half the statistic of the G-test."""
     information = disorder
@@ -128,13 +128,13 @@ def class_information(table: Floats, disorder: float) -> float:
     return information
 
 
-@bare_routine
+@inlined
 def _squares(table: Floats, k: int) -> float:
     """The sum of squared deviations in child k."""
     return max(table[k, SQUARE_SUM] - table[k, SUM] * table[k, SUM] / table[k, ONES], 0.0)
 
 
-@bare_routine
+@routine
 def number_information(table: Floats, n: float, inflation: float) -> float:
     """n times Shannon's gain between Gaussians, with its part from unequal spreads discounted."""
     pooled = separate = 0.0
@@ -151,7 +151,7 @@ def number_information(table: Floats, n: float, inflation: float) -> float:
 def possibilistic_gain(table: Floats, sample: Sample, rule: Rule) -> float:
     """G, which must be positive for every split."""
     if not rule.regression:
-        return count_gain(table, rule.gamma)
+        return count_gain(table, sample.totals, rule.gamma)
     n, level = sample.n, sidak(rule.gamma, len(table))
     variance = n / (n - 1.0)
     gain = math.sqrt(variance) * mood_entropy(1.0 + (n - 1.0) / sample.inflation, rule.gamma)
@@ -162,7 +162,7 @@ def possibilistic_gain(table: Floats, sample: Sample, rule: Rule) -> float:
     return gain * sample.unit
 
 
-@bare_routine
+@routine
 def is_significant(table: Floats, sample: Sample, rule: Rule, candidates: float) -> bool:
     """Whether the best of so many candidates passes a G-test, at a level that falls with n."""
     if rule.significance == math.inf or sample.wild:
@@ -177,7 +177,7 @@ def is_significant(table: Floats, sample: Sample, rule: Rule, candidates: float)
     return candidates * chi2_tail(statistic, freedom) < rule.significance / math.sqrt(sample.n)
 
 
-@bare_routine
+@routine
 def _pearson(table: Floats, totals: Floats, n: float) -> float:
     statistic = 0.0
     for k in range(len(table)):

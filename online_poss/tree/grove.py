@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats
+from online_poss._jit import Direct, Floats
 from online_poss.features.kinds import Nominal
 from online_poss.features.schema import MIB, Row, Schema
 from online_poss.features.values import MISSING
@@ -20,6 +20,8 @@ _ROW_SHARE, _NODE_SHARE = 0.35, 0.15
 _SCRATCH_BYTES = 48  # for each row, while the root is searched
 _SURVIVORS = 0.75  # the share of rows that a full store keeps
 _BUDGET = 2.0**24  # values that one update may read; later updates finish its work
+
+_absorb, _grow = Direct(absorb), Direct(grow)
 
 
 class Grove:
@@ -41,8 +43,10 @@ class Grove:
     stats: Floats
     _write: Callable[..., None]
 
-    def __init__(self, rules: np.ndarray, seeds: list[int], max_size: float) -> None:
-        self.rules, self.max_bytes = rules, max_size * MIB
+    def __init__(
+        self, schema: Schema, rules: np.ndarray, seeds: list[int], max_size: float
+    ) -> None:
+        self.schema, self.rules, self.max_bytes = schema, rules, max_size * MIB
         self.regression = bool(rules["regression"][0])
         self.nominal = np.zeros(0, dtype=bool)
         self.rows = np.full((16, 2), MISSING)
@@ -52,12 +56,15 @@ class Grove:
         self._prepare()
 
     def learn(self, row: Row, target: float, weight: float) -> None:
-        """Learn one row that is as wide as the schema."""
+        """Learn one row that the schema has just learned."""
+        if len(row) != self._width:
+            self._fit_features()
+            row = row[: self._width]  # features past the schema's limit are not learned
         size = self.size
         self._write(self.rows, size * self._stride, *row, *self._padding, target, weight)
         self.clock += 1
         kept = self.rate == 1.0 or self.clock * GOLDEN % 1.0 < self.rate
-        if absorb(self.nodes, self.stats, self.rows, self.links, size, kept, self.regression):
+        if _absorb.call(self.nodes, self.stats, self.rows, self.links, size, kept, self.regression):
             self._grow(_BUDGET)
         self.size = size = size + kept
         if size == self._capacity:
@@ -65,6 +72,8 @@ class Grove:
 
     def learn_many(self, rows: Floats, targets: Any, weights: Floats) -> None:
         """`learn` each row."""
+        if rows.shape[1] != self._width:
+            self._fit_features()
         block, rate = self._block(rows, targets, weights), math.nan
         while len(block):
             if rate != self.rate:
@@ -97,17 +106,6 @@ class Grove:
         arrays = self.nodes, self.stats, self.rows, self.links
         absorb_many(*arrays, self.size, block, kept, self.regression)
 
-    def fit_features(self, schema: Schema) -> None:
-        """Take in the schema's new features, which were missing in the rows so far."""
-        self.nominal = np.array([isinstance(f, Nominal) for f in schema.features], dtype=bool)
-        columns = _with_slack(len(self.nominal)) + 2
-        if columns > self.rows.shape[1]:
-            capacity = min(len(self.rows), self._row_limit(columns))
-            while self.size >= capacity:
-                self._thin()
-            self._move_rows(capacity, columns)
-        self._prepare()
-
     def fit_classes(self, n_classes: int) -> None:
         """Make room for the counts of so many classes."""
         columns = _with_slack(n_classes)
@@ -136,15 +134,26 @@ class Grove:
             "clock": self.clock,
         }
 
-    def restore(self, state: dict[str, Any], schema: Schema) -> None:
-        self.stats = np.array(state["stats"])
+    def restore(self, state: dict[str, Any]) -> None:
+        self.stats = np.array(state["stats"], dtype=float, order="C")
         self.nodes = np.zeros(len(self.stats), dtype=NODE)
         for name, values in state["nodes"].items():
             self.nodes[name] = values
         self.rows, self.links, self.size = state["rows"], state["links"], len(state["rows"])
         self.rate, self.clock = state["rate"], state["clock"]
         self._move_rows(state["capacity"], self.rows.shape[1])
-        self.fit_features(schema)
+        self._fit_features()
+
+    def _fit_features(self) -> None:
+        """Take in the schema's new features, which were missing in the rows so far."""
+        self.nominal = np.array([isinstance(f, Nominal) for f in self.schema.features], dtype=bool)
+        columns = _with_slack(len(self.nominal)) + 2
+        if columns > self.rows.shape[1]:
+            capacity = min(len(self.rows), self._row_limit(columns))
+            while self.size >= capacity:
+                self._thin()
+            self._move_rows(capacity, columns)
+        self._prepare()
 
     def _plant(self, seeds: list[int], columns: int) -> None:
         """Start each tree as an empty leaf."""
@@ -163,7 +172,7 @@ class Grove:
         while True:
             arrays = self.nodes, self.stats, self.rows, self.links, self.nominal, self.rules
             may_ask = len(self.nodes) < self._node_limit(self.stats.shape[1])
-            budget, asks = grow(*arrays, budget, may_ask)
+            budget, asks = _grow.call(*arrays, budget, may_ask)
             if not asks:
                 return
             self._add_nodes()
@@ -227,9 +236,10 @@ class Grove:
     def _prepare(self) -> None:
         """Rebuild what follows from the state."""
         self._capacity, columns = self.rows.shape
-        self.width = len(self.nominal)
-        self._padding = (MISSING,) * (columns - 2 - self.width)
+        self._width = len(self.nominal)
+        self._padding = (MISSING,) * (columns - 2 - self._width)
         self._write, self._stride = struct.Struct(f"{columns}d").pack_into, 8 * columns
+        self.rules["categorical"] = self.nominal.any()
         # Regrowing from a sample loses counts, so then a standing split gets the benefit of doubt.
         self.rules["loyalty"] = 0.0 if self.rate == 1.0 else 0.1
 

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from online_poss._jit import Floats, Ints, kernel
-from online_poss.tree import search
-from online_poss.tree._jit import bare_routine, routine
-from online_poss.tree.criteria import Sample, class_sample, number_sample
+from online_poss._jit import Floats, kernel
+from online_poss.tree._jit import inlined, routine
+from online_poss.tree.criteria import class_sample, number_sample
+from online_poss.tree.decision import decide, features_to_try
 from online_poss.tree.nodes import (
     NO_CATEGORY,
     NO_ROW,
@@ -17,6 +17,7 @@ from online_poss.tree.nodes import (
     SQUARES,
     TARGET,
     WEIGHT,
+    Flags,
     Links,
     Nodes,
     add_child,
@@ -29,9 +30,7 @@ from online_poss.tree.nodes import (
     subtree,
 )
 from online_poss.tree.rule import Rule
-from online_poss.tree.search import LEFT, NEITHER, Split
-
-Flags = NDArray[np.bool_]
+from online_poss.tree.search import LEFT, NEITHER, NO_SPLIT, Split, make_scratch
 
 _NEWBORN = -math.inf  # the wait of a leaf whose first look is part of its parent's
 
@@ -67,7 +66,7 @@ def absorb(
     return nodes[NONE].queued != NONE
 
 
-@bare_routine
+@inlined
 def _is_mixed(stats: Floats, i: int, regression: bool) -> bool:
     if regression:
         return stats[i, SQUARES] > 0.0
@@ -92,7 +91,7 @@ def grow(
 
     Gives the budget that is left, and whether it stopped to ask for more free nodes.
     """
-    rule = rules[0]
+    rule, features = rules[0], np.empty(len(nominal), np.int64)
     families, memberships = np.empty(len(nodes), np.int64), np.empty(len(rows), np.int64)
     while nodes[NONE].queued != NONE and budget > 0.0:
         i = nodes[NONE].queued
@@ -109,9 +108,11 @@ def grow(
             sample = number_sample(rows, members)
         else:
             sample = class_sample(rows, members, stats.shape[1])
-        split, stands = search.no_split(0.0), False
+        split, stands = NO_SPLIT, False
         if len(sample.totals) and node.depth < rule.max_depth:
-            split, stands = _decide(nodes, i, rows, members, nominal, sample, rule)
+            tried = features[: features_to_try(node, rows, members, rule, features)]
+            scratch = make_scratch(sample, rule)
+            split, stands = decide(node, rows, members, tried, nominal, sample, scratch, rule)
 
         if not stands and node.first != NONE:
             collapse(nodes, family, links, members)
@@ -132,7 +133,7 @@ def grow(
     return budget, False
 
 
-@bare_routine
+@routine
 def _next_wait(is_leaf: bool, is_newborn: bool, n: float, rule: Rule) -> float:
     """The weight that must reach a node of n rows before it is looked at again."""
     if is_leaf:
@@ -144,61 +145,6 @@ def _next_wait(is_leaf: bool, is_newborn: bool, n: float, rule: Rule) -> float:
 
 
 @routine
-def _decide(
-    nodes: Nodes, i: int, rows: Floats, members: Ints, nominal: Flags, sample: Sample, rule: Rule
-) -> tuple[Split, bool]:
-    """The split that node i should have, and whether it is the one that it has."""
-    node, scratch = nodes[i], search.make_scratch(sample, rule)
-    if node.first == NONE:
-        node.seed = search.scramble(node.seed)  # a leaf must not be stuck with useless features
-    features = search.features_to_try(rows, members, len(nominal), node.seed, rule)
-    best, tried = search.no_split(0.0), float(len(features))
-    for feature in features:
-        least, any_missing = search.read_column(rows, members, feature, scratch.values)
-        if nominal[feature]:
-            best = search.split_by_category(feature, best, tried, sample, scratch, rule)
-        else:
-            everywhere = Split(0.0, 0.0, 0, feature, least, NEITHER, -math.inf, math.inf)
-            pool = search.pool_near(everywhere, scratch) if any_missing else scratch.values
-            best = search.split_by_threshold(everywhere, pool, best, tried, sample, scratch, rule)
-    if not best.children:
-        return best, False
-
-    # The test has been passed, so from here on no candidate is counted against it.
-    nothing, threshold = search.no_split(0.0), 0.0
-    if not nominal[best.feature]:
-        search.read_column(rows, members, best.feature, scratch.values)
-        while best.low < best.high:
-            pool = search.pool_near(best, scratch)
-            closer = search.split_by_threshold(best, pool, nothing, 0.0, sample, scratch, rule)
-            if not closer.children:
-                break
-            best = closer
-        threshold, above = search.gap_above(scratch.values, best.threshold)
-        same_feature = node.first != NONE and node.feature == best.feature
-        if same_feature and best.threshold <= node.threshold < above:  # the same rows on each side
-            node.threshold = threshold
-    best = Split(
-        best.score, best.gain, best.children, best.feature, threshold, best.missing, 0.0, 0.0
-    )
-    if node.first == NONE or node.row != NO_ROW:  # no split yet, or one that leaves rows behind
-        return best, False
-
-    search.read_column(rows, members, node.feature, scratch.values)
-    feature = node.feature
-    if node.nominal:
-        standing = search.split_by_category(feature, nothing, 0.0, sample, scratch, rule)
-    else:
-        here = Split(0.0, 0.0, 0, feature, node.threshold, NEITHER, 0.0, 0.0)
-        standing = search.split_by_threshold(here, scratch.pool[:0], nothing, 0.0, sample, scratch, rule)
-    same_way = (standing.missing == LEFT) == (node.missing == node.first)
-    beaten = search.outscores(best.score, standing.score * (1.0 + rule.loyalty))
-    if not beaten and (standing.missing == NEITHER or same_way):
-        return standing, True
-    return best, False
-
-
-@bare_routine
 def _make_split(nodes: Nodes, stats: Floats, i: int, split: Split, nominal: bool) -> None:
     """Turn a leaf into a split whose children are still empty."""
     node = nodes[i]
@@ -210,7 +156,7 @@ def _make_split(nodes: Nodes, stats: Floats, i: int, split: Split, nominal: bool
             node.missing = left if split.missing == LEFT else right
 
 
-@bare_routine
+@routine
 def _hand_down(nodes: Nodes, stats: Floats, rows: Floats, links: Links, i: int, rule: Rule) -> None:
     """Move the rows that rest at a split to its children, with a new leaf for each new category."""
     node = nodes[i]

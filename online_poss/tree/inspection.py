@@ -12,9 +12,8 @@ import numpy as np
 from online_poss._options import check_integer
 from online_poss.features.kinds import Nominal
 from online_poss.features.values import Event
-from online_poss.tree import answers
 from online_poss.tree.model import TreeModel
-from online_poss.tree.nodes import COUNT, NO_CATEGORY, NONE, ROOT
+from online_poss.tree.nodes import COUNT, NO_CATEGORY, NONE, ROOT, step
 
 
 class SingleTree(TreeModel):
@@ -129,7 +128,7 @@ class SingleTree(TreeModel):
 
     def _path(self, x: Event) -> list[int]:
         row, path = np.frombuffer(self._schema.pack(self._schema.read(x))), [ROOT]
-        while (following := answers.step(self._grove.nodes, path[-1], row)) != path[-1]:
+        while (following := step(self._grove.nodes, path[-1], row)) != path[-1]:
             path.append(following)
         return path
 

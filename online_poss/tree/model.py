@@ -11,8 +11,7 @@ from online_poss._jit import Floats
 from online_poss._options import check_choice, check_integer, check_number
 from online_poss.base.persistent import Persistent
 from online_poss.features.frames import Frame
-from online_poss.features.schema import Row, Schema, feature_names
-from online_poss.features.values import Event
+from online_poss.features.schema import Schema, feature_names
 from online_poss.possibility.discrete import GAMMA_RANGE
 from online_poss.tree.grove import Grove
 from online_poss.tree.rule import RULE
@@ -74,7 +73,7 @@ class TreeModel(Persistent):
 
     def _reset(self) -> None:
         self._schema = Schema(self.nominal_attributes, self.max_size)
-        self._grove = Grove(self._rule(), self._seeds(), self.max_size)
+        self._grove = Grove(self._schema, self._rule(), self._seeds(), self.max_size)
 
     def _rule(self) -> np.ndarray:
         rule = np.zeros(1, dtype=RULE)
@@ -90,21 +89,8 @@ class TreeModel(Persistent):
         rule["recursive"] = self.revisit is not None
         return rule
 
-    def _learn_row(self, x: Event) -> Row:
-        """The row of an event that is about to be learned, as wide as the grove."""
-        row = self._schema.learn(x)
-        if len(row) != self._grove.width:
-            self._follow_schema()
-            row = row[: self._grove.width]
-        return row
-
-    def _follow_schema(self) -> None:
-        if self._grove.width != len(self._schema.features):
-            self._grove.fit_features(self._schema)
-
     def _learn_frame(self, frame: Frame, targets: list[Any], weights: Floats) -> None:
         for start, rows in frame.learn(self._schema):
-            self._follow_schema()
             block = slice(start, start + len(rows))
             self._grove.learn_many(rows, self._encode(targets[block]), weights[block])
 
@@ -117,7 +103,7 @@ class TreeModel(Persistent):
             self._grove.stats[:] = 0.0
             for start, chunk in frame.chunks():
                 block = slice(start, start + len(chunk))
-                rows = chunk.read(self._schema)[:, : self._grove.width]
+                rows = chunk.read(self._schema)[:, : len(self._schema.features)]
                 self._grove.recount(rows, self._encode(targets[block]), weights[block])
 
     def _read_frame(self, frame: Frame) -> Floats:
@@ -130,4 +116,4 @@ class TreeModel(Persistent):
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._schema.restore(state["schema"])
-        self._grove.restore(state, self._schema)
+        self._grove.restore(state)

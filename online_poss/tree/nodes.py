@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from online_poss._jit import Floats, Ints, kernel
-from online_poss.tree._jit import bare_routine
+from online_poss.tree._jit import inlined, routine
 
 NODE = np.dtype(
     [
@@ -33,8 +33,11 @@ NODE = np.dtype(
         ("seed", "i8"),  # picks the features that a randomised node may try
     ]
 )
+Node = Any  # one record of NODE
 Nodes = NDArray[Any]
+Flags = NDArray[np.bool_]
 Links = NDArray[np.int32]
+Packed = Any  # an event's row as bytes, or one row of a read-only matrix
 
 NONE = 0  # its `sibling` heads the free nodes, and its `queued` the grower's work
 ROOT = 1
@@ -45,7 +48,7 @@ TARGET, WEIGHT = -2, -1  # the last columns of a stored row
 COUNT, MEAN, SQUARES = 0, 1, 2  # a regression node's stats; SQUARES sums squared deviations
 
 
-@bare_routine
+@inlined
 def branch(nodes: Nodes, i: int, value: float) -> int:
     """The child of node i that a value leads to, or NONE."""
     node = nodes[i]
@@ -59,7 +62,23 @@ def branch(nodes: Nodes, i: int, value: float) -> int:
     return child
 
 
-@bare_routine
+@kernel
+def step(nodes: Nodes, i: int, row: Floats) -> int:
+    """Where a row goes from node i: to a child, to i itself if that answers, or to NONE.
+
+    NONE is the empty leaf of a category that the split never saw.
+    """
+    node = nodes[i]
+    if node.first == NONE:
+        return i
+    value = row[node.feature]
+    if node.nominal and value < 0.0:
+        return NONE
+    child = branch(nodes, i, value)
+    return i if child == NONE and value != value else child
+
+
+@inlined
 def observe(stats: Floats, i: int, target: float, weight: float, regression: bool) -> None:
     """Add one observation to node i."""
     if not regression:
@@ -73,14 +92,14 @@ def observe(stats: Floats, i: int, target: float, weight: float, regression: boo
     stats[i, SQUARES] += share * before * shift * shift
 
 
-@bare_routine
+@routine
 def enqueue(nodes: Nodes, i: int) -> None:
     """Make node i the grower's next piece of work."""
     nodes[i].queued = nodes[NONE].queued
     nodes[NONE].queued = i
 
 
-@bare_routine
+@routine
 def has_room(nodes: Nodes, wanted: int) -> bool:
     """Whether so many nodes are free."""
     free = NONE
@@ -91,7 +110,7 @@ def has_room(nodes: Nodes, wanted: int) -> bool:
     return True
 
 
-@bare_routine
+@routine
 def add_child(nodes: Nodes, stats: Floats, parent: int, category: int, seed: int) -> int:
     """Take a free node, and make it an empty leaf and the parent's first child."""
     i = nodes[NONE].sibling
@@ -107,7 +126,7 @@ def add_child(nodes: Nodes, stats: Floats, parent: int, category: int, seed: int
     return i
 
 
-@bare_routine
+@routine
 def subtree(nodes: Nodes, top: int, found: Ints) -> int:
     """Write a node and all below it into `found`, parents first, and count them."""
     found[0], size, done = top, 1, 0
@@ -120,7 +139,7 @@ def subtree(nodes: Nodes, top: int, found: Ints) -> int:
     return size
 
 
-@bare_routine
+@routine
 def gather_rows(nodes: Nodes, family: Ints, links: Links, found: Ints) -> int:
     """Write the rows that rest at these nodes into `found`, and count them."""
     size = 0
@@ -133,7 +152,7 @@ def gather_rows(nodes: Nodes, family: Ints, links: Links, found: Ints) -> int:
     return size
 
 
-@bare_routine
+@routine
 def collapse(nodes: Nodes, family: Ints, links: Links, members: Ints) -> None:
     """Turn a subtree into one leaf, which keeps its stats and takes back all its rows."""
     top = nodes[family[0]]

@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 from river import base
 
-from online_poss._jit import Floats, kernel
+from online_poss._jit import Direct, Floats
 from online_poss._options import check_number
 from online_poss.features.frames import Frame
 from online_poss.features.values import Event, is_missing, is_number, plain, read_weight, show
-from online_poss.possibility.counts import count_parts
-from online_poss.possibility.gaussian import Mood, exceedance_plausibility
-from online_poss.possibility.quadruple import Parts, Quadruple, as_quadruple, split
-from online_poss.tree.answers import Packed, step
+from online_poss.possibility.gaussian import Mood
+from online_poss.possibility.quadruple import Quadruple, as_quadruple
+from online_poss.tree import estimates
 from online_poss.tree.inspection import SingleTree
-from online_poss.tree.nodes import COUNT, MEAN, NONE, ROOT, SQUARES, Nodes
+from online_poss.tree.nodes import COUNT, MEAN, SQUARES
 
 _MAX_TARGET = 1e75  # so that no weighted sum of squares overflows
+
+_estimate = Direct(estimates.estimate)
 
 
 class LeafDistribution(Mood):
@@ -58,7 +59,7 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
         self,
         *,
         gamma: float = 0.05,
-        significance: float | None = 2.0,
+        significance: float | None = 3.0,
         revisit: float | None = 1.5,
         ranking: str = "shannon",
         max_depth: int | None = None,
@@ -79,22 +80,22 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
         """Learn that event `x` has target `y`, with the evidence of `w` such events."""
         w, y = read_weight(w), _read_target(y)
         if w:
-            self._grove.learn(self._learn_row(x), y, w)
+            self._grove.learn(self._schema.learn(x), y, w)
         else:
             self._schema.read(x)
 
     def predict_one(self, x: Event) -> float:
         """The mean in the leaf of an event; 0 until something is learned, as in River."""
-        return _estimate(*self._query(x))[0]
+        return self._estimate(x)[0]
 
     def predict_possibility_one(self, x: Event) -> LeafDistribution:
         """The possibility distribution of the target in the leaf of an event."""
-        return self._distribution(*_estimate(*self._query(x)))
+        return self._distribution(*self._estimate(x))
 
     def predict_quadruple_one(self, x: Event, threshold: float) -> Quadruple:
         """The quadruple for "y exceeds the threshold"."""
         check_number("threshold", threshold, "(-inf, inf)")
-        return as_quadruple(_exceedance(*_estimate(*self._query(x)), float(threshold)))
+        return as_quadruple(estimates.exceedance(*self._estimate(x), float(threshold)))
 
     def learn_many(self, X: Any, y: Any, *, w: Any = 1.0) -> None:
         """`learn_one` for each row of a pandas or Polars frame. One bad row refuses them all."""
@@ -111,19 +112,19 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
         """`predict_quadruple_one` for each row, with a column for each of the four parts."""
         check_number("threshold", threshold, "(-inf, inf)")
         frame = Frame(X)
-        parts = _exceedance_many(self._estimate_frame(frame), float(threshold))
+        parts = estimates.exceedance_many(self._estimate_frame(frame), float(threshold))
         return frame.table(parts, Quadruple._fields)
 
-    def _query(self, x: Event) -> tuple[Nodes, Floats, bytes]:
+    def _estimate(self, x: Event) -> tuple[float, float, float]:
         grove, schema = self._grove, self._schema
-        return grove.nodes, grove.stats, schema.pack(schema.read(x))
+        return _estimate.call(grove.nodes, grove.stats, schema.pack(schema.read(x)))
 
     def _estimate_frame(self, frame: Frame) -> Floats:
-        nodes, stats, estimates = self._grove.nodes, self._grove.stats, np.empty((len(frame), 3))
+        nodes, stats, found = self._grove.nodes, self._grove.stats, np.empty((len(frame), 3))
         for start, chunk in frame.chunks():
             rows = self._read_frame(chunk)
-            estimates[start : start + len(chunk)] = _estimate_many(nodes, stats, rows)
-        return estimates
+            found[start : start + len(chunk)] = estimates.estimate_many(nodes, stats, rows)
+        return found
 
     def _distribution(self, mean: float, squares: float, n: float) -> LeafDistribution:
         deviation = math.sqrt(squares / max(n - 1.0, 1.0))
@@ -178,47 +179,3 @@ def _read_target(y: Any) -> float:
     if abs(plain(y)) > _MAX_TARGET:
         raise ValueError(f"the target y must be finite, within ±{_MAX_TARGET:g}; got {show(y)}")
     return float(y)
-
-
-@kernel
-def _estimate(nodes: Nodes, stats: Floats, packed: Packed) -> tuple[float, float, float]:
-    """The mean, the sum of squared deviations and the weight of the targets at a row."""
-    row, mean, variance = np.frombuffer(packed), 0.0, 0.0
-    i, following = NONE, ROOT
-    while following != i:
-        i, following = following, step(nodes, following, row)
-        n, squares = stats[i, COUNT], stats[i, SQUARES]
-        if n > 0.0:
-            mean = stats[i, MEAN]
-        if squares > 0.0:
-            variance = squares / n
-    # Ties alone prove no certainty: such a leaf takes on the squared deviation of one row above it.
-    return mean, (squares if squares > 0.0 else variance), n
-
-
-@kernel
-def _exceedance(mean: float, squares: float, n: float, threshold: float) -> Parts:
-    """The quadruple's parts for "y exceeds the threshold"."""
-    if n < 2.0:
-        return 0.0, 0.0, 0.0, 1.0
-    if squares == 0.0:  # a constant fits no Gaussian, but its outcomes can be counted
-        return count_parts(n, 0.0) if mean > threshold else count_parts(0.0, n)
-    d = (mean - threshold) / math.sqrt(squares / n)
-    return split(exceedance_plausibility(d, n), exceedance_plausibility(-d, n))
-
-
-@kernel
-def _estimate_many(nodes: Nodes, stats: Floats, rows: Floats) -> Floats:
-    found = np.empty((len(rows), 3))
-    for i in range(len(rows)):
-        found[i, 0], found[i, 1], found[i, 2] = _estimate(nodes, stats, rows[i])
-    return found
-
-
-@kernel
-def _exceedance_many(estimates: Floats, threshold: float) -> Floats:
-    found = np.empty((len(estimates), 4))
-    for i in range(len(estimates)):
-        parts = _exceedance(estimates[i, 0], estimates[i, 1], estimates[i, 2], threshold)
-        found[i, 0], found[i, 1], found[i, 2], found[i, 3] = parts
-    return found

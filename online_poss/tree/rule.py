@@ -14,6 +14,7 @@ RULE = np.dtype(
         ("max_depth", "i8"),
         ("resolution", "i8"),  # how many thresholds of a feature are tried at once
         ("randomised", "?"),  # whether a node tries only some of the features
+        ("categorical", "?"),  # whether any feature is nominal
         ("regression", "?"),
         ("possibilistic", "?"),  # whether splits are ranked by G, rather than Shannon's gain
         ("recursive", "?"),  # whether new leaves are looked at at once

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats, Ints
+from online_poss._jit import Direct, Floats, Ints
 from online_poss.base.classifier import Classifier
 from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
@@ -14,6 +14,10 @@ from online_poss.possibility.quadruple import Quadruple, as_quadruple
 from online_poss.tree import answers
 from online_poss.tree.answers import LEADER, REST, UNMET
 from online_poss.tree.model import TreeModel
+
+_leader = Direct(answers.leader)
+_parts = Direct(answers.parts)
+_probabilities = Direct(answers.probabilities)
 
 
 class VotingTrees(TreeModel, Classifier):
@@ -24,7 +28,7 @@ class VotingTrees(TreeModel, Classifier):
         if not w:
             self._schema.read(x)
             return
-        row = self._learn_row(x)
+        row = self._schema.learn(x)
         if number is None:
             number = self._classes.add(y)
             self._follow_classes()
@@ -32,21 +36,23 @@ class VotingTrees(TreeModel, Classifier):
 
     def predict_one(self, x: Event, **kwargs: Any) -> Any:
         query = self._query(x)
-        return self._labels[answers.leader(*query, self._order)] if self._labels else None
+        return self._labels[_leader.call(*query, self._order)] if self._labels else None
 
     def predict_proba_one(self, x: Event, **kwargs: Any) -> dict[Any, float]:
-        chances = answers.probabilities(*self._query(x), len(self._labels)).tolist()
+        chances = _probabilities.call(*self._query(x), len(self._labels)).tolist()
         return {label: chances[number] for label, number in self._classes.known.items()}
 
     def predict_quadruple_one(self, x: Event, label: Hashable = None) -> Quadruple:
-        query, number = self._query(x), self._number(label)
-        if number == LEADER and self._trees > 1:
-            number = answers.leader(*query, self._order)
-        return as_quadruple(answers.parts(*query, number, REST))
+        grove, schema, trees = self._grove, self._schema, self._trees
+        row = schema.pack(schema.read(x))
+        number = self._default if label is None else self._number(label)
+        if trees > 1 and number == LEADER:
+            number = _leader.call(grove.nodes, grove.stats, trees, row, self._order)
+        return as_quadruple(_parts.call(grove.nodes, grove.stats, trees, row, number, REST))
 
     def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
         query, number = self._query(x), self._classes.known
-        return [as_quadruple(answers.parts(*query, number[a], number[b])) for a, b in pairs]
+        return [as_quadruple(_parts.call(*query, number[a], number[b])) for a, b in pairs]
 
     def _predict_frame(self, frame: Frame) -> list[Any]:
         query = self._query_frame(frame)
@@ -90,6 +96,7 @@ class VotingTrees(TreeModel, Classifier):
         known = self._classes.known
         self._labels = sorted(known, key=known.__getitem__)
         self._order = np.array([*known.values()], dtype=np.int64)
+        self._default = self._number(None)
         self._grove.fit_classes(len(known))
 
     def _reset(self) -> None:

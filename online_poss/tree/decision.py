@@ -1,0 +1,132 @@
+"""Which split a node should have, over all its features."""
+
+import math
+
+import numpy as np
+
+from online_poss._jit import Floats, Ints
+from online_poss.tree import search
+from online_poss.tree._jit import routine
+from online_poss.tree.criteria import Sample
+from online_poss.tree.nodes import NO_ROW, NONE, Flags, Node
+from online_poss.tree.rule import Rule
+from online_poss.tree.search import LEFT, NEITHER, NO_SPLIT, Scratch, Split
+
+_PASSED = 0.0  # as the number of features tried: the test has been passed, and is not taken again
+
+
+@routine
+def features_to_try(node: Node, rows: Floats, members: Ints, rule: Rule, features: Ints) -> int:
+    """Write the features that vary in a node, and count them. A randomised tree draws √d + 1."""
+    size = 0
+    for feature in range(len(features)):
+        first = rows[members[0], feature]
+        for i in range(1, len(members)):
+            value = rows[members[i], feature]
+            if value != first and not (math.isnan(value) and math.isnan(first)):
+                features[size] = feature
+                size += 1
+                break
+    if not rule.randomised:
+        return size
+    if node.first == NONE:  # a leaf must not be stuck with useless features
+        node.seed = _scramble(node.seed)
+    seed, drawn = node.seed, min(size, int(math.sqrt(size) + 1.5))
+    for k in range(drawn):
+        seed = _scramble(seed)
+        other = k + seed % (size - k)
+        features[k], features[other] = features[other], features[k]
+    return drawn
+
+
+@routine
+def decide(
+    node: Node,
+    rows: Floats,
+    members: Ints,
+    features: Ints,
+    nominal: Flags,
+    sample: Sample,
+    scratch: Scratch,
+    rule: Rule,
+) -> tuple[Split, bool]:
+    """The split that a node should have, and whether it is the one that it has."""
+    best, tried, values = NO_SPLIT, float(len(features)), scratch.values
+    for feature in features:
+        least, any_missing = _read_column(rows, members, feature, values)
+        if nominal[feature]:
+            best = search.by_category(feature, best, tried, sample, scratch, rule)
+        else:
+            anywhere = Split(feature, least, -math.inf, math.inf, NEITHER, 0, 0.0, 0.0)
+            pool = scratch.pool[: _fill_pool(anywhere, scratch)] if any_missing else values
+            best = search.by_threshold(anywhere, pool, best, tried, sample, scratch, rule)
+    if not best.children:
+        return best, False
+
+    if not nominal[best.feature]:
+        _read_column(rows, members, best.feature, values)
+        while best.low < best.high:  # zoom in, until no value near the threshold is left untried
+            pool = scratch.pool[: _fill_pool(best, scratch)]
+            closer = search.by_threshold(best, pool, NO_SPLIT, _PASSED, sample, scratch, rule)
+            if not closer.children:
+                break
+            best = closer
+        middle, above = _gap_above(values, best.threshold)
+        same_feature = node.first != NONE and node.feature == best.feature
+        if same_feature and best.threshold <= node.threshold < above:  # the same rows on each side
+            node.threshold = middle
+        best = Split(best.feature, middle, 0.0, 0.0, best.missing, 2, best.score, best.gain)
+    if node.first == NONE or node.row != NO_ROW:  # no split yet, or one that leaves rows behind
+        return best, False
+
+    _read_column(rows, members, node.feature, values)
+    if node.nominal:
+        standing = search.by_category(node.feature, NO_SPLIT, _PASSED, sample, scratch, rule)
+    else:
+        here = Split(node.feature, node.threshold, 0.0, 0.0, NEITHER, 0, 0.0, 0.0)
+        standing = search.by_threshold(here, values[:0], NO_SPLIT, _PASSED, sample, scratch, rule)
+    same_way = (standing.missing == LEFT) == (node.missing == node.first)
+    beaten = search.outscores(best.score, standing.score * (1.0 + rule.loyalty))
+    if not beaten and (standing.missing == NEITHER or same_way):
+        return standing, True
+    return best, False
+
+
+@routine
+def _read_column(rows: Floats, members: Ints, feature: int, values: Floats) -> tuple[float, bool]:
+    """Write one feature of these rows into `values`; give the least, and whether any is missing."""
+    least, any_missing = math.inf, False
+    for i in range(len(members)):
+        value = values[i] = rows[np.uint32(members[i]), np.uint32(feature)]
+        least = value if value < least else least
+        any_missing |= math.isnan(value)
+    return least, any_missing
+
+
+@routine
+def _fill_pool(near: Split, scratch: Scratch) -> int:
+    """Pool the values between the low and high of a split, but not its threshold; count them."""
+    size = 0
+    for value in scratch.values:
+        scratch.pool[np.uint32(size)] = value
+        size += (near.low < value) & (value < near.high) & (value != near.threshold)
+    return size
+
+
+@routine
+def _gap_above(values: Floats, edge: float) -> tuple[float, float]:
+    """The middle and the end of the gap above an edge; infinite if only missing values are left."""
+    above = math.inf
+    for i in range(len(values)):
+        above = values[i] if edge < values[i] < above else above
+    middle = 0.5 * edge + 0.5 * above
+    return (middle if edge <= middle < above or above == math.inf else edge), above
+
+
+@routine
+def _scramble(seed: int) -> int:
+    """A 32-bit hash, which serves as the next random number. Its products cannot overflow."""
+    seed = (seed + 0x9E3779B9) & 0xFFFFFFFF
+    for _ in range(2):
+        seed = ((seed ^ (seed >> 16)) * 0x45D9F3B) & 0xFFFFFFFF
+    return seed ^ (seed >> 16)
