@@ -30,8 +30,8 @@ class PiTreeClassifier(VotingTrees, SingleTree):
         The risk that the confidence bounds behind the entropy take. Lower gives smaller trees.
     significance
         A split of n rows must also pass a G-test at the level `significance` / √n, corrected for
-        the candidates tried. With None there is no test, and every threshold is tried at every
-        event, which is slow and grows a large tree on noise.
+        the candidates tried; `fit_many` looks only once, and doubles it. With None there is no
+        test, and every threshold is tried at every event: slow, and a large tree on noise.
     revisit
         A split is decided again whenever its rows have grown by this factor; with None, never.
     ranking
@@ -55,7 +55,7 @@ class PiTreeClassifier(VotingTrees, SingleTree):
         self,
         *,
         gamma: float = 0.05,
-        significance: float | None = 3.0,
+        significance: float | None = 1.5,
         revisit: float | None = 1.5,
         ranking: str = "shannon",
         max_depth: int | None = None,

@@ -91,14 +91,15 @@ class Grove:
         """Let the roots gather rows without splitting, until `release`."""
         self.nodes["wait"][ROOT : ROOT + len(self.links)] = math.inf
 
-    def release(self, resolution: int) -> None:
-        """Grow whole trees from the rows that the roots hold."""
-        usual = self.rules.copy()
-        self.rules["recursive"] = True
-        self.rules["resolution"] = max(resolution, usual["resolution"][0])
-        self._queue_roots()
+    def release(self, rules: np.ndarray) -> None:
+        """Grow whole trees from the rows that the roots hold, by rules for this one occasion."""
+        roots = np.arange(ROOT, ROOT + len(self.links))
+        self.nodes["wait"][roots] = 0.0
+        self.nodes["queued"][roots] = roots - 1
+        self.nodes["queued"][NONE] = roots[-1]
+        usual, self.rules = self.rules, rules
         self._grow(math.inf)
-        self.rules["recursive"], self.rules["resolution"] = usual["recursive"], usual["resolution"]
+        self.rules = usual
 
     def recount(self, rows: Floats, targets: Any, weights: Floats) -> None:
         """Add rows to the stats alone."""
@@ -161,12 +162,6 @@ class Grove:
         self.nodes["row"] = NO_ROW
         self.nodes["tree"][ROOT:], self.nodes["seed"][ROOT:] = range(len(seeds)), seeds
         self.stats = np.zeros((len(self.nodes), columns))
-
-    def _queue_roots(self) -> None:
-        roots = np.arange(ROOT, ROOT + len(self.links))
-        self.nodes["wait"][roots] = 0.0
-        self.nodes["queued"][roots] = roots - 1
-        self.nodes["queued"][NONE] = roots[-1]
 
     def _grow(self, budget: float) -> None:
         while True:

@@ -96,6 +96,8 @@ def grow(
     while nodes[NONE].queued != NONE and budget > 0.0:
         i = nodes[NONE].queued
         node = nodes[i]
+        if may_ask and not has_room(nodes, 1):
+            return budget, True
         nodes[NONE].queued = node.queued
         if node.wait > 0.0:  # it is only here for a new category
             _hand_down(nodes, stats, rows, links, i, rule)

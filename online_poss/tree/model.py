@@ -98,7 +98,11 @@ class TreeModel(Persistent):
         self._reset()
         self._grove.hold()
         self._learn_frame(frame, targets, weights)
-        self._grove.release(_BATCH_RESOLUTION)
+        rule = self._grove.rules.copy()
+        rule["recursive"] = True
+        rule["resolution"] = np.maximum(rule["resolution"], _BATCH_RESOLUTION)
+        rule["significance"] *= 2.0  # one look gives chance fewer tries than a stream of looks
+        self._grove.release(rule)
         if self._grove.rate < 1.0:  # the splits come from a sample, but the counts need not
             self._grove.stats[:] = 0.0
             for start, chunk in frame.chunks():

@@ -41,7 +41,9 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
     Parameters
     ----------
     gamma
-        The risk that a leaf's confidence region misses the true Gaussian.
+        The risk that a leaf's confidence region misses the true Gaussian. Lower gives wider
+        intervals and a smaller tree. The default looks bold, but the cuts cover the region's
+        worst case, and so still hold more than they promise.
     significance, revisit, ranking, max_depth, max_size, nominal_attributes
         As in `PiTreeClassifier`.
 
@@ -58,8 +60,8 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
     def __init__(
         self,
         *,
-        gamma: float = 0.05,
-        significance: float | None = 3.0,
+        gamma: float = 0.4,
+        significance: float | None = 1.5,
         revisit: float | None = 1.5,
         ranking: str = "shannon",
         max_depth: int | None = None,
