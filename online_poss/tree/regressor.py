@@ -50,9 +50,10 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
     Examples
     --------
     >>> from river import datasets, evaluate, metrics
+    >>> friedman = datasets.synth.Friedman(seed=1).take(5000)
     >>> tree = PiTreeRegressor()
-    >>> evaluate.progressive_val_score(datasets.TrumpApproval(), tree, metrics.MAE())
-    MAE: 0.543921
+    >>> evaluate.progressive_val_score(friedman, tree, metrics.MAE())
+    MAE: 2.135907
     """
 
     _regression = True
