@@ -12,13 +12,12 @@ from online_poss.linear import updates
 from online_poss.linear.algebra import inverse_factor
 from online_poss.linear.columns import CATEGORY, COLUMN, INTERCEPT_PRIOR, NUMBER, add_prior
 from online_poss.linear.design import Design, off_centre
-from online_poss.linear.newton import find_mode
+from online_poss.linear.newton import CAREFUL, Effort, find_mode
 from online_poss.linear.posterior import Posterior, evaluate, hessian
 from online_poss.linear.updates import STATUS, Fit, Store
 
 _LEAST_L2 = 1e-12  # stands in for 0, so that separable data have a best fit to measure from
 _LEAST_TOL = 1e-8
-_REFIT_ACCURACY = 1e-3  # of f, before a last Newton step
 
 
 class Evidence:
@@ -27,12 +26,14 @@ class Evidence:
     def __init__(
         self, schema: Schema, l2: float, tol: float, half_life: float | None, max_size: float
     ) -> None:
-        self.l2, self.tol = max(l2, _LEAST_L2), max(tol, _LEAST_TOL)
+        # Under a weak prior rows saturate, and local curvature says less about what lies beyond.
+        is_weak = l2 < 0.1
+        self.l2, self.tol = max(l2, _LEAST_L2), max(tol / 10 if is_weak else tol, _LEAST_TOL)
+        is_careful = is_weak or self.tol < 1e-5
+        self.effort = CAREFUL if is_careful else Effort(self.tol / 10, 12)
         self._schema, self._half_life, self._max_bytes = schema, half_life, max_size * MIB
         # The covariance and the folded term may take 60% of the memory.
         self.max_columns = max(int(math.sqrt(0.6 * self._max_bytes / 16)), 32)
-        # Under a weak prior the curvature swings too widely for BFGS to be trusted.
-        self.patience = 12 if self.l2 >= 0.1 and self.tol >= 1e-5 else 1
         status = np.zeros(1, STATUS)
         status["l2"], status["tol"], status["gain"] = self.l2, self.tol, 1.0
         status["decay"] = max(0.5 ** (1 / half_life), 1e-30) if half_life else 1.0
@@ -94,7 +95,7 @@ class Evidence:
         self._collapse(
             np.vstack([rows, their_rows @ transfer]), np.vstack([weights, their_weights])
         )
-        self._solve(patience=1)
+        self._solve(CAREFUL)
         self._stock(*self._stored())
         return design.refused
 
@@ -164,7 +165,7 @@ class Evidence:
         self.fit = Fit(status, design.columns, np.zeros(size), np.eye(size) / math.sqrt(self.l2))
         self._collapse(rows @ transfer + 0.0, weights, min(len(self.store.rows), self._max_rows()))
         if not design.only_extends(old):
-            self._solve(patience=1)
+            self._solve(CAREFUL)
         else:
             kept = len(old_theta)
             self.fit.theta[:kept], self.fit.factor[:kept, :kept] = old_theta, old_factor
@@ -176,19 +177,20 @@ class Evidence:
             self._solve()
             self._stock(*self._stored())
 
-    def _solve(self, patience: int | None = None) -> None:
+    def _solve(self, effort: Effort | None = None) -> None:
         status, _, theta, factor = self.fit
         if (gain := status["gain"][0]) != 1.0:
             for weighted in (self._stored()[1], self._folded, self._folded_pull):
                 weighted /= gain
             status["gain"] = 1.0
         posterior = self.posterior()
-        patience = patience or self.patience
-        accuracy = min(_REFIT_ACCURACY, self.tol) if patience > 1 else 1e-10
-        mode = find_mode(posterior, theta, factor, accuracy, patience)
+        effort = effort or self.effort
+        mode = find_mode(posterior, theta, factor, effort)
         theta[:] = mode.theta
         factor[:] = (
-            inverse_factor(hessian(posterior, mode.curvature)) if patience > 1 else mode.factor
+            inverse_factor(hessian(posterior, mode.curvature))
+            if effort.patience > 1
+            else mode.factor
         )
         status["information"] = mode.curvature.sum() + self._folded[0, 0]
         self._anchor(posterior.precision - self._folded)
@@ -216,7 +218,7 @@ class Evidence:
     def _fold_faded(self, half_life: float) -> None:
         """Rows that have all but faded are not worth a pass."""
         rows, weights = self._stored()
-        faded = weights.sum(axis=1) < 0.1 * self.tol / half_life
+        faded = weights.sum(axis=1) < 0.1 * self.tol * min(self.l2, 1.0) / half_life
         if faded.sum() > len(rows) / 8:
             self._fold(rows[faded], weights[faded])
             self._stock(rows[~faded], weights[~faded])

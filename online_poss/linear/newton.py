@@ -1,8 +1,8 @@
 """The exact answers: the best fit, and the plausibility of a class from the profile.
 
 Both searches start from a covariance factor that may be out of date. They correct it by BFGS
-updates, and replace it by the true one every `patience` steps; a patience of 1 is Newton's method.
-Python steers, since a step is a pass over all rows, and the passes are kernels.
+updates, and now and then replace it by the true one. Python steers, since a step is a pass over all
+rows, and the passes are kernels.
 """
 
 import math
@@ -15,7 +15,17 @@ from online_poss.linear.posterior import Posterior, evaluate, hessian
 
 _MAX_STEPS = 2000
 _ENOUGH = 1e-4  # the share of its promised gain that a step must deliver
-_SHORTEST = 1e-15  # a step cut to this share has met rounding error
+_SHORTEST = 1e-20  # a step cut to this share has met rounding error
+
+
+class Effort(NamedTuple):
+    """How hard a search tries."""
+
+    accuracy: float
+    patience: int  # steps between true Hessians; 1 is Newton's method
+
+
+CAREFUL = Effort(1e-11, 1)
 
 
 class Mode(NamedTuple):
@@ -27,25 +37,23 @@ class Mode(NamedTuple):
     curvature: Floats
 
 
-def find_mode(
-    posterior: Posterior, theta: Floats, factor: Floats, accuracy: float, patience: int
-) -> Mode:
-    """Minimise f to within `accuracy`."""
+def find_mode(posterior: Posterior, theta: Floats, factor: Floats, effort: Effort) -> Mode:
+    """Minimise f."""
+    accuracy, patience = effort
     value, gradient, curvature = evaluate(posterior, theta)
     factor = factor.copy()
     for step in range(1, _MAX_STEPS):
-        fresh = step % patience == 0
-        if fresh:
+        if step % patience == 0:
             factor = inverse_factor(hessian(posterior, curvature))
         whitened = times(factor, gradient)
         newton, gain = transposed_times(factor, whitened), 0.5 * dot(whitened, whitened)
-        if gain <= accuracy + _rounding(value):
+        if gain <= accuracy + 10 * _rounding(value):
             return Mode(theta - newton, value - gain, factor, curvature)
         share = 1.0
         while True:
             trial = mix(1.0, theta, -share, newton)
             new_value, new_gradient, new_curvature = evaluate(posterior, trial)
-            if new_value <= value - _ENOUGH * share * gain:
+            if new_value < value - _ENOUGH * share * gain - _rounding(value):
                 break
             share *= 0.5
             if share < _SHORTEST:
@@ -56,13 +64,14 @@ def find_mode(
 
 
 def plausibility(
-    posterior: Posterior, mode: Mode, x: Floats, unknown: float, accuracy: float, patience: int
+    posterior: Posterior, mode: Mode, x: Floats, unknown: float, effort: Effort
 ) -> float:
-    """π₊ at `x`, to within `accuracy`; `unknown` is the variance of what `x` does not hold.
+    """π₊ at `x`; `unknown` is the variance of what `x` does not hold.
 
     Each step replaces f by a quadratic, solves the minimax for it exactly, and moves toward that
     solution for as far as max(−ln R, doubt) really falls. That function is convex.
     """
+    accuracy, patience = effort
     theta, factor = mode.theta, mode.factor.copy()
     gradient, curvature = 0.0 * theta, mode.curvature
     excess, t, force = 0.0, 0.0, 0.0  # f − f(θ̂), the logit, and the Lagrange multiplier on it
@@ -72,7 +81,7 @@ def plausibility(
             factor = inverse_factor(hessian(posterior, curvature))
         whitened, move, aim, aim_force, promise = _plan(factor, theta, gradient, excess, x, unknown)
         gain = merit - promise
-        if gain <= 0.1 and gain * math.exp(-promise) <= accuracy + _rounding(mode.value):
+        if gain <= 0.1 and gain * math.exp(-promise) <= accuracy + 10 * _rounding(mode.value):
             return math.exp(-promise)
         share = 1.0
         while True:
@@ -80,7 +89,7 @@ def plausibility(
             new_t, new_force = (1 - share) * t + share * aim, force + share * (aim_force - force)
             value, new_gradient, curvature = evaluate(posterior, trial)
             new_merit = max(value - mode.value + 0.5 * unknown * new_force**2, doubt(new_t))
-            if not step or new_merit <= merit - _ENOUGH * share * gain:
+            if not step or new_merit < merit - _ENOUGH * share * gain - _rounding(value):
                 break
             share *= 0.5
             if share < _SHORTEST:
@@ -92,7 +101,7 @@ def plausibility(
 
 
 def _rounding(value: float) -> float:
-    return 1e-14 * abs(value)
+    return 1e-15 * abs(value)
 
 
 @kernel

@@ -46,7 +46,9 @@ def evaluate(posterior: Posterior, theta: Floats) -> tuple[float, Floats, Floats
         for i in range(len(block)):
             t, zeros, ones = logits[i], scale * weights[start + i, 0], scale * weights[start + i, 1]
             p, q = chances(t)
-            value += (zeros if t > 0.0 else ones) * abs(t) - (zeros + ones) * math.log(max(p, q))
+            unlikely = min(p, q)
+            least_loss = unlikely if unlikely < 1e-8 else -math.log(1.0 - unlikely)
+            value += (zeros if t > 0.0 else ones) * abs(t) + (zeros + ones) * least_loss
             slopes[i] = zeros * p - ones * q
             curvature[start + i] = (zeros + ones) * p * q
         gradient = mix(1.0, gradient, 1.0, np.dot(slopes, block))

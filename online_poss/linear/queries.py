@@ -61,14 +61,12 @@ class Queries:
         )
 
     def _exact(self, x: Floats, unknown: float) -> float:
-        accuracy, patience = self._evidence.tol / 10, self._evidence.patience
-        return newton.plausibility(self._posterior, self._mode, x, unknown, accuracy, patience)
+        return newton.plausibility(self._posterior, self._mode, x, unknown, self._evidence.effort)
 
     @functools.cached_property
     def _mode(self) -> newton.Mode:
         _, _, theta, factor = self._evidence.fit
-        accuracy = self._evidence.tol * min(0.1, 20 * self._evidence.tol)
-        return newton.find_mode(self._posterior, theta, factor, accuracy, self._evidence.patience)
+        return newton.find_mode(self._posterior, theta, factor, self._evidence.effort)
 
     @functools.cached_property
     def _exact_factor(self) -> Floats:
