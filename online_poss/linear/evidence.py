@@ -17,7 +17,7 @@ from online_poss.linear.posterior import Posterior, evaluate, hessian
 from online_poss.linear.updates import STATUS, Fit, Store
 
 _LEAST_L2 = 1e-12  # stands in for 0, so that separable data have a best fit to measure from
-_LEAST_TOL = 1e-8
+_LEAST_TOL = 1e-9
 
 
 class Evidence:
@@ -29,8 +29,7 @@ class Evidence:
         # Under a weak prior rows saturate, and local curvature says less about what lies beyond.
         is_weak = l2 < 0.1
         self.l2, self.tol = max(l2, _LEAST_L2), max(tol / 10 if is_weak else tol, _LEAST_TOL)
-        is_careful = is_weak or self.tol < 1e-5
-        self.effort = CAREFUL if is_careful else Effort(self.tol / 10, 12)
+        self.effort = CAREFUL if is_weak else Effort(self.tol / 10, 12)
         self._schema, self._half_life, self._max_bytes = schema, half_life, max_size * MIB
         # The covariance and the folded term may take 60% of the memory.
         self.max_columns = max(int(math.sqrt(0.6 * self._max_bytes / 16)), 32)

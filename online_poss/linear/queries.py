@@ -27,7 +27,10 @@ class Queries:
         if (last := self._last) and last[0] == packed:
             return last[1]
         evidence, (x, unknown) = self._evidence, self._expand(packed)
-        estimates = shortcuts.along_line(x, unknown, evidence.fit, self._posterior)
+        if evidence.effort is newton.CAREFUL:
+            estimates = (0.0, math.inf), (0.0, math.inf)  # one line can miss a saturated row
+        else:
+            estimates = shortcuts.along_line(x, unknown, evidence.fit, self._posterior)
         plus, minus = (
             pi if error <= evidence.tol else self._exact(side, unknown)
             for side, (pi, error) in zip((x, -x), estimates, strict=True)
@@ -38,8 +41,8 @@ class Queries:
     def logit(self, packed: bytes) -> float:
         """The moderated logit at the exact best fit."""
         x, unknown = self._expand(packed)
-        whitened = times(self._exact_factor, x)
-        return shortcuts.moderated(dot(self._mode.theta, x), dot(whitened, whitened) + unknown)
+        whitened, theta = times(self._polished.factor, x), self._polished.theta
+        return shortcuts.moderated(dot(theta, x), dot(whitened, whitened) + unknown)
 
     def searched_plausibilities(self, packed: bytes, seed: int | None) -> tuple[float, float]:
         """π₊ and π₋ by CMA-ES over θ, with one more parameter for what the columns do not hold."""
@@ -69,9 +72,10 @@ class Queries:
         return newton.find_mode(self._posterior, theta, factor, self._evidence.effort)
 
     @functools.cached_property
-    def _exact_factor(self) -> Floats:
-        _, _, curvature = evaluate(self._posterior, self._mode.theta)
-        return inverse_factor(hessian(self._posterior, curvature))
+    def _polished(self) -> newton.Mode:
+        """The best fit with its true covariance, which the plausibilities can do without."""
+        theta, _, factor, _ = self._mode
+        return newton.find_mode(self._posterior, theta, factor, newton.CAREFUL)
 
     def _expand(self, packed: bytes) -> tuple[Floats, float]:
         x, novelty, _ = expand(np.frombuffer(packed), self._evidence.fit.columns)
