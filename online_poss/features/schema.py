@@ -283,7 +283,10 @@ class Schema:
         if category in feature.codes:
             feature.recurring[category] = feature.codes[category]
         elif len(feature.categories) < MAX_CATEGORIES and self._afford(category):
+            was_identifier = feature.is_identifier
             feature.add(category)
+            if was_identifier:
+                return True  # no row holds its code before it recurs
         else:
             return False
         self.revision += 1
