@@ -13,6 +13,7 @@ from online_poss.stream.labels import Labels
 from online_poss.stream.live import MAX_HELD, LiveStream
 from online_poss.stream.state import State
 from online_poss.stream.words import column_key
+from online_poss.wrappers.abstain import Abstain
 
 
 class Model(enum.StrEnum):
@@ -139,7 +140,7 @@ def _model(flags: Settings, saved: Any) -> Any:
         return model
     if is_regressor(core(model)):
         raise ValueError("a regression tree does not abstain; read its interval instead")
-    abstaining = model_class("Abstain")(core(model), **flags.limits)
+    abstaining = Abstain(core(model), **flags.limits)
     return model if abstaining._options() == model._options() else abstaining
 
 

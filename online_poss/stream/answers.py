@@ -12,6 +12,8 @@ from online_poss.features.values import Event, show
 from online_poss.possibility.gaussian import Mood
 from online_poss.possibility.quadruple import Quadruple
 from online_poss.stream.words import truth
+from online_poss.wrappers.abstain import Abstain
+from online_poss.wrappers.delegate import Delegate
 
 ALPHA = 0.1  # the cut that is a 90% interval
 _OPPOSITES = {"no": "yes", "n": "y", "false": "true", "0": "1"}
@@ -58,7 +60,7 @@ Verdict = tuple[Any, Any, str | None]
 
 def core(model: Any) -> Any:
     """The model that does the learning, without the `Abstain` around it."""
-    while hasattr(model, "decide_one"):
+    while isinstance(model, Abstain):
         model = model.model
     return model
 
@@ -68,14 +70,18 @@ def is_regressor(model: Any) -> bool:
 
 
 def labels_of(model: Any) -> list[Hashable]:
-    """The labels that a classifier has learned."""
-    return [] if is_regressor(model) else list(core(model)._classes.labels)
+    """The labels that a classifier has learned, inside any wrappers."""
+    return [] if is_regressor(model) else list(_learner(model)._classes.labels)
 
 
 def features_of(model: Any) -> list[Any]:
-    """The features that a model has met."""
-    schema = getattr(core(model), "_schema", None)
+    """The features that a model has met, inside any wrappers."""
+    schema = getattr(_learner(model), "_schema", None)
     return list(schema.features) if schema else []
+
+
+def _learner(model: Any) -> Any:
+    return _learner(model.model) if isinstance(model, Delegate) else model
 
 
 class Regression:

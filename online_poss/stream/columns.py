@@ -197,8 +197,12 @@ class Columns:
                 elif not name and cell:
                     self._notice(name, "a column without a name is left out")
         row.pop("", None)
-        if row.get(self.target) is None and words.fold(str(cells[0])) in _TOTALS:
-            raise ValueError(f"{show(cells[0])} in column {show(names[0])} starts a row of totals")
+        is_case = row.get(self.target) is not None or names[0] in self.nominal
+        if not is_case and words.fold(str(cells[0])) in _TOTALS:
+            raise ValueError(
+                f"{show(cells[0])} in column {show(names[0])} seems to start a row of totals; "
+                f"if it is a category, give --nominal {names[0]}"
+            )
         if self._before is not None or self._room <= 0:
             self._forget()
         return row
@@ -273,6 +277,11 @@ class Columns:
             )
         else:
             kind, self._first[name] = TEXT, cell
+            if words.is_quantity(word):
+                self.notify(
+                    f"column {show(name)} is read as categories, since {show(cell)} is not a "
+                    "plain number"
+                )
         self.kinds[name] = kind
         return kind
 

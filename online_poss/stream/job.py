@@ -16,7 +16,7 @@ from online_poss.stream.lines import Lines, Stopped, Unreadable
 from online_poss.stream.records import JsonLines, Table, no_such_column, open_records
 from online_poss.stream.state import State, StateFile
 
-_GLANCE = 16  # lines between looks at the clock
+_FIRST_LINES = 16  # of a pipe, journalled together if they came so, to recognise it by
 _FLUSH_SECONDS = 0.05
 _CHECKPOINT_SECONDS = {False: 1.0, True: 10.0}  # for a file, and for a pipe with its journal
 _CHECKPOINT_SHARE = 0.05  # of the time, at most
@@ -97,10 +97,11 @@ class Job:
         stream, columns = self.state.stream, self.state.columns
         parse, read, consume = records.parse, columns.read, stream._consume
         write, format_line = self._answers.append, self._format.line
-        journalled, unmet = self._journalled, self._unmet
+        journalled, unmet, clock = self._journalled, self._unmet, time.monotonic
         for count, line in enumerate(self.lines, 1):
-            if not count % _GLANCE and time.monotonic() >= self._flush_at:
+            if clock() >= self._flush_at and (count > _FIRST_LINES or not journalled):
                 self._tend()
+            record = None
             try:
                 if (record := parse(line)) is None:
                     continue
@@ -109,6 +110,8 @@ class Job:
             except Unreadable:
                 raise
             except (ValueError, TypeError) as error:
+                if record:
+                    columns.undo()
                 self._refuse(error)
                 continue
             if journalled:
@@ -119,11 +122,9 @@ class Job:
                 unmet.difference_update(record[0])
 
     def _refuse(self, error: Exception) -> None:
-        columns = self.state.columns
-        columns.undo()
         message = str(error)
         if message.startswith(("the label", "the positive class", "the target")):
-            message = f"column {show(columns.target)}: {message}"
+            message = f"column {show(self.state.columns.target)}: {message}"
         if "is a third one" in message:
             advice = "for more classes there is --model tree, and for numbers regression-tree"
             message = f"{message.partition('; for more')[0]}; {advice}"
@@ -206,10 +207,10 @@ class Job:
             return
         path, header = self.destination, self._format.header
         if not isinstance(path, Path) or (path.exists() and not path.is_file()):
-            file = (
-                self._cleanup.enter_context(path.open("wb", 0)) if isinstance(path, Path) else path
-            )
-            self._sink = output.Sink(file, str(path) if file is not path else "standard output")
+            if isinstance(path, Path):  # a device or a named pipe
+                self._sink = output.Sink(self._cleanup.enter_context(path.open("wb", 0)), str(path))
+            else:
+                self._sink = output.Sink(path, "standard output")
             self._sink.write(header)
             return
         receipts, layout = self.state.receipts, self._format.layout

@@ -80,7 +80,7 @@ class LiveStream(Persistent):
         if not (issubclass(type(core(model)), Classifier) or is_regressor(model)):
             raise TypeError(
                 "model must be a classifier or regressor of online_poss, or a classifier in "
-                f"Abstain; got a {type(core(model)).__name__}"
+                f"Abstain; got {type(core(model)).__name__}"
             )
         if id == target:
             raise ValueError(f"{show(id)} cannot be both the target and the id")

@@ -14,6 +14,7 @@ from online_poss.storage.disk import blame, sync_folder
 from online_poss.stream.answers import Answer
 from online_poss.stream.labels import Labels
 from online_poss.stream.live import LiveStream
+from online_poss.wrappers.abstain import Abstain
 
 MAX_RECEIPTS = 1_000
 DECISIONS = {None: "predict", "epistemic": "abstain_epistemic", "aleatoric": "abstain_aleatoric"}
@@ -25,7 +26,7 @@ _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 def columns_of(stream: LiveStream) -> list[str]:
     """The names of an answer's columns, in order."""
     case = [] if stream.id is None else ["id"]
-    decision = ["decision"] if hasattr(stream.model, "decide_one") else []
+    decision = ["decision"] if isinstance(stream.model, Abstain) else []
     return ["event", *case, "prediction", *stream._task.fields, *decision]
 
 

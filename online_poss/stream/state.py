@@ -139,7 +139,10 @@ def _entries(data: bytes, path: Path) -> Iterator[dict[str, Any]]:
     for number, line in enumerate(data.split(b"\n")[:-1], 1):
         checksum, _, text = line.partition(b" ")
         if checksum != b"%08x" % zlib.crc32(text):
-            raise ValueError(f"{path} is damaged at line {number}")
+            raise ValueError(
+                f"{path} is damaged at line {number}; to go on without the events from there on, "
+                "delete that line and the later ones"
+            )
         yield decode(json.loads(text), memoryview(b""))
 
 

@@ -11,6 +11,7 @@ FLAGS = {"yes": 1, "y": 1, "true": 1, "no": 0, "n": 0, "false": 0}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 _WHOLE = re.compile(r"([+-]?\d{1,18})([.,]0+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_QUANTITY = re.compile(r"[-+$€£]? ?\d[\d.,' ]*(%|€|[a-zμ°/]{1,7})?")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d(:?\d\d)?)?"
 _DAY = (
@@ -57,6 +58,11 @@ def truth(label: object) -> int | None:
 def is_number(word: str) -> bool:
     """Whether a folded word is a number, with either decimal mark."""
     return _NUMBER.fullmatch(word) is not None
+
+
+def is_quantity(word: str) -> bool:
+    """Whether a folded word is a number with a unit, or with its thousands grouped."""
+    return _QUANTITY.fullmatch(word) is not None
 
 
 def decimal_mark(number: str) -> str | None:

@@ -30,6 +30,12 @@ def test_a_model_answers_and_learns_as_it_did(name, suffix):
         model.learn_one(step["x"], step["y"])
 
 
+@pytest.mark.parametrize("name", EXPECTED["models"])
+def test_inspect_describes_it(command, name):
+    path = FOLDER / f"{name}.poss"
+    assert type(load(path)).__name__ in command("inspect", str(path)).out
+
+
 def test_a_stream_goes_on_from_its_checkpoint_and_journal(command):
     for name in ("stream.poss", "stream.poss.journal"):
         shutil.copy(FOLDER / name, name)

@@ -184,6 +184,19 @@ def test_a_bad_row_stops_the_run_or_is_skipped_without_a_trace(command, clinic, 
     assert Path("out").read_text() == clean
 
 
+def test_a_ragged_row_takes_nothing_back_from_the_row_before(command):
+    text = "x,y\nlow,Yes\nragged\n7,No\nlow,NO\n"
+    result = command("run - --target y --model table --on-error skip", pipe=text)
+    assert "line 4: skipped: column 'x' has held text" in result.err
+    assert result.rows[-1]["prediction"] == "Yes"
+
+
+@pytest.mark.parametrize("value", ["45%", "12 mg", "1.234,5"])
+def test_numbers_with_units_do_not_become_categories_in_silence(command, value):
+    result = command("run - --target y", pipe=f"dose;y\n{value};yes\n")
+    assert "column 'dose' is read as categories" in result.err
+
+
 @pytest.mark.parametrize(("column", "value"), [(3, "<5"), (4, "maybe")])
 def test_a_bad_first_row_of_a_file_is_the_one_that_is_blamed(command, clinic, write, column, value):
     rows = clinic(30)

@@ -104,5 +104,5 @@ def test_the_state_does_not_grow_with_the_stream():
 
 
 def test_a_pipeline_is_refused():
-    with pytest.raises(TypeError, match="got a Pipeline"):
+    with pytest.raises(TypeError, match="got Pipeline"):
         LiveStream(preprocessing.StandardScaler() | LogisticRegression(), target="y")
