@@ -34,7 +34,7 @@ def run(data: Path) -> None:
     results["**Mean**"] = np.mean(list(results.values()), axis=0)
     header = ("Set", "Online", "Batch", "Published rule", "scikit-learn", "scikit-learn, pruned")
     rows = ((name, *(f"{a:.2f} ({n:.0f})" for a, n in found)) for name, found in results.items())
-    table("Accuracy in 3 × 10 folds, % (leaves)", header, rows)
+    table("Accuracy in 10 folds, % (leaves)", header, rows)
 
     header = ("Set", "Π-tree", "Hoeffding", "EFDT")
     for title, nominal in ("mostly numeric", False), ("nominal", True):
@@ -60,7 +60,8 @@ def as_frame(stream: Stream) -> tuple[pd.DataFrame, np.ndarray]:
 def cross_validate(stream: Stream) -> np.ndarray:
     """Accuracy and leaves for each model. The online trees make one pass, in random order."""
     (X, y), (dense, _) = as_frame(stream), as_frame(one_hot(stream))
-    folds, found = RepeatedStratifiedKFold(n_splits=10, n_repeats=3, random_state=0), []
+    repeats = 3 if len(y) < 1000 else 1  # the small sets are the noisy ones
+    folds, found = RepeatedStratifiedKFold(n_splits=10, n_repeats=repeats, random_state=0), []
     for fold, (train, test) in enumerate(folds.split(X, y)):
         train = np.random.default_rng(fold).permutation(train)
         online, batch, published = (PiTreeClassifier(**o) for o in ({}, {}, PUBLISHED))
@@ -128,7 +129,7 @@ def coverage(truth, size: int) -> tuple:
     found = []
     for seed in range(20):
         rng, tree = np.random.default_rng(seed), PiTreeClassifier()
-        X, fresh = rng.random((size, 5)), rng.random((5000, 5))
+        X, fresh = rng.random((size, 5)), rng.random((2000, 5))
         tree.learn_many(pd.DataFrame(X), rng.random(size) < truth(X))
         leaves = collections.defaultdict(list)
         for x, p in zip(fresh.tolist(), truth(fresh), strict=True):

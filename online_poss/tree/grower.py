@@ -5,11 +5,14 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from online_poss._jit import Floats, kernel
+from online_poss._jit import Floats, Ints, kernel
+from online_poss.features.schema import MAX_CATEGORIES
 from online_poss.tree._jit import inlined, routine
 from online_poss.tree.criteria import class_sample, number_sample
 from online_poss.tree.decision import decide, features_to_try
 from online_poss.tree.nodes import (
+    COUNT,
+    MEAN,
     NO_CATEGORY,
     NO_ROW,
     NONE,
@@ -33,6 +36,7 @@ from online_poss.tree.rule import Rule
 from online_poss.tree.search import LEFT, NEITHER, NO_SPLIT, Split, make_scratch
 
 _NEWBORN = -math.inf  # the wait of a leaf whose first look is part of its parent's
+_ORDINARY = 5.0  # up to a class of one in five, or a squared deviation of five variances
 
 
 @kernel
@@ -50,7 +54,9 @@ def absorb(
         while True:
             node = nodes[i]
             observe(stats, i, target, weight, regression)
-            node.wait -= weight * kept
+            if kept:
+                is_leaf = node.first == NONE
+                node.wait -= weight * (_surprise(stats, i, target, regression) if is_leaf else 1.0)
             if due == NONE and node.wait <= 0.0 and _is_mixed(stats, i, regression):
                 due = i
             child = branch(nodes, i, rows[row, node.feature]) if node.first != NONE else NONE
@@ -64,6 +70,22 @@ def absorb(
             if idle and i != due and node.first != NONE and node.nominal:
                 enqueue(nodes, i)  # a new category, which needs a leaf
     return nodes[NONE].queued != NONE
+
+
+@inlined
+def _surprise(stats: Floats, i: int, target: float, regression: bool) -> float:
+    """How many ordinary rows this one counts as, toward the next look at its leaf.
+
+    Otherwise a large leaf would stay sure, and wrong, for long after a new kind of case arrives.
+    """
+    if regression:
+        oddness = (target - stats[i, MEAN]) ** 2 / stats[i, SQUARES] * stats[i, COUNT]
+    else:
+        oddness = 0.0
+        for label in range(stats.shape[1]):
+            oddness += stats[i, label]
+        oddness /= stats[i, int(target)]
+    return min(oddness / _ORDINARY, 1e100) if oddness > _ORDINARY else 1.0
 
 
 @inlined
@@ -93,6 +115,7 @@ def grow(
     """
     rule, features = rules[0], np.empty(len(nominal), np.int64)
     families, memberships = np.empty(len(nodes), np.int64), np.empty(len(rows), np.int64)
+    child_of = np.empty(MAX_CATEGORIES if rule.categorical else 0, np.int64)
     while nodes[NONE].queued != NONE and budget > 0.0:
         i = nodes[NONE].queued
         node = nodes[i]
@@ -100,12 +123,12 @@ def grow(
             return budget, True
         nodes[NONE].queued = node.queued
         if node.wait > 0.0:  # it is only here for a new category
-            _hand_down(nodes, stats, rows, links, i, rule)
+            _hand_down(nodes, stats, rows, links, i, child_of, rule)
             continue
 
         family = families[: subtree(nodes, i, families)]
         members = memberships[: gather_rows(nodes, family, links, memberships)]
-        budget -= (len(members) + 32) * (len(nominal) + 4)
+        budget -= (len(members) + 16 * stats.shape[1]) * (len(nominal) + 4)
         if rule.regression:
             sample = number_sample(rows, members)
         else:
@@ -121,7 +144,7 @@ def grow(
         if not stands and split.children:
             if has_room(nodes, split.children):
                 _make_split(nodes, stats, i, split, nominal[split.feature])
-                _hand_down(nodes, stats, rows, links, i, rule)
+                _hand_down(nodes, stats, rows, links, i, child_of, rule)
                 child = node.first
                 while child != NONE and rule.recursive:
                     enqueue(nodes, child)
@@ -159,23 +182,41 @@ def _make_split(nodes: Nodes, stats: Floats, i: int, split: Split, nominal: bool
 
 
 @routine
-def _hand_down(nodes: Nodes, stats: Floats, rows: Floats, links: Links, i: int, rule: Rule) -> None:
+def _hand_down(
+    nodes: Nodes, stats: Floats, rows: Floats, links: Links, i: int, child_of: Ints, rule: Rule
+) -> None:
     """Move the rows that rest at a split to its children, with a new leaf for each new category."""
     node = nodes[i]
+    if node.nominal:
+        _index_children(nodes, i, child_of)
     row, node.row = node.row, NO_ROW
     while row != NO_ROW:
         value, following = rows[row, node.feature], links[node.tree, row]
-        child = branch(nodes, i, value)
+        category = int(value) if node.nominal and value >= 0.0 else NO_CATEGORY
+        child = branch(nodes, i, value) if category == NO_CATEGORY else child_of[category]
         if child == NONE and node.nominal and nodes[NONE].sibling != NONE:
-            category = int(value) if value >= 0.0 else NO_CATEGORY
             child = add_child(nodes, stats, i, category, node.seed + category + 3)
             if category == NO_CATEGORY:
                 node.missing = child
+            else:
+                child_of[category] = child
         if child != NONE:
             observe(stats, child, rows[row, TARGET], rows[row, WEIGHT], rule.regression)
         home = nodes[child if child != NONE else i]
         links[node.tree, row], home.row = home.row, row
         row = following
+
+
+@routine
+def _index_children(nodes: Nodes, i: int, child_of: Ints) -> None:
+    """Note the child for each category, as there may be too many to search for every row."""
+    for category in range(len(child_of)):
+        child_of[category] = NONE
+    child = nodes[i].first
+    while child != NONE:
+        if nodes[child].category != NO_CATEGORY:
+            child_of[nodes[child].category] = child
+        child = nodes[child].sibling
 
 
 @kernel

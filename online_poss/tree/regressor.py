@@ -53,7 +53,7 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
     >>> friedman = datasets.synth.Friedman(seed=1).take(5000)
     >>> tree = PiTreeRegressor()
     >>> evaluate.progressive_val_score(friedman, tree, metrics.MAE())
-    MAE: 2.135907
+    MAE: 2.120429
     """
 
     _regression = True

@@ -62,6 +62,11 @@ def test_revisiting_undoes_an_early_mistake():
         assert learn(PiTreeClassifier(revisit=revisit), stream).to_dataframe().feature[0] == root
 
 
+def test_a_large_leaf_soon_notices_a_new_kind_of_case():
+    tree = learn(PiTreeClassifier(), [({"lactate": i % 10}, "well") for i in range(10_000)])
+    assert learn(tree, [({"lactate": 20}, "ill")] * 25).predict_one({"lactate": 20}) == "ill"
+
+
 def test_a_new_category_is_an_empty_leaf_until_it_is_learned():
     tree = learn(PiTreeClassifier(), [({"ward": "A"}, 1), ({"ward": "B"}, 0)] * 30)
     tree.learn_one({"ward": "A"}, 1)

@@ -84,6 +84,12 @@ def test_finds_a_step(options):
     assert [tree.predict_one(LOW), tree.predict_one(HIGH)] == pytest.approx([0, 5], abs=0.8)
 
 
+def test_a_large_leaf_soon_notices_a_new_kind_of_case():
+    tree = grown(*step(10_000, rise=0))
+    learn(tree, [({"a": 2, "b": 0.5}, 8 + i % 3) for i in range(150)])
+    assert tree.predict_one({"a": 2, "b": 0.5}) == pytest.approx(9, abs=0.5)
+
+
 def test_intervals_follow_a_change_in_spread_alone():
     tree = grown(*step(3000, rise=0, spreads=(0.5, 2)))
     X, y = step(2000, seed=1, rise=0, spreads=(0.5, 2))
