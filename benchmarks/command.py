@@ -1,6 +1,7 @@
 """The command: its cost over the bare library loop, its memory, its start, and kills."""
 
 import csv
+import gc
 import os
 import random
 import signal
@@ -8,42 +9,54 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks._common import race, table, time_per_event
+from benchmarks._common import Stream, table
 from online_poss import LogisticRegression, PiTreeClassifier
 
 COMMAND = [sys.executable, "-m", "online_poss"]
 MODELS = {"logistic": LogisticRegression, "tree": PiTreeClassifier}
 NAMES = [f"x{j}" for j in range(10)]
 ROWS = 1_000_000
-KILLS = 50
 
 
 def run(data: Path) -> None:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        _write_rows(folder / "million.csv", ROWS)
-        table(
-            "Events a second on a million synthetic rows of 10 features",
-            ["Model", "Command", "Loop on the file", "Ratio", "Loop in memory", "Ratio"],
-            (_speed(folder, model) for model in MODELS),
-        )
-        table("Peak memory of the command", ["Rows", "MiB", "µs an event"], _memory(folder))
-        table("Seconds for a run of two rows", ["Model", "First start", "Later"], _starts(folder))
-        table(
-            "Kills at random moments",
-            ["Input", "Model", "Kills", "After the first answer", "Identical outputs"],
-            [
-                _kills(folder, "file", "logistic", KILLS // 2),
-                _kills(folder, "file", "tree", KILLS // 5),
-                _kills(folder, "pipe", "logistic", KILLS - KILLS // 2 - KILLS // 5),
-            ],
-        )
+    for part in (starts, kills, speed):
+        with tempfile.TemporaryDirectory() as folder:
+            part(Path(folder))
+
+
+def starts(folder: Path) -> None:
+    table("Processor seconds for a run of two rows", ["Model", "First", "Later"], _starts(folder))
+
+
+def kills(folder: Path) -> None:
+    trials = [("file", "logistic", 25), ("file", "tree", 10), ("pipe", "logistic", 15)]
+    table(
+        "Kills at random moments",
+        ["Input", "Model", "Kills", "After the first answer", "Identical outputs"],
+        (_kills(folder, *trial) for trial in trials),
+    )
+
+
+def speed(folder: Path) -> None:
+    _write_rows(path := folder / "rows.csv", ROWS)
+    stream = list(_read_rows(path))
+    gc.freeze()  # or the collector's visits to these rows would slow the loops
+    table(
+        "Events a processor second on a million synthetic rows of 10 features",
+        ["Model", "Command", "Loop on the file", "Ratio", "Loop in memory", "Ratio", "Peak MiB"],
+        (_speed(path, stream, model) for model in MODELS),
+    )
+    gc.unfreeze()
+    _write_rows(path, 10 * ROWS)
+    seconds, peak = _command(path, "logistic")
+    rows = [["logistic", 10 * ROWS / seconds, peak]]
+    table("The same on ten million rows", ["Model", "Command", "Peak MiB"], rows)
 
 
 def _write_rows(path: Path, count: int) -> None:
@@ -65,18 +78,22 @@ def _read_rows(path: Path) -> Iterator[tuple[dict[str, float], bool]]:
 
 
 def _command(path: Path, model: str, **options: Any) -> tuple[float, float]:
-    """The seconds and the peak MiB of one run with a new state and an output file."""
+    """The processor seconds and the peak MiB of one run with a new state and an output file."""
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         flags = ["--target", "y", "--model", model, "--state", "state", "--output", "out.csv"]
-        start, peak = time.perf_counter(), 0.0
+        start, peak = _children_time(), 0.0
         line = [*COMMAND, "run", str(path), *flags]
         process = subprocess.Popen(line, cwd=folder, stderr=subprocess.DEVNULL, **options)
         while process.poll() is None:
             peak = max(peak, _peak_memory(process.pid))
-            time.sleep(0.02)
+            time.sleep(0.1)
         if process.returncode:
             raise SystemExit(f"{' '.join(line)} failed")
-        return time.perf_counter() - start, peak
+        return _children_time() - start, peak
+
+
+def _children_time() -> float:
+    return os.times().children_user + os.times().children_system
 
 
 def _peak_memory(pid: int) -> float:
@@ -85,49 +102,31 @@ def _peak_memory(pid: int) -> float:
     return next((int(line.split()[1]) / 1024 for line in lines if line.startswith("VmHWM")), 0.0)
 
 
-def _speed(folder: Path, name: str) -> list[Any]:
-    path, make = folder / "million.csv", MODELS[name]
-    stream = list(_read_rows(path))
-    time_per_event(make(), "predict_quadruple_one", stream[:20_000])  # compiles
-
-    def loop_on_file() -> float:
-        model, start = make(), time.perf_counter()
-        for x, y in _read_rows(path):
+def _speed(path: Path, stream: Stream, name: str) -> list[Any]:
+    def loop(events: Iterable[tuple[dict[str, Any], Any]]) -> float:
+        model, start = MODELS[name](), time.process_time()
+        for x, y in events:
             model.predict_quadruple_one(x)
             model.learn_one(x, y)
-        return time.perf_counter() - start
+        return ROWS / (time.process_time() - start)
 
-    seconds = race(
-        {
-            "command": lambda: _command(path, name)[0],
-            "file": loop_on_file,
-            "memory": lambda: time_per_event(make(), "predict_quadruple_one", stream) * ROWS / 1e6,
-        }
-    )
-    command, file, memory = (ROWS / value for value in seconds.values())
-    return [name, command, file, command / file, memory, command / memory]
-
-
-def _memory(folder: Path) -> Iterator[list[Any]]:
-    for count in (ROWS, 10 * ROWS):
-        _write_rows(folder / "long.csv", count)
-        seconds, peak = _command(folder / "long.csv", "logistic")
-        yield [count, peak, seconds / count * 1e6]
-    (folder / "long.csv").unlink()
+    loop(stream[:20_000])  # compiles
+    seconds, peak = _command(path, name)
+    command, file, memory = ROWS / seconds, loop(_read_rows(path)), loop(stream)
+    return [name, command, file, command / file, memory, command / memory, peak]
 
 
 def _starts(folder: Path) -> Iterator[list[Any]]:
     (path := folder / "two.csv").write_text("x,y\n1,1\n2,0\n")
-    for model in ["coin", "table", "logistic", "tree", "forest", "regression-tree"]:
+    for model in ["table", "logistic", "tree"]:
         env = os.environ | {"NUMBA_CACHE_DIR": str(folder / f"cache-{model}")}
-        first, *later = (_command(path, model, env=env)[0] for _ in range(4))
-        yield [model, first, sorted(later)[1]]
+        yield [model, *(_command(path, model, env=env)[0] for _ in range(2))]
 
 
 def _kills(folder: Path, source: str, model: str, count: int) -> list[Any]:
     """Each trial is a new run, killed once and then resumed to its end."""
     path, rng = folder / "late.csv", random.Random(f"{source} {model}")
-    _write_late_labels(path, 60_000)
+    _write_late_labels(path, 25_000)
     flags = ["--target", "y", "--id", "id", "--model", model, "--state", "state", "--output", "out"]
     line = [*COMMAND, "run", "-" if source == "pipe" else str(path), *flags]
 
@@ -147,7 +146,7 @@ def _kills(folder: Path, source: str, model: str, count: int) -> list[Any]:
     kills = under_way = identical = 0
     while kills < count:
         with tempfile.TemporaryDirectory(dir=folder) as place:
-            if attempt(place, rng.uniform(0.25, 1.0) * duration) != -signal.SIGKILL:
+            if attempt(place, rng.uniform(0.4, 1.0) * duration) != -signal.SIGKILL:
                 continue  # it had finished
             out = Path(place, "out")
             kills += 1
