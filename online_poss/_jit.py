@@ -37,10 +37,7 @@ class Direct(Generic[Function]):
 
     def __init__(self, function: Function) -> None:
         def first_call(*arguments: Any) -> Any:
-            compile_for = getattr(function, "compile", None)  # absent under NUMBA_DISABLE_JIT
-            self.call = (
-                compile_for(tuple(map(numba.typeof, arguments))) if compile_for else function
-            )
+            self.call = cast(Any, function).compile(tuple(map(numba.typeof, arguments)))
             return self.call(*arguments)
 
         self.call = cast(Function, first_call)
