@@ -9,6 +9,7 @@ import numpy as np
 from river import forest
 
 from benchmarks._common import Stream, data_sets, one_hot, shuffled, table
+from benchmarks.trees import nominal_names
 from online_poss import PiForestClassifier, evaluate
 
 MEASURES = "Accuracy, %", "Log loss", "Area under the risk–coverage curve", "µs an event"
@@ -27,12 +28,13 @@ def run(data: Path) -> None:
 
 def compare(stream: Stream) -> np.ndarray:
     """The Mondrian forest needs numbers, so it gets indicators and imputed means."""
+    text = nominal_names(stream)
     present = [({name: v for name, v in x.items() if v is not None}, y) for x, y in stream]
     return np.array(
         [
             score(PiForestClassifier(seed=0), stream),
             score(forest.AMFClassifier(n_estimators=10, seed=0), one_hot(stream)),
-            score(forest.ARFClassifier(n_models=10, seed=0), present),
+            score(forest.ARFClassifier(n_models=10, nominal_attributes=text, seed=0), present),
         ]
     )
 

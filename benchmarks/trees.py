@@ -17,7 +17,7 @@ from benchmarks._common import Stream, data_sets, one_hot, shuffled, table, with
 from online_poss import PiTreeClassifier
 
 PUBLISHED = {"significance": None, "revisit": None, "ranking": "possibilistic"}
-NOMINAL_SETS = {"soybean", "lymph", "zoo"}  # River's tree stays at the majority class on these
+NOMINAL_SETS = {"soybean", "lymph", "zoo"}
 STREAMS = {
     "Agrawal": synth.Agrawal(classification_function=2, perturbation=0.05, seed=1),
     "RandomRBF": synth.RandomRBF(seed_model=1, seed_sample=1),
@@ -30,12 +30,20 @@ STREAMS = {
 def run(data: Path) -> None:
     warnings.simplefilter("ignore")
     sets = data_sets(data, "trees")
+    print_folds(sets)
+    print_prequential(sets)
+    print_trust(sets)
+
+
+def print_folds(sets: dict[str, Stream]) -> None:
     results = {name: cross_validate(stream) for name, stream in sets.items()}
     results["**Mean**"] = np.mean(list(results.values()), axis=0)
     header = ("Set", "Online", "Batch", "Published rule", "scikit-learn", "scikit-learn, pruned")
     rows = ((name, *(f"{a:.2f} ({n:.0f})" for a, n in found)) for name, found in results.items())
     table("Accuracy in 10 folds, % (leaves)", header, rows)
 
+
+def print_prequential(sets: dict[str, Stream]) -> None:
     header = ("Set", "Π-tree", "Hoeffding", "EFDT")
     for title, nominal in ("mostly numeric", False), ("nominal", True):
         names = [name for name in sets if (name in NOMINAL_SETS) == nominal]
@@ -44,6 +52,8 @@ def run(data: Path) -> None:
     rows = ((name, *prequential(list(s.take(100_000)), False)) for name, s in STREAMS.items())
     table("Prequential accuracy on 100,000 synthetic events, %", header[:3], rows)
 
+
+def print_trust(sets: dict[str, Stream]) -> None:
     header = ("Positives", "Median leaves", "Most leaves")
     table("20,000 rows of noise with 10 features, 20 seeds", header, map(noise, (0.5, 0.1)))
     header = ("Truth", "Events", "Holds the leaf's, %", "Holds the event's, %", "Purity", "True")
@@ -87,9 +97,15 @@ def scikit_trees(X: np.ndarray, y: np.ndarray) -> tuple[DecisionTreeClassifier, 
     return unpruned.fit(X, y), pruned
 
 
+def nominal_names(stream: Stream) -> list | None:
+    """River's trees must be told which features hold text."""
+    return sorted({name for x, _ in stream for name, v in x.items() if isinstance(v, str)}) or None
+
+
 def prequential(stream: Stream, efdt: bool = True) -> list[float]:
-    models = [PiTreeClassifier(), river_tree.HoeffdingTreeClassifier()]
-    models += [river_tree.ExtremelyFastDecisionTreeClassifier()] * efdt
+    text = nominal_names(stream)
+    models = [PiTreeClassifier(), river_tree.HoeffdingTreeClassifier(nominal_attributes=text)]
+    models += [river_tree.ExtremelyFastDecisionTreeClassifier(nominal_attributes=text)] * efdt
     hits = np.zeros(len(models))
     for x, y in stream:
         x = {name: value for name, value in x.items() if value is not None}
