@@ -2,6 +2,7 @@
 
 import csv
 import gc
+import math
 import os
 import random
 import signal
@@ -38,7 +39,7 @@ def kills(folder: Path) -> None:
     trials = [("file", "logistic", 25), ("file", "tree", 10), ("pipe", "logistic", 15)]
     table(
         "Kills at random moments",
-        ["Input", "Model", "Kills", "After the first answer", "Identical outputs"],
+        ["Input", "Model", "Kills", "Identical outputs"],
         (_kills(folder, *trial) for trial in trials),
     )
 
@@ -130,29 +131,28 @@ def _kills(folder: Path, source: str, model: str, count: int) -> list[Any]:
     flags = ["--target", "y", "--id", "id", "--model", model, "--state", "state", "--output", "out"]
     line = [*COMMAND, "run", "-" if source == "pipe" else str(path), *flags]
 
-    def attempt(place: str, kill_after: float | None = None) -> int:
+    def attempt(out: Path, kill_at: float = math.inf) -> int:
+        """Run to the end, or until a moment after the output has so many bytes."""
         with subprocess.Popen(["cat", path], stdout=subprocess.PIPE) as cat:
-            process = subprocess.Popen(line, cwd=place, stdin=cat.stdout, stderr=subprocess.DEVNULL)
-            try:
-                return process.wait(kill_after)
-            except subprocess.TimeoutExpired:
-                process.kill()
-                return process.wait()
+            quiet = subprocess.DEVNULL
+            process = subprocess.Popen(line, cwd=out.parent, stdin=cat.stdout, stderr=quiet)
+            while process.poll() is None and not (out.exists() and out.stat().st_size >= kill_at):
+                time.sleep(0.005)
+            time.sleep(rng.uniform(0, 0.05))
+            process.kill()
+            return process.wait()
 
     with tempfile.TemporaryDirectory(dir=folder) as place:
-        start = time.perf_counter()
-        attempt(place)
-        duration, expected = time.perf_counter() - start, Path(place, "out").read_bytes()
-    kills = under_way = identical = 0
+        attempt(out := Path(place, "out"))
+        expected = out.read_bytes()
+    kills = identical = 0
     while kills < count:
         with tempfile.TemporaryDirectory(dir=folder) as place:
-            if attempt(place, rng.uniform(0.4, 1.0) * duration) != -signal.SIGKILL:
-                continue  # it had finished
             out = Path(place, "out")
-            kills += 1
-            under_way += out.exists() and out.read_bytes().count(b"\n") > 1
-            identical += attempt(place) == 0 and out.read_bytes() == expected
-    return [source, model, kills, under_way, identical]
+            if attempt(out, rng.uniform(0, len(expected))) == -signal.SIGKILL:
+                kills += 1
+                identical += attempt(out) == 0 and out.read_bytes() == expected
+    return [source, model, kills, identical]
 
 
 def _write_late_labels(path: Path, count: int) -> None:
