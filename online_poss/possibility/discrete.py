@@ -141,7 +141,8 @@ def gain(children: Iterable[ByClass], gamma: float = 0.05) -> float:
     """
     check_number("gamma", gamma, GAMMA_RANGE)
     table = _table(children)
-    return count_gain(table, table.sum(axis=0), float(gamma))
+    z, child_z = two_sided_z(float(gamma)), two_sided_z(sidak(float(gamma), len(table)))
+    return count_gain(table, table.sum(axis=0), z, child_z)
 
 
 @kernel
@@ -181,18 +182,17 @@ def sidak(gamma: float, children: int) -> float:
 
 
 @kernel
-def count_gain(table: Floats, parent: Floats, gamma: float) -> float:
+def count_gain(table: Floats, parent: Floats, z: float, child_z: float) -> float:
     """G for a table with a row of class counts for each child, and their sum."""
     children, q = table.shape
-    z = two_sided_z(sidak(gamma, children))
     n = after = 0.0
     for k in range(children):
         size = 0.0
         for j in range(q):
             size += table[k, j]
         n += size
-        after += size * count_entropy(table[k], z)
-    return count_entropy(parent, two_sided_z(gamma)) - after / n
+        after += size * count_entropy(table[k], child_z)
+    return count_entropy(parent, z) - after / n
 
 
 def _by_class(name: str, values: ByClass, interval: str = "[0, 1e300]") -> dict[Any, float]:

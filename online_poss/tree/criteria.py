@@ -12,7 +12,7 @@ import numpy as np
 from online_poss._jit import Floats, Ints
 from online_poss.possibility.discrete import count_gain, sidak
 from online_poss.possibility.gaussian import mood_entropy
-from online_poss.possibility.tails import chi2_tail
+from online_poss.possibility.tails import chi2_tail, two_sided_z
 from online_poss.tree._jit import allocating, inlined, routine
 from online_poss.tree.nodes import TARGET, WEIGHT
 from online_poss.tree.rule import Rule
@@ -151,7 +151,8 @@ def number_information(table: Floats, n: float, inflation: float) -> float:
 def possibilistic_gain(table: Floats, sample: Sample, rule: Rule) -> float:
     """G, which must be positive for every split."""
     if not rule.regression:
-        return count_gain(table, sample.totals, rule.gamma)
+        child_z = rule.pair_z if len(table) == 2 else two_sided_z(sidak(rule.gamma, len(table)))
+        return count_gain(table, sample.totals, rule.z, child_z)
     n, level = sample.n, sidak(rule.gamma, len(table))
     variance = n / (n - 1.0)
     gain = math.sqrt(variance) * mood_entropy(1.0 + (n - 1.0) / sample.inflation, rule.gamma)

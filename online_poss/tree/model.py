@@ -2,6 +2,7 @@
 
 import abc
 import math
+import statistics
 from collections.abc import Hashable, Iterable
 from typing import Any
 
@@ -79,6 +80,8 @@ class TreeModel(Persistent):
         rule = np.zeros(1, dtype=RULE)
         exhaustive = self.significance is None  # as published: every threshold, at every event
         rule["gamma"] = self.gamma
+        levels = float(self.gamma), 1.0 - math.sqrt(1.0 - float(self.gamma))
+        rule["z"], rule["pair_z"] = (-statistics.NormalDist().inv_cdf(g / 2) for g in levels)
         rule["significance"] = self.significance or math.inf
         rule["revisit"] = self.revisit or math.inf
         rule["patience"] = 0.0 if exhaustive else _PATIENCE

@@ -7,6 +7,8 @@ import numpy as np
 RULE = np.dtype(
     [
         ("gamma", "f8"),
+        ("z", "f8"),  # the normal quantile at gamma, for a parent
+        ("pair_z", "f8"),  # and for each of two children
         ("significance", "f8"),  # infinite for no test
         ("revisit", "f8"),  # infinite for never
         ("patience", "f8"),  # the share by which a leaf grows between two looks
