@@ -74,10 +74,10 @@ def noisy(chunk: int) -> Stream:
 
 
 def ever_growing(chunk: int) -> Stream:
-    """One feature is the time, and the label's rule flips every 5,000 events."""
+    """One feature is the time, and all labels are positive in every other 5,000 events."""
     clock = range(chunk * CHUNK, (chunk + 1) * CHUNK)
     return [
-        ({**x, "x0": 60.0 * t}, y != (t // 5000 % 2 == 1))
+        ({**x, "x0": 60.0 * t}, y or t // 5000 % 2 == 1)
         for t, (x, y) in zip(clock, noisy(chunk), strict=True)
     ]
 
