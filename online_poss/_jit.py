@@ -23,9 +23,28 @@ def vector_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"reassoc", "contract"})
 
 
+# The next four mark plain Python that kernels may call. With no entry point of its own for Python,
+# such a function compiles far sooner.
+
+
 def inner(function: Function) -> Function:
-    """Plain Python that kernels may call. With no entry point of its own, it compiles faster."""
-    return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))
+    """A function that is merged into its callers, and may make arrays."""
+    return _register(function, forceinline=True)
+
+
+def allocating(function: Function) -> Function:
+    """A function that makes or returns an array."""
+    return _register(function, _nrt=True)
+
+
+def routine(function: Function) -> Function:
+    """A function that only borrows its arrays, and so need not count references to them."""
+    return _register(function, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """A `routine` so short that calling it would cost more than running it."""
+    return _register(function, _nrt=False, forceinline=True)
 
 
 class Direct(Generic[Function]):
@@ -51,3 +70,7 @@ def _compile(function: Function, **options: Any) -> Function:
         # Neither the package's folder nor the user's cache is writable: compile at every start.
         compiled = numba.njit(**options)(function)
     return cast(Function, compiled)
+
+
+def _register(function: Function, **options: Any) -> Function:
+    return cast(Function, register_jitable(error_model="numpy", **options)(function))

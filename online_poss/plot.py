@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
+from river import base
 
 from online_poss._options import check_integer
 from online_poss.evaluate import RejectionCurve, Step, Table
@@ -44,6 +45,8 @@ def over_time(
     check_integer("window", window, 1)
     sums: list[np.ndarray] = []
     for count, step in enumerate(steps):
+        if not isinstance(step, Step | Quadruple):
+            raise TypeError(f"expected steps of a run, or quadruples; got {type(step).__name__}")
         if count == _MAX_POINTS * window:
             sums, window = [a + b for a, b in zip(sums[::2], sums[1::2], strict=True)], 2 * window
         if count % window == 0:
@@ -121,6 +124,10 @@ def maps(
     """
     check_integer("resolution", resolution, 2)
     (across, *_), (up, *_) = horizontal, vertical
+    schema = getattr(model, "_schema", None)
+    for name in (across, up):
+        if schema and schema.features and name not in schema.positions:
+            raise ValueError(f"the model has not met a feature {name!r}")
     us, vs = (
         np.linspace(low, high, resolution).tolist() for _, low, high in (horizontal, vertical)
     )
@@ -167,6 +174,8 @@ def bands(
     name, low, high = horizontal
     values = np.linspace(low, high, 400)
     asked = [unwrap(model, {**(fixed or {}), name: value}) for value in values.tolist()]
+    if not isinstance(asked[0][0], base.Regressor):
+        raise TypeError(f"bands needs a PiTreeRegressor; got {model}")
     distributions = [tree.predict_possibility_one(x) for tree, x in asked]
     cuts = {
         alpha: np.array([(cut.lower, cut.upper) for cut in (d.cut(alpha) for d in distributions)])

@@ -268,3 +268,27 @@ def test_one_bad_row_refuses_the_whole_frame(reader):
 def test_a_bad_option_is_refused_with_its_range(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_weighted_categories_are_no_identifier(reader):
+    X = pd.DataFrame({"zip": [f"z{i}" for i in range(220)]})
+    with warnings.catch_warnings(action="error"):
+        reader.learn_many(X[:210], [i % 2 == 0 for i in range(210)], w=50)
+        for value in X["zip"][210:]:
+            reader.learn_one({"zip": value}, True, w=50)
+    new, known = (reader.predict_quadruple_one({"zip": value}) for value in ("new", "z218"))
+    assert new.epistemic > known.epistemic
+
+
+@pytest.mark.parametrize("library", [pd, pl], ids=["pandas", "polars"])
+@pytest.mark.parametrize("labels", [(1, 2), ("a", 1), ((1, 2), (3, 4))])
+def test_predicted_labels_keep_their_type(library, labels):
+    model = taught(Abstain(TableClassifier()), [({"x": i}, y) for i, y in enumerate(labels)])
+    found = list(model.predict_many(library.DataFrame({"x": [0, 1, 2]})))
+    assert [(y, type(y)) for y in found] == [(y, type(y)) for y in (*labels, None)]
+
+
+def test_takes_pandas_bins_and_categoricals():
+    X, model = pd.DataFrame({"age": pd.cut([20, 30, 70], [0, 50, 100])}), TableClassifier()
+    model.learn_many(X, pd.Categorical(["young", "young", "old"]))
+    assert list(model.predict_many(X)) == ["young", "young", "old"]

@@ -100,8 +100,8 @@ class CountingClassifier(Classifier):
             k = max(counts)
         else:
             return self._unmet(), (sum(counts, 0.0) if counts else self._unmet())
-        if len(counts) == 2:
-            return k, counts[counts[0] == k]
+        if len(counts) == 2:  # a difference would lose a small count beside a large one
+            return k, (min(counts) if number is None else counts[1 - number])
         return k, (sum(counts) - k if len(counts) > 1 else self._unmet())
 
     def _unmet(self) -> float:

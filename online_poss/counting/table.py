@@ -67,7 +67,7 @@ class TableClassifier(CountingClassifier):
         if not w:
             self._schema.read(x)
             return
-        key = self._schema.learn_packed(x)
+        key = self._schema.learn_packed(x, w)
         self._count(key, self._classes.add(y) if number is None else number, w)
 
     def merge(self, other: "TableClassifier") -> None:
@@ -101,7 +101,7 @@ class TableClassifier(CountingClassifier):
 
     def _learn_frame(self, frame: Frame, labels: list[Any], weights: Floats) -> None:
         numbers = self._classes.add_all(labels)
-        for start, rows in frame.learn(self._schema):
+        for start, rows in frame.learn(self._schema, weights):
             block = slice(start, start + len(rows))
             self._count_many(_keys(rows), numbers[block], weights[block])
 

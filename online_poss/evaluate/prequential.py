@@ -141,9 +141,10 @@ def _steps(stream: Stream, model: Any, label: Hashable, moment: Any, delay: Any)
 
     # The replay marks a question by a label of None, so each true label travels in a box.
     boxed = ((x, (y, *arguments)) for x, y, *arguments in stream)
+    wait = (lambda x, box: delay(x, box[0])) if callable(delay) else delay
     is_active = isinstance(model, ActiveLearningClassifier)
     waiting = {}
-    for event, x, box in simulate_qa(boxed, moment, delay):
+    for event, x, box in simulate_qa(boxed, moment, wait):
         if box is None:
             quadruple = predict_quadruple_one(model, x, label)
             answer = model.predict_one(x)

@@ -42,8 +42,13 @@ class RejectionCurve:
         self.by = by
         self._bins: dict[int, list[int]] = {}  # events, and errors among them
 
-    def update(self, uncertainty: Quadruple | float, correct: bool) -> None:
-        """Count one event, by its quadruple or by any other measure of doubt in [0, 1]."""
+    def update(self, uncertainty: Quadruple | float, correct: bool | None) -> None:
+        """Count one event, by its quadruple or by any other measure of doubt in [0, 1].
+
+        An event without an answer or a label, whose `correct` is None, is left out.
+        """
+        if correct is None:
+            return
         if isinstance(uncertainty, Quadruple):
             doubt = getattr(uncertainty, self.by)
         else:
@@ -90,10 +95,3 @@ class RejectionCurve:
 
     def _counts(self) -> Floats:
         return np.array([self._bins[place] for place in sorted(self._bins)], dtype=float).T
-
-    def _export(self) -> dict[str, Any]:
-        rows = [[place, *counts] for place, counts in sorted(self._bins.items())]
-        return {"bins": np.array(rows, dtype=np.int64).reshape(-1, 3)}
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        self._bins = {place: counts for place, *counts in state["bins"].tolist()}

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from river.active.base import ActiveLearningClassifier
 
 from online_poss._options import check_integer
 from online_poss.evaluate.prequential import Score, Step, Stream
@@ -64,14 +65,17 @@ def by_sample_size(model: Any, train: Stream, test: Stream, sizes: Iterable[int]
     model, examples, learned, rows = model.clone(), iter(train), 0, []
     for size in sorted(set(sizes)):
         for x, y, *arguments in itertools.islice(examples, size - learned):
-            model.learn_one(x, y, **dict(*arguments))
+            if not is_missing(y):
+                model.learn_one(x, y, **dict(*arguments))
             learned += 1
         if learned < size:
             raise ValueError(f"the size {size:,} is more than the {learned:,} training events")
         summary = _Summary()
         for event, (x, y, *_) in enumerate(test):
             y = None if is_missing(y) else y
-            summary.add(Step(event, x, y, model.predict_one(x), predict_quadruple_one(model, x)))
+            answer = model.predict_one(x)
+            prediction = answer[0] if isinstance(model, ActiveLearningClassifier) else answer
+            summary.add(Step(event, x, y, prediction, predict_quadruple_one(model, x)))
         rows.append((size, *summary.values()))
     return Table(("size", *_SUMMARY), rows)
 

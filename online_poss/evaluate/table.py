@@ -1,7 +1,7 @@
 """Results in rows, which convert to data frames."""
 
 import importlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from online_poss._options import check_choice
@@ -24,6 +24,9 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        return iter(self.rows)
 
     def __getitem__(self, name: str) -> list[Any]:
         if name not in self.columns:

@@ -3,6 +3,7 @@
 import copy
 import itertools
 from collections.abc import Hashable, Iterator, Sequence
+from types import NoneType
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -90,7 +91,7 @@ class Frame:
                     rows[i, position] = UNSEEN
         return rows
 
-    def learn(self, schema: Schema) -> Iterator[tuple[int, Floats]]:
+    def learn(self, schema: Schema, weights: Floats) -> Iterator[tuple[int, Floats]]:
         """`schema.learn` of each row, in blocks: the position of a block's first row, and its rows.
 
         The schema changes only between blocks, just as it would in the row loop. Unlike
@@ -107,7 +108,8 @@ class Frame:
                     yield start + done, np.ascontiguousarray(rows[done:i, :width])
                 done = min(i + 1, len(chunk))
                 if i < len(chunk):
-                    row = schema.learn({n: c.item(i) for n, c in chunk._columns.items()})
+                    x = {name: column.item(i) for name, column in chunk._columns.items()}
+                    row = schema.learn(x, weights[start + i])
                     yield start + i, np.array([row[: len(schema.features)]], dtype=float)
                     if len(schema.features) != width:
                         break
@@ -116,7 +118,19 @@ class Frame:
 
     def series(self, values: Sequence[Any], name: str) -> Any:
         """One result for each row, as a series of the frame's own library."""
-        return dataframe.to_native_series(values, name=name, like=self._source)
+        kinds = set(map(type, values))
+        is_pandas = self._source.implementation.is_pandas_like()
+        if not is_pandas or kinds == {str, NoneType}:
+            kinds.discard(NoneType)
+        if len(kinds) <= 1 and kinds <= {str, int, float, bool}:
+            return dataframe.to_native_series(values, name=name, like=self._source)
+        # Left to itself, either library would turn some of these labels into others.
+        objects = np.fromiter(values, dtype=object, count=len(values))
+        if is_pandas:
+            return dataframe.to_native_series(objects, name=name, like=self._source)
+        return nw.new_series(
+            name, values, nw.Object, backend=self._source.implementation
+        ).to_native()
 
     def table(self, values: Floats, columns: Sequence[Any]) -> Any:
         """Several results for each row, as a frame of the frame's own library."""
@@ -136,7 +150,7 @@ class Frame:
         series = nw.from_native(values, series_only=True, pass_through=True)
         if isinstance(series, nw.Series):
             values = series.to_list()
-        elif isinstance(values, np.ndarray):
+        elif hasattr(values, "tolist"):
             values = values.tolist()
         if not isinstance(values, list | tuple):
             raise TypeError(f"{name} must be a series or a list; got {type(values).__name__}")

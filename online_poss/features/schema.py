@@ -1,11 +1,9 @@
 """The features that a model has met, and the reading of an event against them."""
 
 import array
-import contextlib
-import contextvars
 import operator
 import struct
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from math import isfinite
 from typing import Any
 
@@ -34,18 +32,6 @@ MAX_CATEGORIES = 10_000  # for each feature
 _ENTRY_BYTES = 200  # what a name or a category costs in dicts and lists, besides itself
 
 _NO_EVENT: tuple[Event | None, bytes] = None, b""
-
-_hushed = contextvars.ContextVar("hushed", default=False)
-
-
-@contextlib.contextmanager
-def hushed() -> Iterator[None]:
-    """Keep schemas from warning, where another one has read the same event."""
-    token = _hushed.set(True)
-    try:
-        yield
-    finally:
-        _hushed.reset(token)
 
 
 def feature_names(names: Iterable[Hashable] | None) -> list[Hashable] | None:
@@ -97,7 +83,7 @@ class Schema:
         """The row of an event. Nothing changes."""
         return self._read_familiar(x) or self._read_any(x)
 
-    def learn(self, x: Event) -> Row:
+    def learn(self, x: Event, w: float = 1.0) -> Row:
         """The row of an event, after taking in its new features and categories.
 
         An event that is refused changes nothing.
@@ -106,7 +92,7 @@ class Schema:
             return row
         row = self._read_any(x)
         if not self._is_settled(x, row):
-            self._extend(x)
+            self._extend(x, w)
             values = list(self._read_any(x))
             for position, feature in enumerate(self.features):
                 # A first appearance has just been noted, so it now reads as a second one would.
@@ -121,13 +107,13 @@ class Schema:
             packed = self._pack(*row)
         else:
             row = self._read_any(x)
-            packed = self.pack(row)
+            packed = self._to_bytes(row)
             if type(x) is not dict or not self._is_settled(x, row):
                 return packed
         self._last = x.copy(), packed  # type: ignore[attr-defined]
         return packed
 
-    def learn_packed(self, x: Event) -> bytes:
+    def learn_packed(self, x: Event, w: float) -> bytes:
         """`learn`, for a kernel. It is all but free for an event that has just been read."""
         last, packed = self._last
         try:
@@ -135,9 +121,9 @@ class Schema:
                 return packed
         except (TypeError, ValueError):  # pd.NA and arrays have no plain equality
             pass
-        return self.pack(self.learn(x))
+        return self._to_bytes(self.learn(x, w))
 
-    def pack(self, row: Row) -> bytes:
+    def _to_bytes(self, row: Row) -> bytes:
         return self._pack(*row) if len(row) == self._width else array.array("d", row).tobytes()
 
     def feature_for(self, name: Hashable, value: Any) -> Numeric | Nominal:
@@ -231,7 +217,7 @@ class Schema:
                 return False
         return True
 
-    def _extend(self, x: Event) -> None:
+    def _extend(self, x: Event, w: float) -> None:
         present = {name: value for name, value in x.items() if not is_missing(value)}
         concerns: dict[Hashable, str] = {}
         for name in sorted(present.keys() - self.positions.keys(), key=sort_key):
@@ -241,16 +227,16 @@ class Schema:
                     f"{MAX_FEATURES:,} features, and a quarter of max_size for names and categories"
                 )
         for feature in self.features:
-            if concern := self._follow(feature, present.get(feature.name)):
+            if concern := self._follow(feature, present.get(feature.name), w):
                 concerns[feature.name] = f"feature {show(feature.name)} {concern}"
         if self.watched or self._width != len(self.features):
             self._prepare()
         for subject, message in concerns.items():
-            if subject not in self._warned and not _hushed.get():
+            if subject not in self._warned:
                 self._warned.append(subject)
                 warn(message)
 
-    def _follow(self, feature: Numeric | Nominal, value: Any) -> str | None:
+    def _follow(self, feature: Numeric | Nominal, value: Any, w: float) -> str | None:
         """Take in one value, and say what is odd about its feature, if anything."""
         if isinstance(feature, Numeric):
             if feature.watch(feature.read(value)):
@@ -258,7 +244,10 @@ class Schema:
             return None
         if value is None:
             return None
-        has_code = self._meet(feature, read_category(feature.name, value))
+        category = read_category(feature.name, value)
+        has_code = self._meet(feature, category)
+        if w >= 2.0:  # the same as the row twice
+            self._meet(feature, category)
         if feature.is_identifier:
             return "looks like an identifier; a value of it counts as missing until it recurs"
         if not has_code:

@@ -1,5 +1,6 @@
 """Single values: what is missing, what is a number, and what is refused."""
 
+import contextlib
 import decimal
 import enum
 import math
@@ -7,7 +8,8 @@ import numbers
 import reprlib
 import sys
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -16,8 +18,9 @@ Event = Mapping[Any, Any]
 
 MISSING = math.nan
 UNSEEN = -1.0  # the code of a category, or of a whole feature, that has not been learned
-MAX_WEIGHT = 1e100  # so that no sum of weights overflows
+MAX_WEIGHT = 1e18  # beside a larger one, the prior and other rows are lost to rounding
 _LARGEST = sys.float_info.max
+_gathered: ContextVar[list[str] | None] = ContextVar("gathered", default=None)
 
 
 def is_missing(value: Any) -> bool:
@@ -44,7 +47,11 @@ def is_number(value: Any) -> bool:
 
 def is_text(value: Any) -> bool:
     """Whether a plain value makes its feature nominal."""
-    return isinstance(value, str | bytes | enum.Enum)
+    return isinstance(value, str | bytes | enum.Enum) or _is_bin(value)
+
+
+def _is_bin(value: Any) -> bool:
+    return type(value).__name__ == "Interval"  # from pd.cut
 
 
 def show(value: Any) -> str:
@@ -86,7 +93,7 @@ def read_category(name: Hashable, value: Any) -> Hashable:
     """The value of a nominal feature, None if it is missing."""
     if is_missing(value):
         return None
-    value = plain(value)
+    value = str(value) if _is_bin(value) else plain(value)
     if is_number(value):
         read_number(name, value)
     elif not is_text(value) and (hasattr(value, "__len__") or not isinstance(value, Hashable)):
@@ -103,8 +110,22 @@ def read_weight(w: Any) -> float:
     return float(w)
 
 
+@contextlib.contextmanager
+def gathered_warnings() -> Iterator[list[str]]:
+    """Collect what `warn` is given, instead of issuing it."""
+    messages: list[str] = []
+    token = _gathered.set(messages)
+    try:
+        yield messages
+    finally:
+        _gathered.reset(token)
+
+
 def warn(message: str) -> None:
     """Warn from the first caller outside this package."""
+    if (messages := _gathered.get()) is not None:
+        messages.append(message)
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("online_poss."):
         frame, level = frame.f_back, level + 1

@@ -128,7 +128,10 @@ class Design:
     def _add(self, key: Key, origin: float, limit: float) -> bool:
         if key not in self.places:
             kind, name, _ = key
-            if len(self.columns) >= limit:
+            # A number's gap indicator cannot be refused later, so it has its place from the start.
+            kinds = self.columns["kind"]
+            taken = len(kinds) + np.sum(kinds == NUMBER) - np.sum(kinds == ABSENCE)
+            if taken + 1 + (kind == NUMBER) > limit:
                 self.refused.append(name)
                 return False
             self.places[key] = len(self.columns)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats
+from online_poss._jit import Floats, Ints
 from online_poss.features.schema import MIB, Schema
 from online_poss.linear import updates
 from online_poss.linear.algebra import inverse_factor
@@ -31,8 +31,8 @@ class Evidence:
         self.l2, self.tol = max(l2, _LEAST_L2), max(tol / 10 if is_weak else tol, _LEAST_TOL)
         self.effort = CAREFUL if is_weak else Effort(self.tol / 10, 12)
         self._schema, self._half_life, self._max_bytes = schema, half_life, max_size * MIB
-        # The covariance and the folded term may take 60% of the memory.
-        self.max_columns = max(int(math.sqrt(0.6 * self._max_bytes / 16)), 32)
+        # The covariance and the folded term may take two thirds of the memory.
+        self.max_columns = max(int(math.sqrt(0.67 * self._max_bytes / 16)), 32)
         status = np.zeros(1, STATUS)
         status["l2"], status["tol"], status["gain"] = self.l2, self.tol, 1.0
         status["decay"] = max(0.5 ** (1 / half_life), 1e-30) if half_life else 1.0
@@ -136,9 +136,16 @@ class Evidence:
         self.fit.status["n_rows"] = updates.fill(self.store, rows, weights)
 
     def _stock(self, rows: Floats, weights: Floats) -> None:
-        """Store these rows with room for more, after folding the oldest if they are too many."""
+        """Store these rows with room for more, after condensing the oldest if they are too many."""
         most = self._max_rows()
-        if len(rows) >= most:
+        if len(rows) >= most and _is_lopsided(weights):
+            cut = len(rows) - most // 4
+            picked, shares = _sample(weights[:cut], most // 8)
+            rows, weights = (
+                np.vstack([rows[picked], rows[cut:]]),
+                np.vstack([shares, weights[cut:]]),
+            )
+        elif len(rows) >= most:
             cut = len(rows) - most // 2
             self._fold(rows[:cut], weights[:cut])
             rows, weights = rows[cut:], weights[cut:]
@@ -221,6 +228,28 @@ class Evidence:
         if faded.sum() > len(rows) / 8:
             self._fold(rows[faded], weights[faded])
             self._stock(rows[~faded], weights[~faded])
+
+
+def _is_lopsided(weights: Floats) -> bool:
+    """Whether the older and the newer rows differ grossly in their labels, or either has but one.
+
+    The fit is then far from where it will end, and a quadratic taken here would mislead.
+    """
+    older, newer = (half.sum(axis=0) for half in np.array_split(weights, 2))
+    if not (older.all() and newer.all()):
+        return True
+    return abs(math.log(older[1] / older[0] * newer[0] / newer[1])) > 1.5
+
+
+def _sample(weights: Floats, size: int) -> tuple[Ints, Floats]:
+    """A systematic sample of `size` rows for each label, reweighted to keep each label's total."""
+    picked, shares = [], []
+    for label, total in enumerate(weights.sum(axis=0)):
+        if total:
+            marks = (np.arange(size) + 0.5) * total / size
+            picked.append(np.searchsorted(weights[:, label].cumsum(), marks))
+            shares.append(np.outer(np.full(size, total / size), np.arange(2) == label))
+    return np.concatenate(picked), np.vstack(shares)
 
 
 def _sandwich(transfer: Any, matrix: Floats) -> Floats:

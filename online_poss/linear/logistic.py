@@ -97,7 +97,7 @@ class LogisticRegression(Classifier):
         if not w:
             schema.read(x)
             return
-        packed = schema.learn_packed(x)
+        packed = schema.learn_packed(x, w)
         if label is None:
             label = self._classes.add(y)
         evidence, self._queries = self._evidence, None
@@ -198,7 +198,7 @@ class LogisticRegression(Classifier):
 
     def _learn_frame(self, frame: Frame, labels: list[Any], weights: Floats) -> None:
         numbers, evidence, self._queries = self._classes.add_all(labels), self._evidence, None
-        for start, rows in frame.learn(self._schema):
+        for start, rows in frame.learn(self._schema, weights):
             if self._schema.revision != self._revision:
                 self._serve(NEEDS_COLUMNS, rows[0])
             i = 0

@@ -89,6 +89,12 @@ def parametric_plausibilities(
 
     rng = np.random.default_rng(seed)
     best, peak = _maximise(height, guess, step, rng)
+    # On the scale of a far larger step, R would underflow to a plateau that guides nobody.
+    probes = rng.standard_normal((16, len(best)))
+    for _ in range(100):
+        if sum(height(best + step * z) > peak - 2 * len(best) - 2 for z in probes) >= 3:
+            break
+        step /= 2
 
     def plausibility(sign: float) -> float:
         def support(theta: Floats) -> float:
@@ -100,7 +106,7 @@ def parametric_plausibilities(
             # Without its floor at 0, the favour still guides a search that is on the wrong side.
             return min(math.exp(min(log_r, 0.0)), sign * (2 * p - 1))
 
-        return max(_maximise(support, best, step, rng)[1], 0.0)
+        return max(0.0, _maximise(support, best, step, rng)[1])
 
     return plausibility(1.0), plausibility(-1.0)
 
@@ -127,7 +133,9 @@ def _maximise(
     while not search.stop():
         points = search.ask()
         values = [objective(point[:size]) for point in points]
-        search.tell(points, [-max(value, -1e300) for value in values])
+        # Forbidden points rank by their distance from the best, which leads the search back.
+        penalties = 1e100 * (1 + np.linalg.norm(np.array(points)[:, :size] - best, axis=1) / step)
+        search.tell(points, np.where(np.isfinite(values), np.negative(values), penalties).tolist())
         if max(values) > peak:
             best, peak = points[int(np.argmax(values))][:size].copy(), max(values)
     return best, peak

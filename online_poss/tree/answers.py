@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from online_poss._jit import Floats, Ints, kernel
+from online_poss._jit import Floats, Ints, kernel, routine
 from online_poss.possibility.counts import count_parts
 from online_poss.possibility.quadruple import Parts
-from online_poss.tree._jit import routine
 from online_poss.tree.nodes import NONE, ROOT, Nodes, Packed, step
 
 LEADER = -1  # in place of a class: the one with the highest count in a single tree

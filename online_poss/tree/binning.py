@@ -9,8 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from online_poss._jit import Floats, Ints
-from online_poss.tree._jit import routine
+from online_poss._jit import Floats, Ints, routine
 from online_poss.tree.criteria import ONES, SQUARE_SUM, SUM
 
 GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0  # its multiples spread evenly, and follow no period in data

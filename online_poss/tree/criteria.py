@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_poss._jit import Floats, Ints
+from online_poss._jit import Floats, Ints, allocating, inlined, routine
 from online_poss.possibility.discrete import count_gain, sidak
 from online_poss.possibility.gaussian import mood_entropy
 from online_poss.possibility.tails import chi2_tail, two_sided_z
-from online_poss.tree._jit import allocating, inlined, routine
 from online_poss.tree.nodes import TARGET, WEIGHT
 from online_poss.tree.rule import Rule
 

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from online_poss._jit import Floats, Ints
+from online_poss._jit import Floats, Ints, routine
 from online_poss.tree import search
-from online_poss.tree._jit import routine
 from online_poss.tree.criteria import Sample
 from online_poss.tree.nodes import NO_ROW, NONE, Flags, Node
 from online_poss.tree.rule import Rule

@@ -9,7 +9,7 @@ import numpy as np
 
 from online_poss._jit import Direct, Floats
 from online_poss.features.kinds import Nominal
-from online_poss.features.schema import MIB, Row, Schema
+from online_poss.features.schema import MIB, Schema
 from online_poss.features.values import MISSING
 from online_poss.tree.binning import GOLDEN
 from online_poss.tree.grower import absorb, absorb_many, grow
@@ -55,13 +55,13 @@ class Grove:
         self._plant(seeds, 3 if self.regression else 2)
         self._prepare()
 
-    def learn(self, row: Row, target: float, weight: float) -> None:
-        """Learn one row that the schema has just learned."""
-        if len(row) != self._width:
+    def learn(self, row: bytes, target: float, weight: float) -> None:
+        """Learn one packed row that the schema has just learned."""
+        if len(row) != 8 * self._width:
             self._fit_features()
-            row = row[: self._width]  # features past the schema's limit are not learned
+            row = row[: 8 * self._width]  # features past the schema's limit are not learned
         size = self.size
-        self._write(self.rows, size * self._stride, *row, *self._padding, target, weight)
+        self._write(self.rows, size * self._stride, row + self._padding, target, weight)
         self.clock += 1
         kept = self.rate == 1.0 or self.clock * GOLDEN % 1.0 < self.rate
         if _absorb.call(self.nodes, self.stats, self.rows, self.links, size, kept, self.regression):
@@ -232,8 +232,8 @@ class Grove:
         """Rebuild what follows from the state."""
         self._capacity, columns = self.rows.shape
         self._width = len(self.nominal)
-        self._padding = (MISSING,) * (columns - 2 - self._width)
-        self._write, self._stride = struct.Struct(f"{columns}d").pack_into, 8 * columns
+        self._padding = struct.pack("d", MISSING) * (columns - 2 - self._width)
+        self._write, self._stride = struct.Struct(f"{8 * (columns - 2)}s2d").pack_into, 8 * columns
         self.rules["categorical"] = self.nominal.any()
         # Regrowing from a sample loses counts, so then a standing split gets the benefit of doubt.
         self.rules["loyalty"] = 0.0 if self.rate == 1.0 else 0.1

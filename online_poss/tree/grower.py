@@ -5,9 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from online_poss._jit import Floats, Ints, kernel
+from online_poss._jit import Floats, Ints, inlined, kernel, routine
 from online_poss.features.schema import MAX_CATEGORIES
-from online_poss.tree._jit import inlined, routine
 from online_poss.tree.criteria import class_sample, number_sample
 from online_poss.tree.decision import decide, features_to_try
 from online_poss.tree.nodes import (

@@ -93,7 +93,7 @@ class TreeModel(Persistent):
         return rule
 
     def _learn_frame(self, frame: Frame, targets: list[Any], weights: Floats) -> None:
-        for start, rows in frame.learn(self._schema):
+        for start, rows in frame.learn(self._schema, weights):
             block = slice(start, start + len(rows))
             self._grove.learn_many(rows, self._encode(targets[block]), weights[block])
 

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from online_poss._jit import Floats, Ints, kernel
-from online_poss.tree._jit import inlined, routine
+from online_poss._jit import Floats, Ints, inlined, kernel, routine
 
 NODE = np.dtype(
     [

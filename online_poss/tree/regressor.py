@@ -83,7 +83,7 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
         """Learn that event `x` has target `y`, with the evidence of `w` such events."""
         w, y = read_weight(w), _read_target(y)
         if w:
-            self._grove.learn(self._schema.learn(x), y, w)
+            self._grove.learn(self._schema.learn_packed(x, w), y, w)
         else:
             self._schema.read(x)
 
@@ -120,7 +120,7 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
 
     def _estimate(self, x: Event) -> tuple[float, float, float]:
         grove, schema = self._grove, self._schema
-        return _estimate.call(grove.nodes, grove.stats, schema.pack(schema.read(x)))
+        return _estimate.call(grove.nodes, grove.stats, schema.read_packed(x))
 
     def _estimate_frame(self, frame: Frame) -> Floats:
         nodes, stats, found = self._grove.nodes, self._grove.stats, np.empty((len(frame), 3))

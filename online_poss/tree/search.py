@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_poss._jit import Floats, Ints
+from online_poss._jit import Floats, Ints, allocating, inlined, routine
 from online_poss.features.schema import MAX_CATEGORIES
 from online_poss.tree import binning
-from online_poss.tree._jit import allocating, inlined, routine
 from online_poss.tree.criteria import (
     ONES,
     Sample,

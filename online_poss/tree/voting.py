@@ -28,7 +28,7 @@ class VotingTrees(TreeModel, Classifier):
         if not w:
             self._schema.read(x)
             return
-        row = self._schema.learn(x)
+        row = self._schema.learn_packed(x, w)
         if number is None:
             number = self._classes.add(y)
             self._follow_classes()
@@ -44,7 +44,7 @@ class VotingTrees(TreeModel, Classifier):
 
     def predict_quadruple_one(self, x: Event, label: Hashable = None) -> Quadruple:
         grove, schema, trees = self._grove, self._schema, self._trees
-        row = schema.pack(schema.read(x))
+        row = schema.read_packed(x)
         number = self._default if label is None else self._number(label)
         if trees > 1 and number == LEADER:
             number = _leader.call(grove.nodes, grove.stats, trees, row, self._order)
@@ -72,7 +72,7 @@ class VotingTrees(TreeModel, Classifier):
 
     def _query(self, x: Event) -> tuple[Any, Floats, int, bytes]:
         grove, schema = self._grove, self._schema
-        return grove.nodes, grove.stats, self._trees, schema.pack(schema.read(x))
+        return grove.nodes, grove.stats, self._trees, schema.read_packed(x)
 
     def _query_frame(self, frame: Frame) -> tuple[Any, Floats, int, Floats]:
         return self._grove.nodes, self._grove.stats, self._trees, self._read_frame(frame)

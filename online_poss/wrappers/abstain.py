@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from river.active.base import ActiveLearningClassifier
+
 from online_poss._options import check_number
 from online_poss.counting.coin import Coin
 from online_poss.features.frames import Frame
-from online_poss.features.values import Event
+from online_poss.features.values import Event, warn
 from online_poss.possibility.quadruple import Quadruple
 from online_poss.wrappers.delegate import Delegate, WrappingClassifier
 from online_poss.wrappers.quota import Quota
@@ -53,7 +55,8 @@ class Abstain(Delegate, WrappingClassifier):
         The most uncertainty of each kind with which it still answers.
     rejection_rate
         Abstain on about this share of events: those of highest total uncertainty. The bar is set
-        from the events that are learned, so that predicting changes nothing.
+        from the events that are learned through this wrapper, so that predicting changes nothing.
+        For a model that has finished learning, give a limit instead.
 
     Examples
     --------
@@ -76,6 +79,9 @@ class Abstain(Delegate, WrappingClassifier):
         rejection_rate: float | None = None,
     ) -> None:
         super().__init__(model)
+        inner = unwrap(model)[0]
+        if isinstance(inner, ActiveLearningClassifier):
+            raise TypeError(f"put the {type(inner).__name__} outside Abstain, not inside")
         check_number("max_total", max_total, "[0, 1]", optional=True)
         check_number("max_epistemic", max_epistemic, "[0, 1]", optional=True)
         check_number("max_aleatoric", max_aleatoric, "[0, 1]", optional=True)
@@ -86,7 +92,7 @@ class Abstain(Delegate, WrappingClassifier):
         self.rejection_rate = rejection_rate
         unlimited = {max_total, max_epistemic, max_aleatoric, rejection_rate} == {None}
         self._max_total = 0.5 if unlimited else max_total
-        self._quota = Quota(rejection_rate or 0.0)
+        self._quota = Quota(rejection_rate or 0.0, patience=0.025)
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
@@ -100,6 +106,8 @@ class Abstain(Delegate, WrappingClassifier):
         """The prediction or the reason for abstaining, with the quadruple behind it."""
         model, x = unwrap(self.model, x)
         quadruple = model.predict_quadruple_one(x)
+        if self.rejection_rate and not self._quota.seen and quadruple.epistemic < 1.0:
+            warn("rejection_rate cannot be held until events have been learned through Abstain")
         reason = self._reason(quadruple)
         prediction = None if reason else model.predict_one(x)
         if prediction is None and not reason:

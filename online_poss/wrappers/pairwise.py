@@ -10,8 +10,19 @@ import numpy as np
 from online_poss.base.classifier import Classifier
 from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
-from online_poss.features.schema import Schema, hushed
-from online_poss.features.values import Event, read_weight, show
+from online_poss.features.kinds import Nominal
+from online_poss.features.schema import Schema
+from online_poss.features.values import (
+    Event,
+    gathered_warnings,
+    is_missing,
+    is_number,
+    is_text,
+    plain,
+    read_weight,
+    show,
+    warn,
+)
 from online_poss.linear.logistic import LogisticRegression
 from online_poss.possibility.quadruple import IGNORANCE, Quadruple, as_quadruple, opposite, split
 from online_poss.wrappers.delegate import WrappingClassifier
@@ -55,6 +66,7 @@ class Pairwise(WrappingClassifier):
         self._schema = Schema(getattr(model, "nominal_attributes", None))
         self._alone: list[Classifier] = []
         self._pairs: dict[tuple[int, int], Classifier] = {}  # True is the earlier class
+        self._warned: list[str] = []
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
@@ -77,21 +89,16 @@ class Pairwise(WrappingClassifier):
         if not w:
             self._schema.read(x)
             return
-        self._schema.learn(x)
-        if number is None:
-            number = self._classes.add(y)
-            for earlier, alone in enumerate(self._alone):
-                self._pairs[earlier, number] = copy.deepcopy(alone)
-            self._alone.append(self.model.clone())
-        with hushed():  # or each copy would repeat what our own schema has said
-            self._alone[number].learn_one(x, True, w=w)
-            for pair, model in self._pairs.items():
-                if number in pair:
-                    model.learn_one(x, number == pair[0], w=w)
+        with gathered_warnings() as messages:
+            self._schema.learn(x, w)
+            self._teach(self._read(x), self._meet(y) if number is None else number, w)
+        for message in messages:
+            if message not in self._warned:  # each copy has the same to say
+                self._warned.append(message)
+                warn(message)
 
     def predict_quadruple_one(self, x: Event, label: Hashable = None) -> Quadruple:
-        self._schema.read(x)
-        classes = self._classes
+        x, classes = self._read(x), self._classes
         if not classes.labels:
             return IGNORANCE
         if label is None:
@@ -102,19 +109,18 @@ class Pairwise(WrappingClassifier):
 
     def predict_one(self, x: Event, **kwargs: Any) -> Any:
         """The class that fares best against its strongest rival; on a tie, the most probable."""
-        self._schema.read(x)
         worst = dict.fromkeys(self._classes.known, 1.0)
         for (a, _), q in self.predict_preferences_one(x).items():
             worst[a] = min(worst[a], q.positive - q.negative)
-        leaders = [label for label in worst if worst[label] == max(worst.values())]
+        best = max(worst.values(), default=0.0)
+        leaders = [label for label in worst if worst[label] == best]
         if len(leaders) > 1:
             return max(leaders, key=self.predict_proba_one(x).__getitem__)
         return next(iter(leaders), None)
 
     def predict_proba_one(self, x: Event, **kwargs: Any) -> dict[Any, float]:
         """The pairs' probabilities, coupled by the rule of Price et al. (1994)."""
-        self._schema.read(x)
-        known = self._classes.known
+        x, known = self._read(x), self._classes.known
         odds_against = np.ones(len(known))
         for a, b in itertools.combinations(range(len(known)), 2):
             p = self._pairs.get((a, b), self._alone[a]).predict_proba_one(x)
@@ -123,8 +129,33 @@ class Pairwise(WrappingClassifier):
         shares = (1 / odds_against / np.sum(1 / odds_against)).tolist()
         return {label: shares[number] for label, number in known.items()}
 
+    def _read(self, x: Event) -> Event:
+        """Check an event, and write all its categories as text.
+
+        A copy that first met a number among a feature's categories would take it for numeric.
+        """
+        self._schema.read(x)
+        nominal = (f.name for f in self._schema.features if isinstance(f, Nominal))
+        codes = [n for n in nominal if not (is_missing(x.get(n)) or is_text(plain(x[n])))]
+        return {**x, **{name: _spelled(plain(x[name])) for name in codes}} if codes else x
+
+    def _meet(self, y: Any) -> int:
+        number = self._classes.add(y)
+        for earlier, alone in enumerate(self._alone):
+            self._pairs[earlier, number] = copy.deepcopy(alone)
+        self._alone.append(self.model.clone())
+        return number
+
+    def _teach(self, x: Event, number: int, w: float) -> None:
+        self._alone[number].learn_one(x, True, w=w)
+        for other in range(len(self._alone)):
+            if other != number:
+                self._pairs[min(number, other), max(number, other)].learn_one(
+                    x, number < other, w=w
+                )
+
     def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
-        number = self._classes.known
+        x, number = self._read(x), self._classes.known
         return [self._duel(x, number[a], number[b]) for a, b in pairs]
 
     def _duel(self, x: Event, a: int, b: int) -> Quadruple:
@@ -153,14 +184,22 @@ class Pairwise(WrappingClassifier):
             "schema": self._schema.export(),
             "classes": self._classes.labels,
             "alone": self._alone,
+            "warned": self._warned,
             "pairs": [[a, b, model] for (a, b), model in self._pairs.items()],
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._schema.restore(state["schema"])
         self._classes = Classes(state["classes"])
-        self._alone = list(state["alone"])
+        self._alone, self._warned = list(state["alone"]), list(state["warned"])
         self._pairs = {(a, b): model for a, b, model in state["pairs"]}
+
+
+def _spelled(code: Any) -> str:
+    """One text for equal codes, such as 1 and 1.0, that no real category would have."""
+    if is_number(code):
+        code = int(code) if code == int(code) else float(code)
+    return f"\0{code!r}"
 
 
 def _against_rest(duels: list[Quadruple]) -> Quadruple:

@@ -5,18 +5,19 @@ import collections
 from typing import Any
 
 _WINDOW = 200  # recent scores that a new one is ranked among
-_HORIZON = 25  # events over which a surplus or a shortfall is made up
+_HORIZON = 100  # the most events over which a surplus or a shortfall is made up
 
 
 class Quota:
     """Picks a share `rate` of the events: those whose scores are high among the recent ones.
 
     Scores drift as a model learns, so rank alone would miss the rate. The bar therefore also moves
-    with the running shortfall, which breaks ties as well.
+    with the running shortfall, which breaks ties as well. A shortfall is made up over the share
+    `patience` of the events so far: less keeps closer to the rate, and more to the ranks.
     """
 
-    def __init__(self, rate: float) -> None:
-        self.rate = rate
+    def __init__(self, rate: float, patience: float) -> None:
+        self.rate, self._patience = rate, patience
         self.seen = self.picked = 0
         self._recent: collections.deque[float] = collections.deque()
         self._sorted: list[float] = []
@@ -34,8 +35,7 @@ class Quota:
         equal = bisect.bisect_right(self._sorted, score) - lower
         higher = len(self._sorted) - lower - equal
         rank = (higher + 0.5 * (equal + 1)) / (len(self._sorted) + 1)
-        # Early on, a few events are much of the quota, so a shortfall is made up sooner.
-        horizon = min(4 + 0.05 * self.rate * self.seen, _HORIZON)
+        horizon = min(4 + self._patience * self.seen, _HORIZON)
         return rank < self.rate + self.shortfall / horizon
 
     def record(self, score: float, picked: bool) -> None:

@@ -48,7 +48,7 @@ class EpistemicSampler(Delegate, ActiveLearningClassifier):
         check_integer("seed", seed, 0, optional=True)
         ActiveLearningClassifier.__init__(self, model, None if seed is None else int(seed))
         self.budget = budget
-        self._quota = Quota(budget)
+        self._quota = Quota(budget, patience=0.05 * budget)
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:

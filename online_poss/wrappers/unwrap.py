@@ -54,7 +54,8 @@ def unwrap(model: Any, x: Event | None = None) -> tuple[Any, Any]:
 def _inside(model: Any) -> Any:
     for module, name, attribute in _SOUND:
         if _is(model, module, name):
-            return getattr(model, attribute)
+            inside = getattr(model, attribute)
+            return model.models[0] if inside is None else inside  # a bandit, before its first pull
     if _is(model, "river.imblearn.random", "ClassificationSampler") or _is(
         model, "river.imblearn.hard_sampling", "HardSampling"
     ):

@@ -54,7 +54,7 @@ def test_evidence_halves_at_each_half_life_and_the_prior_stays():
 
 def test_a_probability_is_never_certain():
     coin = Coin()
-    coin.learn_one({}, True, w=1e30)
+    coin.learn_one({}, True, w=1e18)
     assert all(0 < p < 1 for p in coin.predict_proba_one({}).values())
 
 

@@ -51,3 +51,8 @@ def test_converts_to_a_frame(library, capsys):
     printed = capsys.readouterr()
     assert "100%" in printed.err
     assert not printed.out
+
+
+def test_a_delay_may_depend_on_the_label():
+    run = evaluate.prequential([({}, True), ({}, False)], Coin(), delay=lambda x, y: 5 if y else 1)
+    assert [step.event for step in run] == [1, 0]

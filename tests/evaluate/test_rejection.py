@@ -44,4 +44,4 @@ def test_ranks_by_the_chosen_uncertainty():
 
 def test_no_events_give_no_number():
     assert math.isnan(RejectionCurve().area)
-    assert RejectionCurve().points() == []
+    assert curve_of([0.5], [None]).points() == []

@@ -83,6 +83,10 @@ def test_a_frame_changes_the_schema_as_its_rows_would():
     ]
     looped, framed = Schema(), Schema()
     expected = [looped.learn(x) for x in events]
-    found = [tuple(row) for _, rows in Frame(pd.DataFrame(events)).learn(framed) for row in rows]
+    found = [
+        tuple(row)
+        for _, rows in Frame(pd.DataFrame(events)).learn(framed, np.ones(700))
+        for row in rows
+    ]
     np.testing.assert_equal(found, expected)
     assert framed.export() == looped.export()

@@ -167,3 +167,17 @@ def test_a_merge_that_cannot_be_made_changes_nothing():
         with pytest.raises(ValueError, match=reason):
             model.merge(other)
         assert pickle.dumps(model) == before
+
+
+def test_a_stream_sorted_by_label_survives_the_memory_limit():
+    stream = sorted(patients(6000), key=lambda example: example[1])
+    small, whole = (taught(LogisticRegression(max_size=size), stream) for size in (0.25, 100))
+    assert len(pickle.dumps(small)) < 0.125 * 2**20
+    assert np.abs(answers(small) - answers(whole))[:, 2].mean() < 0.07  # a sample of 200 a label
+
+
+def test_gap_indicators_count_against_the_memory_limit():
+    model = LogisticRegression(max_size=1)
+    with pytest.warns(UserWarning, match="past the limit"):
+        taught(model, [(dict.fromkeys(range(190), 1.0), True), ({}, False)])
+    assert len(pickle.dumps(model)) < 2**20

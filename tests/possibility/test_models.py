@@ -60,3 +60,13 @@ def test_search_names_a_bad_model():
         parametric_plausibilities(lambda theta: -math.inf, lambda theta: 0.5, [0])
     with pytest.raises(ValueError, match="the probability at"):
         parametric_plausibilities(lambda theta: -(theta[0] ** 2), lambda theta: 2, [0], seed=0)
+
+
+@pytest.mark.parametrize(("k", "m", "seed"), [(7, 3, 10), (2, 0, 1), (540, 540, 3), (1e6, 1e6, 0)])
+def test_search_copes_with_a_step_that_is_far_too_large(k, m, seed):
+    def log_likelihood(theta):
+        p = theta[0]
+        return k * math.log(p) + m * math.log1p(-p) if 0 < p < 1 else -math.inf
+
+    found = parametric_plausibilities(log_likelihood, lambda t: t[0], [0.5], step=30, seed=seed)
+    assert found == pytest.approx(count_plausibilities(k, m), abs=1e-5)

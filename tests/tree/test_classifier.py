@@ -110,7 +110,7 @@ def test_weights_grow_the_tree_of_the_repeated_rows():
     pd.testing.assert_frame_equal(weighted.to_dataframe(), repeated.to_dataframe())
 
 
-@pytest.mark.parametrize("w", [1e-300, 1e-3, 1e100])
+@pytest.mark.parametrize("w", [1e-300, 1e-3, 1e18])
 def test_extreme_weights_give_valid_answers(w):
     tree = PiTreeClassifier()
     for i, (x, y) in enumerate(mixed(200)):

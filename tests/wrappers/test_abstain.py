@@ -1,6 +1,14 @@
 import pytest
 
-from online_poss import Abstain, Coin, LogisticRegression, TableClassifier, datasets, evaluate
+from online_poss import (
+    Abstain,
+    Coin,
+    EpistemicSampler,
+    LogisticRegression,
+    TableClassifier,
+    datasets,
+    evaluate,
+)
 from tests.streams import patients, taught
 
 
@@ -38,3 +46,14 @@ def test_abstaining_raises_accuracy():
         for rate in (0, 0.5)
     )
     assert wary.finish().accuracy > plain.finish().accuracy + 0.07
+
+
+def test_says_when_it_has_nothing_to_set_a_rate_by():
+    model = Abstain(taught(Coin(), [({}, True)]), rejection_rate=0.2)
+    with pytest.warns(UserWarning, match="cannot be held"):
+        model.predict_one({})
+
+
+def test_a_sampler_goes_outside():
+    with pytest.raises(TypeError, match="outside Abstain"):
+        Abstain(EpistemicSampler(Coin()))

@@ -48,3 +48,9 @@ def test_refuses_too_many_classes_and_a_pipeline():
         taught(Pairwise(Coin()), [({}, i) for i in range(51)])
     with pytest.raises(TypeError, match="goes around it"):
         Pairwise(compose.Select("a") | Coin())
+
+
+def test_all_copies_agree_on_the_kind_of_a_mixed_feature():
+    stream = [({"stage": "3a"}, "a"), ({"stage": 1}, "b"), ({"stage": 2}, "c")] * 20
+    model = taught(Pairwise(LogisticRegression()), stream)
+    assert [model.predict_one({"stage": stage}) for stage in ("3a", 1.0, 2)] == ["a", "b", "c"]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from river import (
     active,
+    bandit,
     compat,
     compose,
     drift,
@@ -107,3 +108,10 @@ def test_works_in_scikit_learn(model):
     rows, labels = np.array([[x["u"], x["v"]] for x, _ in STREAM]), ["ab"[y] for _, y in STREAM]
     scores = cross_val_score(compat.convert_river_to_sklearn(model), rows, np.array(labels), cv=2)
     assert scores.mean() > 0.85
+
+
+def test_a_bandit_has_a_quadruple_before_its_first_pull():
+    model = model_selection.BanditClassifier(
+        [Coin(), Coin()], metrics.Accuracy(), bandit.EpsilonGreedy(0.1)
+    )
+    assert predict_quadruple_one(model, X) == (0, 0, 0, 1)
