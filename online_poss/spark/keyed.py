@@ -15,6 +15,8 @@ from online_poss.stream.output import DECISIONS, columns_of
 
 _STORE = "spark.sql.streaming.stateStore.providerClass"
 _ROCKSDB = "org.apache.spark.sql.execution.streaming.state.RocksDBStateStoreProvider"
+# Both parts are in our format: Spark's state would give a timestamp back without its time zone.
+_STATE = types.StructType().add("stream", types.BinaryType()).add("last", types.BinaryType())
 
 
 def predict_stream(
@@ -54,7 +56,7 @@ def predict_stream(
     stream = LiveStream(model, target=target, id=id, positive=positive, max_held=max_held)
     schema = _answer_schema(events.schema, stream, [*keys, sequence])
     inputs = [*features, target, *([id] if id else [])]
-    processor = _Keyed(dumps(stream), inputs, events.schema[sequence], schema.names)
+    processor = _Keyed(dumps(stream), inputs, sequence, schema.names)
     events.sparkSession.conf.set(_STORE, _ROCKSDB)
     grouped = with_plain_names(events, [sequence, *inputs], kept=keys).groupBy(*keys)
     return grouped.transformWithState(processor, schema, "Append", "None")
@@ -85,21 +87,16 @@ def _answer_schema(
 class _Keyed(StatefulProcessor):
     """Its state is a saved `LiveStream`, and the highest sequence number used so far."""
 
-    def __init__(
-        self, start: bytes, inputs: list[str], sequence: types.StructField, outputs: list[str]
-    ) -> None:
-        self._start, self._inputs, self._sequence = start, inputs, sequence.name
+    def __init__(self, start: bytes, inputs: list[str], sequence: str, outputs: list[str]) -> None:
+        self._start, self._inputs, self._sequence = (start, dumps(None)), inputs, sequence
         self._row = Row(*outputs)
-        self._state_schema = (
-            types.StructType().add("stream", types.BinaryType()).add("last", sequence.dataType)
-        )
 
     def init(self, handle: StatefulProcessorHandle) -> None:
-        self._state = handle.getValueState("stream", self._state_schema)
+        self._state = handle.getValueState("stream", _STATE)
 
     def handleInputRows(self, key: Any, rows: Iterator[Row], timerValues: Any) -> Iterator[Row]:
-        saved, last = self._state.get() or (self._start, None)
-        stream = loads(bytes(saved), f"the state of key {key}")
+        saved = self._state.get() or self._start
+        stream, last = (loads(bytes(part), f"the state of key {key}") for part in saved)
         columns, notices, results = columns_of(stream), list[str](), []
         stream._notify = notices.append
         with warnings.catch_warnings(action="always", category=UserWarning):
@@ -122,7 +119,7 @@ class _Keyed(StatefulProcessor):
                     results.append(self._row(*key, position, *cells, "; ".join(notices) or None))
                     notices.clear()
         stream._forget_scores()  # the answers are in Spark, which can score them itself
-        self._state.update((dumps(stream), last))
+        self._state.update((dumps(stream), dumps(last)))
         return iter(results)
 
     def close(self) -> None:
