@@ -44,12 +44,21 @@ def print_folds(sets: dict[str, Stream]) -> None:
 
 
 def print_prequential(sets: dict[str, Stream]) -> None:
-    header = ("Set", "Π-tree", "Hoeffding", "EFDT")
+    header = ("Set", "Π-tree", "Hoeffding", "EFDT, first shuffle")
+    # The Hoeffding tree's accuracy swings by points from one order of the rows to another.
+    runs = {
+        name: np.array([prequential(shuffled(stream, seed)) for seed in range(10)])
+        for name, stream in sets.items()
+    }
     for title, nominal in ("mostly numeric", False), ("nominal", True):
         names = [name for name in sets if (name in NOMINAL_SETS) == nominal]
-        rows = ((name, *prequential(shuffled(sets[name]))) for name in names)
+        rows = ((name, *runs[name].mean(0).tolist(), efdt(shuffled(sets[name]))) for name in names)
         table(f"Prequential accuracy on the {title} sets, %", header, with_means(rows))
-    rows = ((name, *prequential(list(s.take(100_000)), False)) for name, s in STREAMS.items())
+        leads = np.mean([runs[name] for name in names], axis=0) @ [1, -1]
+        print(
+            f"\nThe lead is {leads.mean():.2f}: {leads.min():.1f} to {leads.max():.1f} by shuffle."
+        )
+    rows = ((name, *prequential(list(s.take(100_000)))) for name, s in STREAMS.items())
     table("Prequential accuracy on 100,000 synthetic events, %", header[:3], rows)
 
 
@@ -102,17 +111,23 @@ def nominal_names(stream: Stream) -> list | None:
     return sorted({name for x, _ in stream for name, v in x.items() if isinstance(v, str)}) or None
 
 
-def prequential(stream: Stream, efdt: bool = True) -> list[float]:
+def prequential(stream: Stream) -> list[float]:
+    hoeffding = river_tree.HoeffdingTreeClassifier(nominal_attributes=nominal_names(stream))
+    return [accuracy(model, stream) for model in (PiTreeClassifier(), hoeffding)]
+
+
+def efdt(stream: Stream) -> float:
     text = nominal_names(stream)
-    models = [PiTreeClassifier(), river_tree.HoeffdingTreeClassifier(nominal_attributes=text)]
-    models += [river_tree.ExtremelyFastDecisionTreeClassifier(nominal_attributes=text)] * efdt
-    hits = np.zeros(len(models))
+    return accuracy(river_tree.ExtremelyFastDecisionTreeClassifier(nominal_attributes=text), stream)
+
+
+def accuracy(model, stream: Stream) -> float:
+    hits = 0
     for x, y in stream:
         x = {name: value for name, value in x.items() if value is not None}
-        for k, model in enumerate(models):
-            hits[k] += model.predict_one(x) == y
-            model.learn_one(x, y)
-    return (100 * hits / len(stream)).tolist()
+        hits += model.predict_one(x) == y
+        model.learn_one(x, y)
+    return 100 * hits / len(stream)
 
 
 def noise(share: float) -> tuple:

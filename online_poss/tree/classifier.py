@@ -48,7 +48,7 @@ class PiTreeClassifier(VotingTrees, SingleTree):
     >>> from river import datasets, evaluate, metrics
     >>> tree = PiTreeClassifier()
     >>> evaluate.progressive_val_score(datasets.Phishing(), tree, metrics.Accuracy())
-    Accuracy: 90.71%
+    Accuracy: 90.79%
     """
 
     def __init__(

@@ -127,6 +127,28 @@ def class_information(table: Floats, disorder: float) -> float:
     return information
 
 
+@routine
+def separation(rows: Floats, members: Ints, feature: int, sample: Sample, sums: Floats) -> float:
+    """η², the share of a number's variance that lies between the classes. `sums` is scratch."""
+    low, high = math.inf, -math.inf
+    for row in members:
+        half = 0.5 * rows[row, feature]
+        low, high = (half if half < low else low), (half if half > high else high)
+    for j in range(sums.shape[1]):
+        sums[ONES, j] = sums[SUM, j] = 0.0
+    n = total = squares = between = 0.0
+    for i in range(len(members)):
+        u = (0.5 * rows[members[i], feature] - low) / (high - low)  # in [0, 1] at any scale
+        if not math.isnan(u):
+            w, j = sample.weights[i], int(sample.targets[i])
+            sums[ONES, j] += w
+            sums[SUM, j] += w * u
+            n, total, squares = n + w, total + w * u, squares + w * u * u
+    for j in range(sums.shape[1]):
+        between += sums[SUM, j] ** 2 / sums[ONES, j] if sums[ONES, j] else 0.0
+    return (between - total * total / n) / (squares - total * total / n) if n else 0.0
+
+
 @inlined
 def _squares(table: Floats, k: int) -> float:
     """The sum of squared deviations in child k."""

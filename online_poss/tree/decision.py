@@ -6,10 +6,10 @@ import numpy as np
 
 from online_poss._jit import Floats, Ints, routine
 from online_poss.tree import search
-from online_poss.tree.criteria import Sample
+from online_poss.tree.criteria import Sample, separation
 from online_poss.tree.nodes import NO_ROW, NONE, Flags, Node
 from online_poss.tree.rule import Rule
-from online_poss.tree.search import LEFT, NEITHER, NO_SPLIT, Scratch, Split
+from online_poss.tree.search import LEFT, NEITHER, NO_SPLIT, TIE, Scratch, Split
 
 _PASSED = 0.0  # as the number of features tried: the test has been passed, and is not taken again
 
@@ -58,7 +58,13 @@ def decide(
         else:
             anywhere = Split(feature, least, -math.inf, math.inf, NEITHER, 0, 0.0, 0.0)
             pool = scratch.pool[: _fill_pool(anywhere, scratch)] if any_missing else values
-            best = search.by_threshold(anywhere, pool, best, tried, sample, scratch, rule)
+            found = search.by_threshold(
+                anywhere, pool, _just_under(best), tried, sample, scratch, rule
+            )
+            if found.children and _prevails(
+                found, best, rows, members, nominal, sample, scratch, rule
+            ):
+                best = found
     if not best.children:
         return best, False
 
@@ -85,10 +91,47 @@ def decide(
         here = Split(node.feature, node.threshold, 0.0, 0.0, NEITHER, 0, 0.0, 0.0)
         standing = search.by_threshold(here, values[:0], NO_SPLIT, _PASSED, sample, scratch, rule)
     same_way = (standing.missing == LEFT) == (node.missing == node.first)
-    beaten = search.outscores(best.score, standing.score * (1.0 + rule.loyalty))
+    if rule.loyalty or not standing.children:
+        beaten = search.outscores(best.score, standing.score * (1.0 + rule.loyalty))
+    else:
+        beaten = _prevails(best, standing, rows, members, nominal, sample, scratch, rule)
     if not beaten and (standing.missing == NEITHER or same_way):
         return standing, True
     return best, False
+
+
+@routine
+def _just_under(split: Split) -> Split:
+    """A stand-in for a rival, which the splits that tie with it can beat."""
+    return Split(split.feature, 0.0, 0.0, 0.0, NEITHER, 0, split.score * (1.0 - 2.0 * TIE), 0.0)
+
+
+@routine
+def _prevails(
+    split: Split,
+    rival: Split,
+    rows: Floats,
+    members: Ints,
+    nominal: Flags,
+    sample: Sample,
+    scratch: Scratch,
+    rule: Rule,
+) -> bool:
+    """Whether a split beats a rival.
+
+    Several numbers often divide a small node equally well. Then the one that sets the class means
+    furthest apart is the likeliest to hold for new rows.
+    """
+    if search.outscores(split.score, rival.score):
+        return True
+    if rule.possibilistic or rule.regression or search.outscores(rival.score, split.score):
+        return False
+    if nominal[split.feature] or nominal[rival.feature]:
+        return False
+    return search.outscores(
+        separation(rows, members, split.feature, sample, scratch.pair),
+        separation(rows, members, rival.feature, sample, scratch.pair),
+    )
 
 
 @routine

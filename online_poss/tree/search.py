@@ -21,7 +21,7 @@ from online_poss.tree.rule import Rule
 
 NEITHER, LEFT, RIGHT = -1, 0, 1  # where missing values go
 
-_TIE = 1e-10  # scores this close are equal, and the first feature and threshold win
+TIE = 1e-10  # scores this close are equal
 _MAX_CELLS = 2**18  # categories times classes, in one candidate
 
 
@@ -73,7 +73,7 @@ def make_scratch(sample: Sample, rule: Rule) -> Scratch:
 
 @inlined
 def outscores(score: float, rival: float) -> bool:
-    return score > rival + _TIE * abs(rival)
+    return score > rival + TIE * abs(rival)
 
 
 @routine
