@@ -8,7 +8,7 @@ demo: $(VENV)/.base
 	$(BIN)/online-poss demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -n 2
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2
 	@echo "The Spark tests were left out. They need Java 17: make test-spark"
 
 test-spark: $(VENV)/.dev $(VENV)/.spark
