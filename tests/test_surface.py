@@ -6,8 +6,10 @@ import inspect
 from pathlib import Path
 
 import pytest
+import typer
 
 import online_poss
+from online_poss.cli.app import app
 
 MODULES = ["", ".possibility", ".evaluate", ".datasets", ".plot", ".stream"]
 PINNED = Path(__file__).with_name("surface.txt")
@@ -46,6 +48,13 @@ def surface():
         module = importlib.import_module(f"online_poss{path}")
         for name in sorted(module.__all__):
             yield from describe(f"{module.__name__}.{name}", getattr(module, name))
+    for name, command in sorted(typer.main.get_command(app).commands.items()):
+        yield from (f"online-poss {name} {parameter.opts[0]}" for parameter in command.params)
+    # Read rather than imported, since PySpark may be absent.
+    for path in sorted((PACKAGE / "spark").glob("*.py")):
+        for node in ast.parse(path.read_text("utf-8")).body:
+            if isinstance(node, ast.FunctionDef) and node.name in ("fit", "predict_stream"):
+                yield f"online_poss.spark.{node.name}({ast.unparse(node.args)})"
 
 
 def test_public_names_and_signatures():

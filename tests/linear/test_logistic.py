@@ -77,6 +77,16 @@ def test_fading_makes_an_absent_group_unknown_again():
     assert old == pytest.approx(never, abs=0.01)
 
 
+def test_a_fading_model_recovers_from_an_abrupt_drift():
+    before, after = patients(1500), [(x, not y) for x, y in patients(900, seed=1)]
+
+    def accuracy(model):
+        taught(model, before + after[:500])
+        return np.mean([model.predict_one(x) == y for x, y in after[500:]])
+
+    assert accuracy(LogisticRegression()) < 0.4 < 0.65 < accuracy(LogisticRegression(half_life=100))
+
+
 def test_fading_forgets_a_feature_that_has_moved_far():
     recent = [(x | {"age": x["age"] + 1e10}, y) for x, y in patients(1500, seed=1)]
     moved = taught(LogisticRegression(half_life=10, tol=0), patients(100) + recent)
