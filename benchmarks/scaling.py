@@ -77,6 +77,7 @@ def classes(count: int) -> tuple[float, ...]:
 def late(model, stream) -> float:
     for x, y in stream[:20_000]:
         model.learn_one(x, y)
+    gc.collect()  # or one pause over the whole stream could land in so short a window
     return time_per_event(model, QUADRUPLE, stream[20_000:])
 
 
