@@ -20,7 +20,7 @@ def test_the_coin_has_its_bias():
 def test_chest_pain_is_calibrated_to_the_study():
     patients = list(datasets.ChestPain(n_samples=60_000, seed=0))
     X, y = np.array([list(x.values()) for x, _ in patients]), np.array([y for _, y in patients])
-    fit = linear_model.LogisticRegression(C=1e6).fit(X, y)
+    fit = linear_model.LogisticRegression().fit(X, y)
     assert y.mean() == pytest.approx(0.113, abs=0.004)
     assert metrics.roc_auc_score(y, fit.decision_function(X)) == pytest.approx(0.87, abs=0.01)
     assert np.exp(fit.coef_[0, 1:]) == pytest.approx([5.13, 4.27, 3.7, 3.2], rel=0.1)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from online_poss._jit import Floats
-from online_poss.counting.counter import CountingClassifier, Prior, tally
+from online_poss.counting.counter import CountingClassifier, Counts, Prior, tallied
 from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
 from online_poss.features.values import Event, read_weight
@@ -35,21 +35,22 @@ class Coin(CountingClassifier):
 
     def __init__(self, *, prior: Prior = 0.0, half_life: float | None = None) -> None:
         super().__init__(prior, half_life)
-        self._counts: list[float] = []
+        self._counts: Counts = ()
 
     def learn_one(self, x: Event, y: Any, *, w: float = 1.0) -> None:
         w, number = read_weight(w), self._classes.find(y)
         if w:
             if self._decay < 1.0:
-                self._counts = [count * self._decay for count in self._counts]
-            tally(self._counts, self._classes.add(y) if number is None else number, w)
+                self._counts = tuple([count * self._decay for count in self._counts])
+            number = self._classes.add(y) if number is None else number
+            self._counts = tallied(self._counts, number, w)
 
     def merge(self, other: "Coin") -> None:
         """Take in what another coin has learned, in place."""
         self._check_mergeable(other)
         self._classes.check(other._classes.labels)
         for number, count in zip(self._renumber(other), other._counts, strict=False):
-            tally(self._counts, number, count)
+            self._counts = tallied(self._counts, number, count)
 
     def _observed(self, x: Event) -> Sequence[float]:
         return self._counts
@@ -65,11 +66,11 @@ class Coin(CountingClassifier):
         counts = np.zeros(len(self._classes))
         counts[: len(self._counts)] = self._counts
         np.add.at(counts, numbers, weights)
-        self._counts = counts.tolist()
+        self._counts = tuple(counts.tolist())
 
     def _export(self) -> dict[str, Any]:
-        return {"classes": self._classes.labels, "counts": self._counts}
+        return {"classes": self._classes.labels, "counts": list(self._counts)}
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._classes = Classes(state["classes"])
-        self._counts = list(state["counts"])
+        self._counts = tuple(state["counts"])

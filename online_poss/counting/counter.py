@@ -13,8 +13,9 @@ from online_poss.features.classes import Classes, read_label
 from online_poss.features.frames import Frame
 from online_poss.features.values import Event, sort_key
 from online_poss.possibility.counts import count_parts, count_parts_many
-from online_poss.possibility.quadruple import Quadruple, as_quadruple
+from online_poss.possibility.quadruple import IGNORANCE, Quadruple, as_quadruple
 
+Counts = tuple[float, ...]  # tuples of numbers cost the garbage collector nothing
 Prior = float | Mapping[Any, float]
 
 _SMOOTHING = 0.5  # Jeffreys' pseudo-count, for probabilities only
@@ -56,6 +57,8 @@ class CountingClassifier(Classifier):
     def predict_quadruple_one(self, x: Event, label: Hashable = None) -> Quadruple:
         counts = self._observed(x)
         if self.prior or len(counts) != len(self._classes.known):
+            if not (counts or self.prior):
+                return IGNORANCE
             counts = self._with_prior(counts)
         k, m = self._against_rest(counts, label)
         return as_quadruple(count_parts(k, m))
@@ -125,8 +128,10 @@ class CountingClassifier(Classifier):
         return [self._classes.add(label) for label in other._classes.labels]
 
 
-def tally(counts: list[float], number: int, weight: float) -> None:
-    """Add to the count of a class, which may be past the end of the list."""
+def tallied(counts: Counts, number: int, weight: float) -> Counts:
+    """The counts with more for one class, which may be past their end."""
     if number >= len(counts):
-        counts += [0.0] * (number + 1 - len(counts))
-    counts[number] += weight
+        return counts + (0.0,) * (number - len(counts)) + (weight,)
+    more = list(counts)
+    more[number] += weight
+    return tuple(more)

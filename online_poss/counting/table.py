@@ -9,7 +9,7 @@ import numpy as np
 
 from online_poss._jit import Floats, Ints
 from online_poss._options import check_integer
-from online_poss.counting.counter import CountingClassifier, Prior, tally
+from online_poss.counting.counter import CountingClassifier, Counts, Prior, tallied
 from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
 from online_poss.features.kinds import Nominal
@@ -55,9 +55,7 @@ class TableClassifier(CountingClassifier):
         self.max_cells = max_cells
         self._schema = Schema()
         # A packed row leads to its counts, and to the clock when they were last faded.
-        self._cells: collections.OrderedDict[bytes, tuple[list[float], int]] = (
-            collections.OrderedDict()
-        )
+        self._cells: collections.OrderedDict[bytes, tuple[Counts, int]] = collections.OrderedDict()
         self._width = 0
         self._clock = 0
         self._overflowed = False
@@ -81,7 +79,7 @@ class TableClassifier(CountingClassifier):
             if key in self._cells or self._is_complete(key):
                 counts = self._faded(key)
                 for number, count in zip(numbers, other._faded(theirs), strict=False):
-                    tally(counts, number, count)
+                    counts = tallied(counts, number, count)
                 self._cells[key] = counts, self._clock
         self._evict()
 
@@ -119,26 +117,26 @@ class TableClassifier(CountingClassifier):
         np.maximum.at(last, which, np.arange(len(keys)))
         for place in last.argsort().tolist():
             self._cells[distinct[place]] = (
-                counts[place].tolist(),
+                tuple(counts[place].tolist()),
                 self._clock + int(last[place]) + 1,
             )
             self._cells.move_to_end(distinct[place])
         self._clock += len(keys)
 
-    def _padded(self, cells: Iterable[list[float]], size: int) -> Floats:
+    def _padded(self, cells: Iterable[Counts], size: int) -> Floats:
         counts = np.zeros((size, len(self._classes)))
         for i, cell in enumerate(cells):
             counts[i, : len(cell)] = cell
         return counts
 
-    def _faded(self, key: bytes) -> list[float]:
+    def _faded(self, key: bytes) -> Counts:
         cell = self._cells.get(key)
         if cell is None:
-            return []
+            return ()
         if self._decay == 1.0:
             return cell[0]
         fade = self._decay ** (self._clock - cell[1])
-        return [count * fade for count in cell[0]]
+        return tuple([count * fade for count in cell[0]])
 
     def _count(self, key: bytes, number: int, w: float) -> None:
         self._clock += 1
@@ -147,16 +145,14 @@ class TableClassifier(CountingClassifier):
             key = key[: 8 * self._width]
         if _SIGN in key:
             key = _unsigned(key)
-        counts = self._faded(key)
-        is_new = not counts
-        if is_new and not self._is_complete(key):
-            return
-        tally(counts, number, w)
-        self._cells[key] = counts, self._clock
-        if not is_new:
-            self._cells.move_to_end(key)
-        elif len(self._cells) > self._room():
-            self._evict()
+        cells = self._cells
+        if key in cells:
+            cells[key] = tallied(self._faded(key), number, w), self._clock
+            cells.move_to_end(key)
+        elif self._is_complete(key):
+            cells[key] = (0.0,) * number + (w,), self._clock
+            if len(cells) > self._room():
+                self._evict()
 
     def _is_complete(self, key: bytes) -> bool:
         """Whether each category has a code. Those past the limit must not pool their evidence."""
@@ -212,7 +208,7 @@ class TableClassifier(CountingClassifier):
     def _restore(self, state: dict[str, Any]) -> None:
         self._schema.restore(state["schema"])
         self._classes = Classes(state["classes"])
-        cells = zip(state["counts"].tolist(), state["faded_at"].tolist(), strict=True)
+        cells = zip(map(tuple, state["counts"].tolist()), state["faded_at"].tolist(), strict=True)
         self._cells = collections.OrderedDict(zip(_keys(state["rows"]), cells, strict=True))
         self._width = len(self._schema.features)
         self._clock, self._overflowed = state["clock"], state["overflowed"]
