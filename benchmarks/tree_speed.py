@@ -12,11 +12,9 @@ from river.datasets import synth
 from benchmarks._common import Stream, race, table, time_per_event
 from benchmarks._streams import gaussian
 from benchmarks.regression import river_regressor
-from benchmarks.scaling import frames, held
+from benchmarks.scaling import CHUNK, frames, held
+from benchmarks.speed import PROBABILITY, QUADRUPLE
 from online_poss import PiForestClassifier, PiTreeClassifier, PiTreeRegressor
-
-QUADRUPLE, PROBABILITY = "predict_quadruple_one", "predict_proba_one"
-CHUNK = 20_000
 
 
 def run(data: Path) -> None:

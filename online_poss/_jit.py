@@ -62,6 +62,12 @@ class Direct(Generic[Function]):
         self.call = cast(Function, first_call)
 
 
+def read_only(rows: Floats) -> Floats:
+    """Rows with the type of a packed one, so that the same machine code serves both."""
+    rows.flags.writeable = False
+    return rows
+
+
 def _compile(function: Function, **options: Any) -> Function:
     options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
     try:

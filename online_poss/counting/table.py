@@ -107,6 +107,7 @@ class TableClassifier(CountingClassifier):
         """`_count` for each key; a cell at a time where nothing fades or is forgotten meanwhile."""
         self._widen()
         distinct, which = _group(keys)
+        # A category past the limit always comes in a block of one, which `_count` screens.
         if self._decay < 1.0 or len(self._cells) + len(distinct) > self._room() or len(keys) == 1:
             for key, number, w in zip(keys, numbers.tolist(), weights.tolist(), strict=True):
                 self._count(key, number, w)

@@ -61,7 +61,8 @@ class Schema:
     Attributes
     ----------
     revision
-        Rises whenever a feature or a category is added, or a category first recurs.
+        Rises whenever a feature or a category is added, or a category first recurs. A new value of
+        an identifier does not count.
     watched
         Whether some numeric feature may yet turn out to number the rows.
     """

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Direct, Floats
+from online_poss._jit import Direct, Floats, read_only
 from online_poss._options import check_choice, check_integer, check_number
 from online_poss.base.classifier import Classifier
 from online_poss.features.classes import Classes
@@ -204,7 +204,12 @@ class LogisticRegression(Classifier):
             i = 0
             while i < len(rows):
                 i, need = updates.learn_rows(
-                    _frozen(rows), numbers[start:], weights[start:], i, evidence.fit, evidence.store
+                    read_only(rows),
+                    numbers[start:],
+                    weights[start:],
+                    i,
+                    evidence.fit,
+                    evidence.store,
                 )
                 if need != DONE:
                     i += self._serve(need, rows[i])
@@ -223,14 +228,14 @@ class LogisticRegression(Classifier):
     def _proba_frame(self, frame: Frame) -> Floats:
         if len(self._classes.known) < 2 or not self.tol:
             return super()._proba_frame(frame)
-        logits = shortcuts.quick_logit_many(_frozen(frame.read(self._schema)), self._evidence.fit)
+        logits = shortcuts.quick_logit_many(read_only(frame.read(self._schema)), self._evidence.fit)
         signs = np.array([1.0 if number else -1.0 for number in self._classes.known.values()])
         return 1 / (1 + np.exp(-signs * logits[:, None].clip(-_SUREST_LOGIT, _SUREST_LOGIT)))
 
     def _quadruple_frame(self, frame: Frame, label: Hashable) -> Floats:
         if not self._classes.labels or self.solver == "cma":
             return super()._quadruple_frame(frame, label)
-        rows, about = _frozen(frame.read(self._schema)), self._about(label)
+        rows, about = read_only(frame.read(self._schema)), self._about(label)
         parts = shortcuts.quick_parts_many(rows, about, self._evidence.fit)
         for i in np.flatnonzero(parts[:, 0] == UNSURE):
             parts[i] = self._slow_parts(rows[i].tobytes(), about)
@@ -249,9 +254,3 @@ class LogisticRegression(Classifier):
         self._classes = Classes(state["classes"], binary=True)
         self._evidence.restore(state["evidence"])
         self._revision, self._overflowed = self._schema.revision, state["overflowed"]
-
-
-def _frozen(rows: Floats) -> Floats:
-    """Read-only, as a packed row is, so that the same machine code serves both."""
-    rows.flags.writeable = False
-    return rows
