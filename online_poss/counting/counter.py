@@ -6,20 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats
+from online_poss._jit import Floats, direct
 from online_poss._options import check_number
 from online_poss.base.classifier import Classifier
 from online_poss.features.classes import Classes, read_label
 from online_poss.features.frames import Frame
 from online_poss.features.values import Event, sort_key
 from online_poss.possibility.counts import count_parts, count_parts_many
-from online_poss.possibility.quadruple import IGNORANCE, Quadruple, as_quadruple
+from online_poss.possibility.quadruple import IGNORANCE, Quadruple
 
 Counts = tuple[float, ...]  # tuples of numbers cost the garbage collector nothing
 Prior = float | Mapping[Any, float]
 
 _SMOOTHING = 0.5  # Jeffreys' pseudo-count, for probabilities only
 _ALMOST_ONE = 1.0 - 2.0**-53
+
+_parts = direct(count_parts, Quadruple)
 
 
 class CountingClassifier(Classifier):
@@ -61,11 +63,11 @@ class CountingClassifier(Classifier):
                 return IGNORANCE
             counts = self._with_prior(counts)
         k, m = self._against_rest(counts, label)
-        return as_quadruple(count_parts(k, m))
+        return _parts(k, m)
 
     def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
         counts, number = self._with_prior(self._observed(x)), self._classes.known
-        return [as_quadruple(count_parts(counts[number[a]], counts[number[b]])) for a, b in pairs]
+        return [_parts(counts[number[a]], counts[number[b]]) for a, b in pairs]
 
     def _predict_frame(self, frame: Frame) -> list[Any]:
         distinct, which = self._observed_frame(frame)

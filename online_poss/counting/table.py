@@ -17,8 +17,6 @@ from online_poss.features.schema import MIB, Schema
 from online_poss.features.values import MISSING, UNSEEN, Event, read_weight, show, warn
 
 _MAX_BYTES = 70 * MIB  # with the schema's quarter, under 100 MiB
-_NEGATIVE_ZERO = array.array("d", [-0.0]).tobytes()
-_SIGN = 0x80  # the one byte of it that is not 0, and far quicker to look for
 _UNSEEN = array.array("d", [UNSEEN]).tobytes()
 
 
@@ -65,7 +63,7 @@ class TableClassifier(CountingClassifier):
         if not w:
             self._schema.read(x)
             return
-        key = self._schema.learn_packed(x, w)
+        key = self._schema.learn(x, w)
         self._count(key, self._classes.add(y) if number is None else number, w)
 
     def merge(self, other: "TableClassifier") -> None:
@@ -84,8 +82,7 @@ class TableClassifier(CountingClassifier):
         self._evict()
 
     def _observed(self, x: Event) -> Sequence[float]:
-        key = self._schema.read_packed(x)
-        return self._faded(_unsigned(key) if _SIGN in key else key)
+        return self._faded(self._schema.read(x))
 
     def _observed_frame(self, frame: Frame) -> tuple[list[Sequence[float]], np.ndarray]:
         rows, width = frame.read(self._schema), len(self._schema.features)
@@ -144,8 +141,6 @@ class TableClassifier(CountingClassifier):
         if len(key) != 8 * self._width:
             self._widen()
             key = key[: 8 * self._width]
-        if _SIGN in key:
-            key = _unsigned(key)
         cells = self._cells
         if key in cells:
             cells[key] = tallied(self._faded(key), number, w), self._clock
@@ -227,8 +222,3 @@ def _group(keys: list[bytes]) -> tuple[list[bytes], Ints]:
     """The distinct keys, and which of them each key is."""
     places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
     return list(places), np.fromiter(map(places.__getitem__, keys), np.int64, len(keys))
-
-
-def _unsigned(key: bytes) -> bytes:
-    """0.0 and -0.0 are one value, though their bytes differ."""
-    return _keys(np.frombuffer(key)[None])[0] if _NEGATIVE_ZERO in key else key

@@ -109,7 +109,7 @@ class Frame:
                 done = min(i + 1, len(chunk))
                 if i < len(chunk):
                     x = {name: column.item(i) for name, column in chunk._columns.items()}
-                    row = schema.learn(x, weights[start + i])
+                    row = np.frombuffer(schema.learn(x, weights[start + i]))
                     yield start + i, np.array([row[: len(schema.features)]], dtype=float)
                     if len(schema.features) != width:
                         break

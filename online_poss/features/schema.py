@@ -1,15 +1,13 @@
 """The features that a model has met, and the reading of an event against them."""
 
 import array
-import operator
-import struct
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from math import isfinite
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats
+from online_poss._jit import Floats, direct
+from online_poss.features import familiar
 from online_poss.features.kinds import Nominal, Numeric
 from online_poss.features.values import (
     MISSING,
@@ -24,14 +22,14 @@ from online_poss.features.values import (
     warn,
 )
 
-Row = tuple[float, ...]
+Row = bytes  # packed floats: no array is this cheap to make, and it can be a key
 
 MIB = 2**20
 MAX_FEATURES = 10_000
 MAX_CATEGORIES = 10_000  # for each feature
 _ENTRY_BYTES = 200  # what a name or a category costs in dicts and lists, besides itself
 
-_NO_EVENT: tuple[Event | None, bytes] = None, b""
+_read_familiar = direct(familiar.read)
 
 
 def feature_names(names: Iterable[Hashable] | None) -> list[Hashable] | None:
@@ -49,7 +47,7 @@ class Schema:
     A row holds one value for each known feature, in a fixed order: the number, the category's code,
     `UNSEEN` for a category without a code, or `MISSING`. One more `UNSEEN` follows for each feature
     of the event that is not known. Positions and codes never change, so old rows stay valid: they
-    only lack the features that came later.
+    only lack the features that came later. Equal rows are equal bytes: there is one NaN, and no −0.
 
     Parameters
     ----------
@@ -77,55 +75,28 @@ class Schema:
         self._declared = frozenset(nominal_attributes or ())
         self._budget = max(max_size, 1.0) * MIB / 4
         self._warned: list[Hashable] = []  # feature names; None stands for the limit on features
-        self._last = _NO_EVENT  # the last settled event that was read, and its packed row
         self._prepare()
 
     def read(self, x: Event) -> Row:
         """The row of an event. Nothing changes."""
-        return self._read_familiar(x) or self._read_any(x)
+        return _read_familiar(x, self._layout) or _pack(self._read_any(x))
 
     def learn(self, x: Event, w: float = 1.0) -> Row:
         """The row of an event, after taking in its new features and categories.
 
         An event that is refused changes nothing.
         """
-        if not self.watched and (row := self._read_familiar(x)):
+        if not self.watched and (row := _read_familiar(x, self._layout)):
             return row
-        row = self._read_any(x)
-        if not self._is_settled(x, row):
+        values = self._read_any(x)
+        if not self._is_settled(x, values):
             self._extend(x, w)
-            values = list(self._read_any(x))
+            values = self._read_any(x)
             for position, feature in enumerate(self.features):
                 # A first appearance has just been noted, so it now reads as a second one would.
                 if isinstance(feature, Nominal) and feature.is_identifier and values[position] < 0:
                     values[position] = MISSING
-            row = tuple(values)
-        return row
-
-    def read_packed(self, x: Event) -> bytes:
-        """`read`, for a kernel to open with `np.frombuffer`. No array is this cheap to make."""
-        if row := self._read_familiar(x):
-            packed = self._pack(*row)
-        else:
-            row = self._read_any(x)
-            packed = self._to_bytes(row)
-            if type(x) is not dict or not self._is_settled(x, row):
-                return packed
-        self._last = x.copy(), packed  # type: ignore[attr-defined]
-        return packed
-
-    def learn_packed(self, x: Event, w: float) -> bytes:
-        """`learn`, for a kernel. It is all but free for an event that has just been read."""
-        last, packed = self._last
-        try:
-            if type(x) is dict and x == last and not self.watched:
-                return packed
-        except (TypeError, ValueError):  # pd.NA and arrays have no plain equality
-            pass
-        return self._to_bytes(self.learn(x, w))
-
-    def _to_bytes(self, row: Row) -> bytes:
-        return self._pack(*row) if len(row) == self._width else array.array("d", row).tobytes()
+        return _pack(values)
 
     def feature_for(self, name: Hashable, value: Any) -> Numeric | Nominal:
         """The known feature of this name, or the one that `value` would start."""
@@ -176,23 +147,7 @@ class Schema:
         self.revision += 1
         self._prepare()
 
-    def _read_familiar(self, x: Event) -> Row:
-        """The row of a dict of the known keys, finite numbers and recurring categories; else ()."""
-        if type(x) is not dict or len(x) != self._width:
-            return ()
-        try:
-            row = self._values_of(x)
-            if self._nominal:
-                coded = list(row)
-                for position, codes in self._nominal:
-                    coded[position] = codes[row[position]]
-                row = tuple(coded)
-            total = sum(row, 0.0)  # one sum finds text, None, NaN and infinity
-        except (KeyError, TypeError, ValueError, OverflowError):
-            return ()
-        return row if isinstance(total, float) and isfinite(total) else ()
-
-    def _read_any(self, x: Event) -> Row:
+    def _read_any(self, x: Event) -> list[float]:
         if not isinstance(x, dict | Mapping):
             raise TypeError(f"x must be a dict of features; got the {type(x).__name__} {show(x)}")
         features, positions = self.features, self.positions
@@ -206,15 +161,15 @@ class Schema:
             elif not is_missing(value):
                 self.feature_for(name, value).read(value)
                 row.append(UNSEEN)
-        return tuple(row)
+        return row
 
-    def _is_settled(self, x: Event, row: Row) -> bool:
+    def _is_settled(self, x: Event, row: list[float]) -> bool:
         """Whether learning an event that has been read would leave the schema as it is."""
         if self.watched or len(row) > self._width:
             return False
-        for position, recurring in self._nominal:
-            value = x.get(self._names[position])
-            if value not in recurring and not is_missing(value):
+        for feature in self._nominal:
+            value = x.get(feature.name)
+            if value not in feature.recurring and not is_missing(value):
                 return False
         return True
 
@@ -291,18 +246,11 @@ class Schema:
 
     def _prepare(self) -> None:
         """Rebuild what the quick way needs."""
-        names = self._names = [feature.name for feature in self.features]
-        self._width = len(names)
-        self._last = _NO_EVENT
-        self._values_of: Callable[[Event], tuple[Any, ...]] = (
-            operator.itemgetter(*names)
-            if len(names) > 1
-            else lambda x: tuple([x[name] for name in names])
-        )
-        self._pack = struct.Struct(f"{len(names)}d").pack
-        self._nominal = [
-            (position, feature.recurring)
-            for position, feature in enumerate(self.features)
-            if isinstance(feature, Nominal)
-        ]
+        self._width = len(self.features)
+        self._layout = familiar.lay_out(self.features)
+        self._nominal = [f for f in self.features if isinstance(f, Nominal)]
         self.watched = any(isinstance(f, Numeric) and f.run is not None for f in self.features)
+
+
+def _pack(values: list[float]) -> Row:
+    return array.array("d", [value + 0.0 for value in values]).tobytes()

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Direct, Floats, read_only
+from online_poss._jit import Floats, direct
 from online_poss._options import check_choice, check_integer, check_number
 from online_poss.base.classifier import Classifier
 from online_poss.features.classes import Classes
@@ -18,13 +18,13 @@ from online_poss.linear.posterior import chances
 from online_poss.linear.queries import Queries
 from online_poss.linear.shortcuts import FIRST, PREDICTED, SECOND, UNSURE, orient
 from online_poss.linear.updates import DONE, NEEDS_COLUMNS, NEEDS_REFIT
-from online_poss.possibility.quadruple import IGNORANCE, Parts, Quadruple, as_quadruple
+from online_poss.possibility.quadruple import IGNORANCE, Parts, Quadruple
 
 _SUREST_LOGIT = 36.0  # past this a probability would round to 1
 
-_learn = Direct(updates.learn)
-_quick_parts = Direct(shortcuts.quick_parts)
-_quick_logit = Direct(shortcuts.quick_logit)
+_learn = direct(updates.learn)
+_quick_parts = direct(shortcuts.quick_parts, Quadruple)
+_quick_logit = direct(shortcuts.quick_logit)
 
 
 class LogisticRegression(Classifier):
@@ -97,25 +97,25 @@ class LogisticRegression(Classifier):
         if not w:
             schema.read(x)
             return
-        packed = schema.learn_packed(x, w)
+        packed = schema.learn(x, w)
         if label is None:
             label = self._classes.add(y)
         evidence, self._queries = self._evidence, None
         if schema.revision != self._revision:
             self._serve(NEEDS_COLUMNS, np.frombuffer(packed))
-        while (need := _learn.call(packed, label, w, evidence.fit, evidence.store)) != DONE:
+        while (need := _learn(packed, label, w, evidence.fit, evidence.store)) != DONE:
             if self._serve(need, np.frombuffer(packed)):
                 break
 
     def predict_quadruple_one(self, x: Event, label: Hashable = None) -> Quadruple:
-        packed = self._schema.read_packed(x)
+        packed = self._schema.read(x)
         if not self._classes.labels:
             return IGNORANCE
         about = self._about(label)
-        parts = _quick_parts.call(packed, about, self._evidence.fit)
-        if parts[0] == UNSURE or self.solver == "cma":
-            parts = self._slow_parts(packed, about)
-        return as_quadruple(parts)
+        quadruple = _quick_parts(packed, about, self._evidence.fit)
+        if quadruple.positive == UNSURE or self.solver == "cma":
+            return Quadruple(*self._slow_parts(packed, about))
+        return quadruple
 
     def predict_one(self, x: Event, **kwargs: Any) -> Any:
         known = self._classes.known
@@ -130,12 +130,12 @@ class LogisticRegression(Classifier):
         return first if q.positive else second
 
     def predict_proba_one(self, x: Event, **kwargs: Any) -> dict[Any, float]:
-        packed = self._schema.read_packed(x)
+        packed = self._schema.read(x)
         known = self._classes.known
         if len(known) < 2:
             return dict.fromkeys(known, 1.0) or {False: 0.5, True: 0.5}
         fit = self._evidence.fit
-        logit = _quick_logit.call(packed, fit) if self.tol else self._ask().logit(packed)
+        logit = _quick_logit(packed, fit) if self.tol else self._ask().logit(packed)
         one, zero = chances(min(max(logit, -_SUREST_LOGIT), _SUREST_LOGIT))
         return {label: one if number else zero for label, number in known.items()}
 
@@ -204,7 +204,7 @@ class LogisticRegression(Classifier):
             i = 0
             while i < len(rows):
                 i, need = updates.learn_rows(
-                    read_only(rows),
+                    rows,
                     numbers[start:],
                     weights[start:],
                     i,
@@ -228,14 +228,14 @@ class LogisticRegression(Classifier):
     def _proba_frame(self, frame: Frame) -> Floats:
         if len(self._classes.known) < 2 or not self.tol:
             return super()._proba_frame(frame)
-        logits = shortcuts.quick_logit_many(read_only(frame.read(self._schema)), self._evidence.fit)
+        logits = shortcuts.quick_logit_many(frame.read(self._schema), self._evidence.fit)
         signs = np.array([1.0 if number else -1.0 for number in self._classes.known.values()])
         return 1 / (1 + np.exp(-signs * logits[:, None].clip(-_SUREST_LOGIT, _SUREST_LOGIT)))
 
     def _quadruple_frame(self, frame: Frame, label: Hashable) -> Floats:
         if not self._classes.labels or self.solver == "cma":
             return super()._quadruple_frame(frame, label)
-        rows, about = read_only(frame.read(self._schema)), self._about(label)
+        rows, about = frame.read(self._schema), self._about(label)
         parts = shortcuts.quick_parts_many(rows, about, self._evidence.fit)
         for i in np.flatnonzero(parts[:, 0] == UNSURE):
             parts[i] = self._slow_parts(rows[i].tobytes(), about)

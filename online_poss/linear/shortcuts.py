@@ -26,34 +26,6 @@ UNSURE = -1.0  # in place of parts that may be off by more than tol
 _PESSIMISM = 1.5
 
 
-@kernel
-def quick_parts(packed: bytes, about: int, fit: Fit) -> Parts:
-    """The quadruple's parts from the Laplace approximation, or `UNSURE`."""
-    return _quadratic(np.frombuffer(packed, np.float64), about, fit)
-
-
-@kernel
-def quick_parts_many(rows: Floats, about: int, fit: Fit) -> Floats:
-    parts = np.empty((len(rows), 4))
-    for i in range(len(rows)):
-        parts[i, 0], parts[i, 1], parts[i, 2], parts[i, 3] = _quadratic(rows[i], about, fit)
-    return parts
-
-
-@kernel
-def quick_logit(packed: bytes, fit: Fit) -> float:
-    """The moderated logit of the second class."""
-    return _logit(np.frombuffer(packed, np.float64), fit)
-
-
-@kernel
-def quick_logit_many(rows: Floats, fit: Fit) -> Floats:
-    logits = np.empty(len(rows))
-    for i in range(len(rows)):
-        logits[i] = _logit(rows[i], fit)
-    return logits
-
-
 @inner
 def orient(plus: float, minus: float, about: int) -> Parts:
     """The parts for one class, from the plausibilities of the second and of the first."""
@@ -62,15 +34,25 @@ def orient(plus: float, minus: float, about: int) -> Parts:
     return split(plus, minus)
 
 
-@inner
-def _logit(values: Floats, fit: Fit) -> float:
+@kernel
+def quick_logit(values: Floats, fit: Fit) -> float:
+    """The moderated logit of the second class."""
     x, novelty, _ = expand(values, fit.columns)
     whitened = times(fit.factor, x)
     return moderated(dot(fit.theta, x), dot(whitened, whitened) + novelty / fit.status[0].l2)
 
 
-@inner
-def _quadratic(values: Floats, about: int, fit: Fit) -> Parts:
+@kernel
+def quick_logit_many(rows: Floats, fit: Fit) -> Floats:
+    logits = np.empty(len(rows))
+    for i in range(len(rows)):
+        logits[i] = quick_logit(rows[i], fit)
+    return logits
+
+
+@kernel
+def quick_parts(values: Floats, about: int, fit: Fit) -> Parts:
+    """The quadruple's parts from the Laplace approximation, or `UNSURE`."""
     status = fit.status[0]
     x, novelty, _ = expand(values, fit.columns)
     whitened = times(fit.factor, x)
@@ -90,6 +72,14 @@ def _quadratic(values: Floats, about: int, fit: Fit) -> Parts:
     if plus_error <= _PESSIMISM * status.tol and minus_error <= _PESSIMISM * status.tol:
         return orient(plus, minus, about)
     return UNSURE, UNSURE, UNSURE, UNSURE
+
+
+@kernel
+def quick_parts_many(rows: Floats, about: int, fit: Fit) -> Floats:
+    parts = np.empty((len(rows), 4))
+    for i in range(len(rows)):
+        parts[i, 0], parts[i, 1], parts[i, 2], parts[i, 3] = quick_parts(rows[i], about, fit)
+    return parts
 
 
 @inner

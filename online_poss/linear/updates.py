@@ -48,13 +48,8 @@ class Store(NamedTuple):
 
 
 @kernel
-def learn(packed: bytes, label: int, w: float, fit: Fit, store: Store) -> int:
-    """Learn one packed row."""
-    return learn_row(np.frombuffer(packed, np.float64), label, w, fit, store)
-
-
-@inner
-def learn_row(values: Floats, label: int, w: float, fit: Fit, store: Store) -> int:
+def learn(values: Floats, label: int, w: float, fit: Fit, store: Store) -> int:
+    """Learn one row."""
     status = fit.status[0]
     x, _, storable = expand(values, fit.columns)
     if not storable:
@@ -88,7 +83,7 @@ def learn_rows(
 ) -> tuple[int, int]:
     """Learn from row `start` on, until one needs the caller: which one, and what it needs."""
     for i in range(start, len(rows)):
-        need = learn_row(rows[i], labels[i], weights[i], fit, store)
+        need = learn(rows[i], labels[i], weights[i], fit, store)
         if need != DONE:
             return i, need
     return len(rows), DONE

@@ -1,7 +1,5 @@
 """The quadruple, and how two plausibilities become one."""
 
-import functools
-from collections.abc import Callable
 from typing import NamedTuple
 
 from online_poss._jit import kernel
@@ -64,9 +62,6 @@ class Quadruple(NamedTuple):
 
 
 IGNORANCE = Quadruple(0.0, 0.0, 0.0, 1.0)
-
-# Wraps a kernel's result at half the cost of Quadruple(*parts).
-as_quadruple: Callable[[Parts], Quadruple] = functools.partial(tuple.__new__, Quadruple)
 
 
 @kernel

@@ -5,7 +5,7 @@ import numpy as np
 from online_poss._jit import Floats, Ints, kernel, routine
 from online_poss.possibility.counts import count_parts
 from online_poss.possibility.quadruple import Parts
-from online_poss.tree.nodes import NONE, ROOT, Nodes, Packed, step
+from online_poss.tree.nodes import NONE, ROOT, Nodes, step
 
 LEADER = -1  # in place of a class: the one with the highest count in a single tree
 UNMET = -2  # a class that has no counts
@@ -26,9 +26,9 @@ def locate(nodes: Nodes, tree: int, row: Floats) -> int:
 
 
 @kernel
-def probabilities(nodes: Nodes, stats: Floats, trees: int, packed: Packed, q: int) -> Floats:
+def probabilities(nodes: Nodes, stats: Floats, trees: int, row: Floats, q: int) -> Floats:
     """The trees' mean probabilities of q classes. In a tree, each node leans on its parent's."""
-    row, smoothed, mean = np.frombuffer(packed), np.empty(q), np.empty(q)
+    smoothed, mean = np.empty(q), np.empty(q)
     for label in range(q):
         mean[label] = 0.0
     for tree in range(trees):
@@ -49,9 +49,7 @@ def probabilities(nodes: Nodes, stats: Floats, trees: int, packed: Packed, q: in
 
 
 @kernel
-def parts(
-    nodes: Nodes, stats: Floats, trees: int, packed: Packed, label: int, opponent: int
-) -> Parts:
+def parts(nodes: Nodes, stats: Floats, trees: int, row: Floats, label: int, opponent: int) -> Parts:
     """The quadruple's parts for one class against another.
 
     It is the mean of the leaves' quadruples, except that preferences which cancel out become
@@ -59,7 +57,7 @@ def parts(
     """
     positive = negative = aleatoric = epistemic = 0.0
     for tree in range(trees):
-        leaf = locate(nodes, tree, np.frombuffer(packed))
+        leaf = locate(nodes, tree, row)
         k, m = _sides(stats, leaf, label, opponent)
         for_it, against, chance, ignorance = count_parts(k, m)
         positive += for_it
@@ -92,13 +90,13 @@ def _sides(stats: Floats, leaf: int, label: int, opponent: int) -> tuple[float, 
 
 
 @kernel
-def leader(nodes: Nodes, stats: Floats, trees: int, packed: Packed, order: Ints) -> int:
+def leader(nodes: Nodes, stats: Floats, trees: int, row: Floats, order: Ints) -> int:
     """The preferred class; of equals the most probable, and then the first in `order`."""
     support = np.empty(len(order))
     for label in order:
         support[label] = 0.0
     for tree in range(trees):
-        leaf = locate(nodes, tree, np.frombuffer(packed))
+        leaf = locate(nodes, tree, row)
         for label in order:
             if trees == 1:  # the preference rises with the count
                 support[label] = stats[leaf, label]
@@ -111,7 +109,7 @@ def leader(nodes: Nodes, stats: Floats, trees: int, packed: Packed, order: Ints)
             best, ties = label, 0
         ties += support[label] == support[best]
     if ties > 1:
-        chances = probabilities(nodes, stats, trees, packed, len(order))
+        chances = probabilities(nodes, stats, trees, row, len(order))
         for label in order:
             if support[label] == support[best] and chances[label] > chances[best]:
                 best = label

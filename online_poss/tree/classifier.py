@@ -11,7 +11,7 @@ from online_poss.features.frames import Frame
 from online_poss.features.values import Event
 from online_poss.possibility.counts import count_parts
 from online_poss.possibility.discrete import Discrete, count_entropy, sidak
-from online_poss.possibility.quadruple import Quadruple, as_quadruple
+from online_poss.possibility.quadruple import Quadruple
 from online_poss.possibility.tails import two_sided_z
 from online_poss.tree.inspection import SingleTree
 from online_poss.tree.voting import VotingTrees
@@ -132,7 +132,7 @@ class PiTreeClassifier(VotingTrees, SingleTree):
         if label is None:
             label = max(counts, key=counts.__getitem__)
         k = counts.pop(label, 0.0)
-        return as_quadruple(count_parts(k, sum(counts.values(), 0.0)))
+        return Quadruple(*count_parts(k, sum(counts.values(), 0.0)))
 
     def _evidence(self, i: int) -> str:
         present = (f"{label}: {count:.10g}" for label, count in self._counts(i).items() if count)

@@ -8,13 +8,13 @@ from online_poss._jit import Floats, kernel
 from online_poss.possibility.counts import count_parts
 from online_poss.possibility.gaussian import exceedance_plausibility
 from online_poss.possibility.quadruple import Parts, split
-from online_poss.tree.nodes import COUNT, MEAN, NONE, ROOT, SQUARES, Nodes, Packed, step
+from online_poss.tree.nodes import COUNT, MEAN, NONE, ROOT, SQUARES, Nodes, step
 
 
 @kernel
-def estimate(nodes: Nodes, stats: Floats, packed: Packed) -> tuple[float, float, float]:
+def estimate(nodes: Nodes, stats: Floats, row: Floats) -> tuple[float, float, float]:
     """The mean, the sum of squared deviations and the weight of the targets at a row."""
-    row, mean, variance = np.frombuffer(packed), 0.0, 0.0
+    mean = variance = 0.0
     i, following = NONE, ROOT
     while following != i:
         i, following = following, step(nodes, following, row)

@@ -1,19 +1,17 @@
 """The owner of the arrays: one or more trees on one store of rows, within a memory limit."""
 
 import math
-import struct
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Direct, Floats
+from online_poss._jit import Floats, direct
 from online_poss.features.kinds import Nominal
 from online_poss.features.schema import MIB, Schema
 from online_poss.features.values import MISSING
 from online_poss.tree.binning import GOLDEN
 from online_poss.tree.grower import absorb, absorb_many, grow
-from online_poss.tree.nodes import NO_ROW, NODE, NONE, ROOT, TARGET, WEIGHT, Nodes, relink
+from online_poss.tree.nodes import NO_ROW, NODE, NONE, ROOT, TARGET, Nodes, relink
 
 # Shares of max_size. The schema has a quarter, and the rest is for copies while arrays grow.
 _ROW_SHARE, _NODE_SHARE = 0.35, 0.15
@@ -21,7 +19,7 @@ _SCRATCH_BYTES = 48  # for each row, while the root is searched
 _SURVIVORS = 0.75  # the share of rows that a full store keeps
 _BUDGET = 2.0**24  # values that one update may read; later updates finish its work
 
-_absorb, _grow = Direct(absorb), Direct(grow)
+_absorb, _absorb_many, _grow = direct(absorb), direct(absorb_many), direct(grow)
 
 
 class Grove:
@@ -41,7 +39,6 @@ class Grove:
 
     nodes: Nodes
     stats: Floats
-    _write: Callable[..., None]
 
     def __init__(
         self, schema: Schema, rules: np.ndarray, seeds: list[int], max_size: float
@@ -49,7 +46,7 @@ class Grove:
         self.schema, self.rules, self.max_bytes = schema, rules, max_size * MIB
         self.regression = bool(rules["regression"][0])
         self.nominal = np.zeros(0, dtype=bool)
-        self.rows = np.full((16, 2), MISSING)
+        self.rows = np.empty((16, 2))
         self.links = np.zeros((len(seeds), 16), dtype=np.int32)
         self.size, self.rate, self.clock = 0, 1.0, 0
         self._plant(seeds, 3 if self.regression else 2)
@@ -60,29 +57,31 @@ class Grove:
         if len(row) != 8 * self._width:
             self._fit_features()
             row = row[: 8 * self._width]  # features past the schema's limit are not learned
-        size = self.size
-        self._write(self.rows, size * self._stride, row + self._padding, target, weight)
         self.clock += 1
-        kept = self.rate == 1.0 or self.clock * GOLDEN % 1.0 < self.rate
-        if _absorb.call(self.nodes, self.stats, self.rows, self.links, size, kept, self.regression):
+        if self.rate == 1.0 or self.clock * GOLDEN % 1.0 < self.rate:
+            place = self.size
+            self.size += 1
+        else:
+            place = NO_ROW
+        nodes, stats, rows = self.nodes, self.stats, self.rows
+        if _absorb(nodes, stats, rows, self.links, place, row, target, weight, self.regression):
             self._grow(_BUDGET)
-        self.size = size = size + kept
-        if size == self._capacity:
+        if self.size == self._capacity:
             self._make_room()
 
     def learn_many(self, rows: Floats, targets: Any, weights: Floats) -> None:
         """`learn` each row."""
         if rows.shape[1] != self._width:
             self._fit_features()
-        block, rate = self._block(rows, targets, weights), math.nan
-        while len(block):
+        block, rate, done = _contiguous(rows, targets, weights), math.nan, 0
+        while done < len(rows):
             if rate != self.rate:
                 rate = self.rate
-                kept = (self.clock + 1 + np.arange(len(block))) * GOLDEN % 1.0 < rate
+                kept = (self.clock + 1 - done + np.arange(len(rows))) * GOLDEN % 1.0 < rate
             arrays = self.nodes, self.stats, self.rows, self.links
-            used, self.size = absorb_many(*arrays, self.size, block, kept, self.regression)
-            block, kept = block[used:], kept[used:]
-            self.clock += used
+            end, self.size = _absorb_many(*arrays, self.size, done, *block, kept, self.regression)
+            self.clock += end - done
+            done = end
             self._grow(_BUDGET)
             if self.size == self._capacity:
                 self._make_room()
@@ -103,9 +102,9 @@ class Grove:
 
     def recount(self, rows: Floats, targets: Any, weights: Floats) -> None:
         """Add rows to the stats alone."""
-        block, kept = self._block(rows, targets, weights), np.zeros(len(rows), dtype=bool)
+        block, kept = _contiguous(rows, targets, weights), np.zeros(len(rows), dtype=bool)
         arrays = self.nodes, self.stats, self.rows, self.links
-        absorb_many(*arrays, self.size, block, kept, self.regression)
+        _absorb_many(*arrays, self.size, 0, *block, kept, self.regression)
 
     def fit_classes(self, n_classes: int) -> None:
         """Make room for the counts of so many classes."""
@@ -167,7 +166,7 @@ class Grove:
         while True:
             arrays = self.nodes, self.stats, self.rows, self.links, self.nominal, self.rules
             may_ask = len(self.nodes) < self._node_limit(self.stats.shape[1])
-            budget, asks = _grow.call(*arrays, budget, may_ask)
+            budget, asks = _grow(*arrays, budget, may_ask)
             if not asks:
                 return
             self._add_nodes()
@@ -205,21 +204,13 @@ class Grove:
         self._prepare()
 
     def _move_rows(self, capacity: int, columns: int) -> None:
-        stored, links = self.rows[: self.size], self.links[:, : self.size]
-        self.rows = self._block(
-            stored[:, :TARGET], stored[:, TARGET], stored[:, WEIGHT], capacity, columns
-        )
+        old, links = self.rows[: self.size], self.links[:, : self.size]
+        self.rows = np.empty((capacity, columns))
+        new, width = self.rows[: self.size], old.shape[1] - 2
+        new[:, :width], new[:, TARGET:] = old[:, :width], old[:, TARGET:]
+        new[:, width:TARGET] = MISSING
         self.links = np.zeros((len(links), capacity), dtype=np.int32)
         self.links[:, : self.size] = links
-
-    def _block(
-        self, rows: Floats, targets: Any, weights: Floats, length: int = 0, columns: int = 0
-    ) -> Floats:
-        """Rows in the layout of the store."""
-        block = np.full((length or len(rows), columns or self.rows.shape[1]), MISSING)
-        filled = block[: len(rows)]
-        filled[:, : rows.shape[1]], filled[:, TARGET], filled[:, WEIGHT] = rows, targets, weights
-        return block
 
     def _row_limit(self, columns: int) -> int:
         row_bytes = 8 * columns + 4 * len(self.links) + _SCRATCH_BYTES
@@ -230,13 +221,14 @@ class Grove:
 
     def _prepare(self) -> None:
         """Rebuild what follows from the state."""
-        self._capacity, columns = self.rows.shape
-        self._width = len(self.nominal)
-        self._padding = struct.pack("d", MISSING) * (columns - 2 - self._width)
-        self._write, self._stride = struct.Struct(f"{8 * (columns - 2)}s2d").pack_into, 8 * columns
+        self._capacity, self._width = len(self.rows), len(self.nominal)
         self.rules["categorical"] = self.nominal.any()
         # Regrowing from a sample loses counts, so then a standing split gets the benefit of doubt.
         self.rules["loyalty"] = 0.0 if self.rate == 1.0 else 0.1
+
+
+def _contiguous(*arrays: Any) -> list[Floats]:
+    return [np.require(array, float, ["C", "W", "A"]) for array in arrays]
 
 
 def _with_slack(size: int) -> int:

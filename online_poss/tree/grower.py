@@ -40,13 +40,25 @@ _ORDINARY = 5.0  # up to a class of one in five, or a squared deviation of five 
 
 @kernel
 def absorb(
-    nodes: Nodes, stats: Floats, rows: Floats, links: Links, row: int, kept: bool, regression: bool
+    nodes: Nodes,
+    stats: Floats,
+    rows: Floats,
+    links: Links,
+    row: int,
+    values: Floats,
+    target: float,
+    weight: float,
+    regression: bool,
 ) -> bool:
-    """Count a row on its way down each tree, and tell whether the grower has work.
+    """Count an event on its way down each tree, and tell whether the grower has work.
 
-    A row that is not `kept` is only counted, so that its place can be used again.
+    It is stored as this `row`, or only counted if that is NO_ROW.
     """
-    target, weight = rows[row, TARGET], rows[row, WEIGHT]
+    kept = row != NO_ROW
+    if kept:
+        for feature in range(rows.shape[1] - 2):
+            rows[row, feature] = values[feature] if feature < len(values) else math.nan
+        rows[row, TARGET], rows[row, WEIGHT] = target, weight
     idle = nodes[NONE].queued == NONE  # otherwise new work might free a node that is in the queue
     for tree in range(len(links)):
         i, due = ROOT + tree, NONE
@@ -58,7 +70,7 @@ def absorb(
                 node.wait -= weight * (_surprise(stats, i, target, regression) if is_leaf else 1.0)
             if due == NONE and node.wait <= 0.0 and _is_mixed(stats, i, regression):
                 due = i
-            child = branch(nodes, i, rows[row, node.feature]) if node.first != NONE else NONE
+            child = branch(nodes, i, values[node.feature]) if node.first != NONE else NONE
             if child == NONE:
                 break
             i = child
@@ -225,19 +237,21 @@ def absorb_many(
     rows: Floats,
     links: Links,
     size: int,
+    start: int,
     block: Floats,
+    targets: Floats,
+    weights: Floats,
     kept: Flags,
     regression: bool,
 ) -> tuple[int, int]:
-    """`absorb` each row of a block, until the store is full or the grower has work.
+    """`absorb` the rows of a block from `start`, until the store is full or the grower has work.
 
-    Gives how many rows of the block were used, and how many rows are then stored.
+    Gives the next row of the block, and how many rows are then stored.
     """
-    for used in range(len(block)):
-        for column in range(block.shape[1]):
-            rows[size, column] = block[used, column]
-        has_work = absorb(nodes, stats, rows, links, size, kept[used], regression)
-        size += kept[used]
-        if has_work or size == len(rows):
-            return used + 1, size
+    for i in range(start, len(block)):
+        row = size if kept[i] else NO_ROW
+        due = absorb(nodes, stats, rows, links, row, block[i], targets[i], weights[i], regression)
+        size += kept[i]
+        if due or size == len(rows):
+            return i + 1, size
     return len(block), size

@@ -127,7 +127,7 @@ class SingleTree(TreeModel):
         return [i for _, i in self._walk() if first[i] == NONE]
 
     def _path(self, x: Event) -> list[int]:
-        row, path = np.frombuffer(self._schema.read_packed(x)), [ROOT]
+        row, path = np.frombuffer(self._schema.read(x)), [ROOT]
         while (following := step(self._grove.nodes, path[-1], row)) != path[-1]:
             path.append(following)
         return path

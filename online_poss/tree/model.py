@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats, read_only
+from online_poss._jit import Floats
 from online_poss._options import check_choice, check_integer, check_number
 from online_poss.base.persistent import Persistent
 from online_poss.features.frames import Frame
@@ -112,9 +112,6 @@ class TreeModel(Persistent):
                 block = slice(start, start + len(chunk))
                 rows = chunk.read(self._schema)[:, : len(self._schema.features)]
                 self._grove.recount(rows, self._encode(targets[block]), weights[block])
-
-    def _read_frame(self, frame: Frame) -> Floats:
-        return read_only(frame.read(self._schema))
 
     def _export(self) -> dict[str, Any]:
         return {"schema": self._schema.export(), **self._grove.export()}

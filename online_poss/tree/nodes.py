@@ -36,7 +36,6 @@ Node = Any  # one record of NODE
 Nodes = NDArray[Any]
 Flags = NDArray[np.bool_]
 Links = NDArray[np.int32]
-Packed = Any  # an event's row as bytes, or one row of a read-only matrix
 
 NONE = 0  # its `sibling` heads the free nodes, and its `queued` the grower's work
 ROOT = 1

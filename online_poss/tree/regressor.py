@@ -7,19 +7,20 @@ from typing import Any
 import numpy as np
 from river import base
 
-from online_poss._jit import Direct, Floats
+from online_poss._jit import Floats, direct
 from online_poss._options import check_number
 from online_poss.features.frames import Frame
 from online_poss.features.values import Event, is_missing, is_number, plain, read_weight, show
 from online_poss.possibility.gaussian import Mood
-from online_poss.possibility.quadruple import Quadruple, as_quadruple
+from online_poss.possibility.quadruple import Quadruple
 from online_poss.tree import estimates
 from online_poss.tree.inspection import SingleTree
 from online_poss.tree.nodes import COUNT, MEAN, SQUARES
 
 _MAX_TARGET = 1e75  # so that no weighted sum of squares overflows
 
-_estimate = Direct(estimates.estimate)
+_estimate = direct(estimates.estimate)
+_exceedance = direct(estimates.exceedance, Quadruple)
 
 
 class LeafDistribution(Mood):
@@ -83,7 +84,7 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
         """Learn that event `x` has target `y`, with the evidence of `w` such events."""
         w, y = read_weight(w), _read_target(y)
         if w:
-            self._grove.learn(self._schema.learn_packed(x, w), y, w)
+            self._grove.learn(self._schema.learn(x, w), y, w)
         else:
             self._schema.read(x)
 
@@ -98,7 +99,7 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
     def predict_quadruple_one(self, x: Event, threshold: float) -> Quadruple:
         """The quadruple for "y exceeds the threshold"."""
         check_number("threshold", threshold, "(-inf, inf)")
-        return as_quadruple(estimates.exceedance(*self._estimate(x), float(threshold)))
+        return _exceedance(*self._estimate(x), float(threshold))
 
     def learn_many(self, X: Any, y: Any, *, w: Any = 1.0) -> None:
         """`learn_one` for each row of a pandas or Polars frame. One bad row refuses them all."""
@@ -120,12 +121,12 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
 
     def _estimate(self, x: Event) -> tuple[float, float, float]:
         grove, schema = self._grove, self._schema
-        return _estimate.call(grove.nodes, grove.stats, schema.read_packed(x))
+        return _estimate(grove.nodes, grove.stats, schema.read(x))
 
     def _estimate_frame(self, frame: Frame) -> Floats:
         nodes, stats, found = self._grove.nodes, self._grove.stats, np.empty((len(frame), 3))
         for start, chunk in frame.chunks():
-            rows = self._read_frame(chunk)
+            rows = chunk.read(self._schema)
             found[start : start + len(chunk)] = estimates.estimate_many(nodes, stats, rows)
         return found
 

@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Direct, Floats, Ints
+from online_poss._jit import Floats, Ints, direct
 from online_poss.base.classifier import Classifier
 from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
 from online_poss.features.values import Event, read_weight
-from online_poss.possibility.quadruple import Quadruple, as_quadruple
+from online_poss.possibility.quadruple import Quadruple
 from online_poss.tree import answers
 from online_poss.tree.answers import LEADER, REST, UNMET
 from online_poss.tree.model import TreeModel
 
-_leader = Direct(answers.leader)
-_parts = Direct(answers.parts)
-_probabilities = Direct(answers.probabilities)
+_leader = direct(answers.leader)
+_parts = direct(answers.parts, Quadruple)
+_probabilities = direct(answers.probabilities)
 
 
 class VotingTrees(TreeModel, Classifier):
@@ -28,7 +28,7 @@ class VotingTrees(TreeModel, Classifier):
         if not w:
             self._schema.read(x)
             return
-        row = self._schema.learn_packed(x, w)
+        row = self._schema.learn(x, w)
         if number is None:
             number = self._classes.add(y)
             self._follow_classes()
@@ -36,23 +36,23 @@ class VotingTrees(TreeModel, Classifier):
 
     def predict_one(self, x: Event, **kwargs: Any) -> Any:
         query = self._query(x)
-        return self._labels[_leader.call(*query, self._order)] if self._labels else None
+        return self._labels[_leader(*query, self._order)] if self._labels else None
 
     def predict_proba_one(self, x: Event, **kwargs: Any) -> dict[Any, float]:
-        chances = _probabilities.call(*self._query(x), len(self._labels)).tolist()
+        chances = _probabilities(*self._query(x), len(self._labels)).tolist()
         return {label: chances[number] for label, number in self._classes.known.items()}
 
     def predict_quadruple_one(self, x: Event, label: Hashable = None) -> Quadruple:
         grove, schema, trees = self._grove, self._schema, self._trees
-        row = schema.read_packed(x)
+        row = schema.read(x)
         number = self._default if label is None else self._number(label)
         if trees > 1 and number == LEADER:
-            number = _leader.call(grove.nodes, grove.stats, trees, row, self._order)
-        return as_quadruple(_parts.call(grove.nodes, grove.stats, trees, row, number, REST))
+            number = _leader(grove.nodes, grove.stats, trees, row, self._order)
+        return _parts(grove.nodes, grove.stats, trees, row, number, REST)
 
     def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
         query, number = self._query(x), self._classes.known
-        return [as_quadruple(_parts.call(*query, number[a], number[b])) for a, b in pairs]
+        return [_parts(*query, number[a], number[b]) for a, b in pairs]
 
     def _predict_frame(self, frame: Frame) -> list[Any]:
         query = self._query_frame(frame)
@@ -72,10 +72,10 @@ class VotingTrees(TreeModel, Classifier):
 
     def _query(self, x: Event) -> tuple[Any, Floats, int, bytes]:
         grove, schema = self._grove, self._schema
-        return grove.nodes, grove.stats, self._trees, schema.read_packed(x)
+        return grove.nodes, grove.stats, self._trees, schema.read(x)
 
     def _query_frame(self, frame: Frame) -> tuple[Any, Floats, int, Floats]:
-        return self._grove.nodes, self._grove.stats, self._trees, self._read_frame(frame)
+        return self._grove.nodes, self._grove.stats, self._trees, frame.read(self._schema)
 
     def _number(self, label: Hashable) -> int:
         """The number of the class that a quadruple is about."""

@@ -24,7 +24,7 @@ from online_poss.features.values import (
     warn,
 )
 from online_poss.linear.logistic import LogisticRegression
-from online_poss.possibility.quadruple import IGNORANCE, Quadruple, as_quadruple, opposite, split
+from online_poss.possibility.quadruple import IGNORANCE, Quadruple, opposite, split
 from online_poss.wrappers.delegate import WrappingClassifier
 
 MAX_CLASSES = 50
@@ -205,4 +205,4 @@ def _spelled(code: Any) -> str:
 def _against_rest(duels: list[Quadruple]) -> Quadruple:
     plus = min(q.positive_plausibility for q in duels)
     minus = max(q.negative_plausibility for q in duels)
-    return as_quadruple(split(min(plus, 1.0), min(minus, 1.0)))
+    return Quadruple(*split(min(plus, 1.0), min(minus, 1.0)))

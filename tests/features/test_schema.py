@@ -21,23 +21,27 @@ def learned(events, *options):
     return schema
 
 
+def read(schema, x):
+    return tuple(np.frombuffer(schema.read(x)))
+
+
 def test_reads_numbers_codes_gaps_and_novelty():
     schema = learned([{"n": 1, "c": "a"}, {"n": 1, "c": "b"}])
-    assert schema.read({"n": decimal.Decimal("2.5"), "c": "b"}) == (1, 2.5)
+    assert read(schema, {"n": decimal.Decimal("2.5"), "c": "b"}) == (1, 2.5)
     np.testing.assert_equal(
-        schema.read({"c": "z", "new": 3, "gap": None}), (UNSEEN, math.nan, UNSEEN)
+        read(schema, {"c": "z", "new": 3, "gap": None}), (UNSEEN, math.nan, UNSEEN)
     )
 
 
 def test_an_absent_key_of_a_counter_is_missing_and_not_zero():
     schema, x = learned([{"a": 1, "b": 1}] * 2), collections.Counter(a=2, c=1)
-    assert math.isnan(schema.read(x)[1])
+    assert math.isnan(read(schema, x)[1])
 
 
 def test_numbers_can_be_declared_nominal_and_enums_are():
     colour = enum.Enum("Colour", "RED BLUE")
     schema = learned([{"code": 70, "e": colour.RED}, {"code": "70b", "e": colour.BLUE}], ["code"])
-    assert schema.read({"code": 70.0, "e": colour.BLUE}) == (0, 1)
+    assert read(schema, {"code": 70.0, "e": colour.BLUE}) == (0, 1)
 
 
 @pytest.mark.parametrize(
@@ -52,13 +56,13 @@ def test_a_row_counter_gets_one_warning():
     with pytest.warns(UserWarning, match="'row' counts up by one") as caught:
         schema = learned({"row": i, "time": 2.5 * i} for i in range(1000))
     assert len(caught) == 1
-    assert schema.read({"row": 7, "time": 1}) == (7, 1)
+    assert read(schema, {"row": 7, "time": 1}) == (7, 1)
 
 
 def test_a_feature_wrongly_taken_for_an_identifier_recovers():
     with pytest.warns(UserWarning, match="identifier"):
         schema = learned({"zip": f"z{i % 1000}"} for i in range(2000))
-    assert [schema.read({"zip": value}) for value in ("z999", "other")] == [(999,), (UNSEEN,)]
+    assert [read(schema, {"zip": value}) for value in ("z999", "other")] == [(999,), (UNSEEN,)]
 
 
 def test_features_past_the_limit_stay_unknown(monkeypatch):
@@ -66,7 +70,7 @@ def test_features_past_the_limit_stay_unknown(monkeypatch):
     with pytest.warns(UserWarning, match="feature 3 and later") as caught:
         schema = learned({i: 0.5} for i in range(10))
     assert len(caught) == 1
-    assert schema.read({0: 1, 1: 1, 2: 1, 9: 1}) == (1, 1, 1, UNSEEN)
+    assert read(schema, {0: 1, 1: 1, 2: 1, 9: 1}) == (1, 1, 1, UNSEEN)
 
 
 @pytest.mark.filterwarnings("ignore:feature")
@@ -82,7 +86,7 @@ def test_a_frame_changes_the_schema_as_its_rows_would():
         for i in range(700)
     ]
     looped, framed = Schema(), Schema()
-    expected = [looped.learn(x) for x in events]
+    expected = [tuple(np.frombuffer(looped.learn(x))) for x in events]
     found = [
         tuple(row)
         for _, rows in Frame(pd.DataFrame(events)).learn(framed, np.ones(700))

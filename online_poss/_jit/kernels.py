@@ -1,7 +1,7 @@
-"""The one place where numba is configured."""
+"""The decorators that mark functions for numba."""
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -15,12 +15,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile a function at its first call, and keep the machine code on disk."""
-    return _compile(function)
+    return compiled(function)
 
 
 def vector_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered for SIMD. NaN and infinity keep their meaning."""
-    return _compile(function, fastmath={"reassoc", "contract"})
+    return compiled(function, fastmath={"reassoc", "contract"})
 
 
 # The next four mark plain Python that kernels may call. With no entry point of its own for Python,
@@ -47,35 +47,14 @@ def inlined(function: Function) -> Function:
     return _register(function, _nrt=False, forceinline=True)
 
 
-class Direct(Generic[Function]):
-    """`Direct(kernel).call` runs the machine code for the types of its first call's arguments.
-
-    Numba's type dispatch costs more than a short kernel itself. Without it nothing checks the
-    types, so this is only for arrays that the caller has made and owns.
-    """
-
-    def __init__(self, function: Function) -> None:
-        def first_call(*arguments: Any) -> Any:
-            self.call = cast(Any, function).compile(tuple(map(numba.typeof, arguments)))
-            return self.call(*arguments)
-
-        self.call = cast(Function, first_call)
-
-
-def read_only(rows: Floats) -> Floats:
-    """Rows with the type of a packed one, so that the same machine code serves both."""
-    rows.flags.writeable = False
-    return rows
-
-
-def _compile(function: Function, **options: Any) -> Function:
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
+    """Numba's dispatcher for a function, with the options that all kernels share."""
     options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
     try:
-        compiled = numba.njit(cache=True, **options)(function)
+        return numba.njit(cache=True, **options)(function)
     except RuntimeError:
         # Neither the package's folder nor the user's cache is writable: compile at every start.
-        compiled = numba.njit(**options)(function)
-    return cast(Function, compiled)
+        return numba.njit(**options)(function)
 
 
 def _register(function: Function, **options: Any) -> Function:

@@ -1,0 +1,25 @@
+"""The one place where numba is configured and extended."""
+
+from online_poss._jit.calls import direct
+from online_poss._jit.kernels import (
+    Floats,
+    Ints,
+    allocating,
+    inlined,
+    inner,
+    kernel,
+    routine,
+    vector_kernel,
+)
+
+__all__ = [
+    "Floats",
+    "Ints",
+    "allocating",
+    "direct",
+    "inlined",
+    "inner",
+    "kernel",
+    "routine",
+    "vector_kernel",
+]

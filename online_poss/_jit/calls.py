@@ -1,0 +1,143 @@
+"""Calls into kernels that cost next to nothing.
+
+Numba checks the type of every argument, and wraps every array in a counted reference of its own.
+For one event that takes longer than the mathematics.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar, overload
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typeconv import Conversion
+from numba.extending import box, lower_cast, models, register_model
+
+from online_poss._jit.cpython import HEAD, ITEMS, OBJECT, Object, Reference, call, word
+from online_poss._jit.kernels import compiled
+
+Result = TypeVar("Result")
+
+_DATA, _SHAPE = HEAD, HEAD + 2  # words of NumPy's public PyArrayObject
+_TP_NEW = 65  # the slot of `__new__` in Python's stable API
+_ANNOTATED = {bool: types.boolean, int: types.int64, float: types.float64, Object: OBJECT}
+
+
+@overload
+def direct(kernel: Callable[..., Result]) -> Callable[..., Result]: ...
+@overload
+def direct(kernel: Callable[..., Any], returns: type[Result]) -> Callable[..., Result]: ...
+def direct(kernel: Any, returns: Any = None) -> Any:
+    """A kernel's machine code, for the arrays of its first call.
+
+    Nothing checks their types again, so arrays must be the caller's own, and C-contiguous. The
+    kernel borrows them, alone or in named tuples, and must not return them. It sees bytes as an
+    array of floats, which it must not change. With `returns`, its floats come back as that named
+    tuple.
+    """
+
+    def first_call(*arguments: Any) -> Any:
+        parameters = inspect.signature(kernel.py_func).parameters.values()
+        kinds = {p.name: _kind(p, value) for p, value in zip(parameters, arguments, strict=True)}
+        # Declaring a parameter's type makes numba convert the argument, by `_borrow`.
+        declared = {name: k.seen_as for name, k in kinds.items() if isinstance(k, _Loan)}
+        signature = _Named(returns)(*kinds.values()) if returns else tuple(kinds.values())
+        code = compiled(kernel.py_func, locals=declared).compile(signature)
+        entry.__setstate__((code, (), {}, None))  # later calls pass through no Python frame
+        return code(*arguments)
+
+    entry: Any = functools.partial(first_call)
+    return entry
+
+
+class _Loan(Reference):
+    """A Python object that a kernel sees as an array, or as a tuple of arrays."""
+
+    def __init__(self, seen_as: Any, is_bytes: bool = False) -> None:
+        super().__init__(f"{'bytes' if is_bytes else 'loan'} as {seen_as}")
+        self.seen_as, self.is_bytes = seen_as, is_bytes
+
+    def can_convert_to(self, context: Any, other: Any) -> Conversion | None:
+        return Conversion.safe if other == self.seen_as else None
+
+
+class _Named(types.UniTuple):
+    """Floats that reach Python as a named tuple, without a call to its `__new__` in Python."""
+
+    def __init__(self, cls: Any) -> None:
+        self.cls = cls
+        super().__init__(types.float64, len(cls._fields))
+
+    @property
+    def key(self) -> Any:
+        return self.cls
+
+
+register_model(_Loan)(models.OpaqueModel)
+register_model(_Named)(models.UniTupleModel)
+
+
+def _kind(parameter: inspect.Parameter, value: Any) -> Any:
+    if parameter.annotation in _ANNOTATED:
+        return _ANNOTATED[parameter.annotation]
+    if isinstance(value, bytes):
+        return _Loan(types.float64[::1], is_bytes=True)
+    return _Loan(_seen_as(value))
+
+
+def _seen_as(value: Any) -> Any:
+    if hasattr(value, "_fields"):
+        return types.BaseTuple.from_types([*map(_seen_as, value)], type(value))
+    return numba.typeof(value) if isinstance(value, np.ndarray) else OBJECT
+
+
+@lower_cast(_Loan, types.Array)
+@lower_cast(_Loan, types.BaseTuple)
+def _borrow(context: Any, builder: Any, loan: _Loan, kind: Any, pointer: Any) -> Any:
+    """Write the instructions that find an object's arrays where they lie."""
+    python, size = context.get_python_api(builder), cgutils.intp_t
+    if kind == OBJECT:
+        return pointer
+    if not isinstance(kind, types.Array):
+        parts = [
+            _borrow(context, builder, loan, part, word(builder, pointer, ITEMS + place))
+            for place, part in enumerate(kind)
+        ]
+        return context.make_tuple(builder, kind, parts)
+
+    item = size(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
+    if loan.is_bytes:
+        data = python.bytes_as_string(pointer)
+        shape = [builder.udiv(word(builder, pointer, HEAD, size), item)]
+    else:
+        data, lengths = word(builder, pointer, _DATA), word(builder, pointer, _SHAPE)
+        shape = [word(builder, lengths, axis, size) for axis in range(kind.ndim)]
+    strides = [item]
+    for length in reversed(shape[1:]):
+        strides.insert(0, builder.mul(length, strides[0]))
+    array = context.make_array(kind)(context, builder)
+    data = builder.bitcast(data, array.data.type)
+    context.populate_array(
+        array, data=data, shape=shape, strides=strides, itemsize=item, meminfo=None
+    )
+    return array._getvalue()
+
+
+@box(_Named)
+def _name(kind: _Named, floats: Any, c: Any) -> Any:
+    """Write the instructions for `tuple.__new__(cls, floats)`."""
+    python, pointer = c.pyapi, cgutils.voidptr_t
+    cls = c.env_manager.read_const(c.env_manager.add_const(kind.cls))
+    plain = c.box(types.UniTuple(kind.dtype, kind.count), floats)
+    arguments = python.tuple_pack([plain])
+    base = python.get_c_object("PyTuple_Type")
+    slot = ir.FunctionType(pointer, [pointer] * 3).as_pointer()
+    new = call(c.builder, "PyType_GetSlot", slot, base, cgutils.int32_t(_TP_NEW))
+    named = c.builder.call(new, [cls, arguments, pointer(None)])
+    python.decref(arguments)
+    python.decref(plain)
+    return named
