@@ -8,6 +8,7 @@ from online_poss._jit.kernels import (
     inlined,
     inner,
     kernel,
+    ordered,
     routine,
     vector_kernel,
 )
@@ -20,6 +21,7 @@ __all__ = [
     "inlined",
     "inner",
     "kernel",
+    "ordered",
     "routine",
     "vector_kernel",
 ]

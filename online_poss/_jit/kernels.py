@@ -23,7 +23,7 @@ def vector_kernel(function: Function) -> Function:
     return compiled(function, fastmath={"reassoc", "contract"})
 
 
-# The next four mark plain Python that kernels may call. With no entry point of its own for Python,
+# The next five mark plain Python that kernels may call. With no entry point of its own for Python,
 # such a function compiles far sooner.
 
 
@@ -45,6 +45,11 @@ def routine(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A `routine` so short that calling it would cost more than running it."""
     return _register(function, _nrt=False, forceinline=True)
+
+
+def ordered(function: Function) -> Function:
+    """An `inlined` function whose sums keep their order, even within a `vector_kernel`."""
+    return _register(function, _nrt=False, forceinline=True, fastmath={"contract"})
 
 
 def compiled(function: Callable[..., Any], **options: Any) -> Any:

@@ -142,8 +142,9 @@ class TableClassifier(CountingClassifier):
             self._widen()
             key = key[: 8 * self._width]
         cells = self._cells
-        if key in cells:
-            cells[key] = tallied(self._faded(key), number, w), self._clock
+        if cell := cells.get(key):
+            counts = cell[0] if self._decay == 1.0 else self._faded(key)
+            cells[key] = tallied(counts, number, w), self._clock
             cells.move_to_end(key)
         elif self._is_complete(key):
             cells[key] = (0.0,) * number + (w,), self._clock
@@ -152,7 +153,7 @@ class TableClassifier(CountingClassifier):
 
     def _is_complete(self, key: bytes) -> bool:
         """Whether each category has a code. Those past the limit must not pool their evidence."""
-        if _UNSEEN not in key:
+        if not self._schema.nominal or _UNSEEN not in key:
             return True
         values = zip(self._schema.features, array.array("d", key), strict=True)
         return not any(isinstance(f, Nominal) and value == UNSEEN for f, value in values)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_poss._jit import Ints, inlined, kernel
+from online_poss._jit import Floats, Ints, inlined, kernel
 from online_poss._jit import cpython as c
 from online_poss._jit.cpython import Object
 from online_poss.features.kinds import Nominal, Numeric
@@ -29,13 +29,15 @@ class Layout(NamedTuple):
     codes: Object  # for each feature, the dict of its recurring categories, or None
     positions: Object
     order: Ints  # the position of each key of the last event, which the next usually shares
+    row: Floats  # scratch
     types: Object = _TYPES
 
 
 def lay_out(features: list[Numeric | Nominal]) -> Layout:
     names = tuple(feature.name for feature in features)
     codes = tuple(f.recurring if isinstance(f, Nominal) else None for f in features)
-    return Layout(names, codes, {name: j for j, name in enumerate(names)}, np.arange(len(names)))
+    positions = {name: position for position, name in enumerate(names)}
+    return Layout(names, codes, positions, np.arange(len(names)), np.empty(len(names)))
 
 
 @kernel
@@ -44,16 +46,19 @@ def read(x: Object, layout: Layout) -> Object:
 
     For any other event it is empty.
     """
-    names, codes, positions, order, types = layout
-    row, cursor = np.empty(len(order)), 0
-    if _kind(x, types, _DICT) != _DICT or c.dict_size(x) > len(row):
+    names, codes, positions, order, row, types = layout
+    if not _is(x, _DICT, types) or not len(row):
         return c.as_bytes(row[:0])
     for position in range(len(row)):
         row[position] = MISSING
-    for i in range(c.dict_size(x)):
+    cursor = 0
+    for count in range(c.dict_size(x)):
+        i = min(count, len(row) - 1)
         cursor, name, value = c.next_item(x, cursor)
+        if _is(value, _NONE, types):  # even of a feature that is not known
+            continue
         if name is not c.tuple_item(names, order[i]):
-            if _kind(name, types, _STR) == _OTHER:
+            if _kind(name, types) == _OTHER:
                 return c.as_bytes(row[:0])
             found = c.look_up(positions, name)
             if c.is_null(found):
@@ -67,11 +72,7 @@ def read(x: Object, layout: Layout) -> Object:
 
 @inlined
 def _read_value(value: Object, codes: Object, types: Object) -> float:
-    is_nominal = _kind(codes, types, _DICT) == _DICT
-    kind = _kind(value, types, _NONE)
-    if kind == _NONE:
-        return MISSING
-    number = _UNFAMILIAR
+    kind, number = _kind(value, types), _UNFAMILIAR
     if _FLOAT <= kind < _OTHER:
         number = c.int_as_float(value) if _INT <= kind <= _BOOL else c.as_float(value)
         if number == -1.0 and not c.is_null(c.error()):  # an integer too large for a float
@@ -79,16 +80,21 @@ def _read_value(value: Object, codes: Object, types: Object) -> float:
             return _UNFAMILIAR
     if math.isnan(number):
         return MISSING
-    if not is_nominal or kind == _OTHER:
+    if _is(codes, _NONE, types) or kind == _OTHER:
         return number + 0.0
     code = c.look_up(codes, value)
     return _UNFAMILIAR if c.is_null(code) else c.as_float(code)
 
 
 @inlined
-def _kind(value: Object, types: Object, first: int) -> int:
-    """The place of a value's exact type in `_TYPES`, from `first` on."""
-    for kind in range(first, _OTHER):
-        if c.type_of(value) is c.tuple_item(types, kind):
+def _kind(value: Object, types: Object) -> int:
+    """The place in `_TYPES` of a string's or a number's type."""
+    for kind in range(_STR, _OTHER):
+        if _is(value, kind, types):
             return kind
     return _OTHER
+
+
+@inlined
+def _is(value: Object, kind: int, types: Object) -> bool:
+    return c.type_of(value) is c.tuple_item(types, kind)

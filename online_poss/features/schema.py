@@ -61,6 +61,8 @@ class Schema:
     revision
         Rises whenever a feature or a category is added, or a category first recurs. A new value of
         an identifier does not count.
+    nominal
+        The nominal features.
     watched
         Whether some numeric feature may yet turn out to number the rows.
     """
@@ -167,7 +169,7 @@ class Schema:
         """Whether learning an event that has been read would leave the schema as it is."""
         if self.watched or len(row) > self._width:
             return False
-        for feature in self._nominal:
+        for feature in self.nominal:
             value = x.get(feature.name)
             if value not in feature.recurring and not is_missing(value):
                 return False
@@ -248,7 +250,7 @@ class Schema:
         """Rebuild what the quick way needs."""
         self._width = len(self.features)
         self._layout = familiar.lay_out(self.features)
-        self._nominal = [f for f in self.features if isinstance(f, Nominal)]
+        self.nominal = [f for f in self.features if isinstance(f, Nominal)]
         self.watched = any(isinstance(f, Numeric) and f.run is not None for f in self.features)
 
 

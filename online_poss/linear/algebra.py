@@ -32,6 +32,19 @@ def times(matrix: Floats, vector: Floats) -> Floats:
 
 
 @vector_kernel
+def times_both(matrix: Floats, u: Floats, v: Floats) -> tuple[Floats, Floats]:
+    """M·u and M·v, from one reading of M."""
+    first, second = np.empty(len(matrix)), np.empty(len(matrix))
+    for i in range(len(matrix)):
+        with_u = with_v = 0.0
+        for j in range(len(u)):
+            with_u += matrix[i, j] * u[j]
+            with_v += matrix[i, j] * v[j]
+        first[i], second[i] = with_u, with_v
+    return first, second
+
+
+@vector_kernel
 def transposed_times(matrix: Floats, vector: Floats) -> Floats:
     """Mᵀ·v."""
     result = np.zeros(matrix.shape[1])

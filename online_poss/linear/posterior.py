@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_poss._jit import Floats, inner, kernel
+from online_poss._jit import Floats, inner, kernel, vector_kernel
 from online_poss.linear.algebra import dot, mix, times
+from online_poss.linear.series import log_one_plus, long_odds
 
 BLOCK = 128  # rows that are taken at a time, so that they stay in cache
 
@@ -27,7 +28,12 @@ class Posterior(NamedTuple):
 @inner
 def chances(t: float) -> tuple[float, float]:
     """σ(t) and σ(−t), each with all its digits."""
-    odds = math.exp(-abs(t))
+    return chances_at(t, math.exp(-abs(t)))
+
+
+@inner
+def chances_at(t: float, odds: float) -> tuple[float, float]:
+    """`chances`, given exp(−|t|)."""
     likely = 1.0 / (1.0 + odds)
     return (likely, odds * likely) if t >= 0.0 else (odds * likely, likely)
 
@@ -42,17 +48,26 @@ def evaluate(posterior: Posterior, theta: Floats) -> tuple[float, Floats, Floats
     curvature = np.empty(len(rows))
     for start in range(0, len(rows), BLOCK):
         block = rows[start : start + BLOCK]
-        logits, slopes = np.dot(block, theta), np.empty(len(block))
-        for i in range(len(block)):
-            t, zeros, ones = logits[i], scale * weights[start + i, 0], scale * weights[start + i, 1]
-            p, q = chances(t)
-            unlikely = min(p, q)
-            least_loss = unlikely if unlikely < 1e-8 else -math.log(1.0 - unlikely)
-            value += (zeros if t > 0.0 else ones) * abs(t) + (zeros + ones) * least_loss
-            slopes[i] = zeros * p - ones * q
-            curvature[start + i] = (zeros + ones) * p * q
+        loss, slopes = _losses(
+            np.dot(block, theta), weights[start:].ravel(), scale, curvature[start:]
+        )
+        value += loss
         gradient = mix(1.0, gradient, 1.0, np.dot(slopes, block))
     return value, gradient, curvature
+
+
+@vector_kernel
+def _losses(logits: Floats, pairs: Floats, scale: float, curvature: Floats) -> tuple[float, Floats]:
+    """The rows' total loss and their slopes. It writes their curvatures."""
+    loss, slopes = 0.0, np.empty(len(logits))
+    for i in range(len(logits)):
+        t, zeros, ones = logits[i], scale * pairs[2 * i], scale * pairs[2 * i + 1]
+        odds = long_odds(t)
+        p, q = chances_at(t, odds)
+        loss += (zeros if t > 0.0 else ones) * abs(t) + (zeros + ones) * log_one_plus(odds)
+        slopes[i] = zeros * p - ones * q
+        curvature[i] = (zeros + ones) * p * q
+    return loss, slopes
 
 
 @kernel

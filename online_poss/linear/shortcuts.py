@@ -9,11 +9,12 @@ import math
 
 import numpy as np
 
-from online_poss._jit import Floats, inner, kernel
-from online_poss.linear.algebra import dot, times, transposed_times
+from online_poss._jit import Floats, inner, kernel, vector_kernel
+from online_poss.linear.algebra import dot, times, times_both, transposed_times
 from online_poss.linear.columns import expand
 from online_poss.linear.crossing import crossing, favour
-from online_poss.linear.posterior import BLOCK, Posterior, chances
+from online_poss.linear.posterior import BLOCK, Posterior, chances_at
+from online_poss.linear.series import long_odds
 from online_poss.linear.updates import Fit
 from online_poss.possibility.quadruple import Parts, split
 
@@ -135,7 +136,7 @@ def along_line(
     return plus, minus
 
 
-@inner
+@vector_kernel
 def _derivatives(
     posterior: Posterior, theta: Floats, direction: Floats
 ) -> tuple[float, float, float, float, float, float]:
@@ -145,21 +146,20 @@ def _derivatives(
     c1, c2 = dot(shrinkage, theta) - dot(pull, direction), dot(shrinkage, direction)
     c3 = c4 = c5 = turn = 0.0
     for start in range(0, len(rows), BLOCK):
-        block = rows[start : start + BLOCK]
-        logits, moves = np.dot(block, theta), np.dot(block, direction)
-        for i in range(len(block)):
-            zeros, ones = scale * weights[start + i, 0], scale * weights[start + i, 1]
-            (p, q), b = chances(logits[i]), moves[i]
+        logits, moves = times_both(rows[start : start + BLOCK], theta, direction)
+        pairs = weights[start:].ravel()
+        for i in range(len(logits)):
+            t, zeros, ones = logits[i], scale * pairs[2 * i], scale * pairs[2 * i + 1]
+            (p, q), b = chances_at(t, long_odds(t)), moves[i]
             second = (zeros + ones) * p * q * b * b
             c1 += (zeros * p - ones * q) * b
             c2 += second
             c3 += second * b * (q - p)
             c4 += second * b * b * (1.0 - 6.0 * p * q)
             turn += second * (b * (q - p)) ** 2
-            if abs(b) > 1.0:
-                # A row that moves far may come out of saturation, and then stands like a wall.
-                second *= math.exp(min(2.0 * abs(b) - 2.0, abs(logits[i]), 700.0))
-            c5 += second * abs(b) ** 3
+            # A row that moves far may come out of saturation, and then stands like a wall.
+            wall = min(max(2.0 * abs(b) - 2.0, 0.0), abs(t), 700.0)
+            c5 += second / long_odds(wall) * b * b * abs(b)
     return c1, c2, c3, c4, c5, turn
 
 

@@ -29,6 +29,8 @@ STATUS = np.dtype(
 # What `learn` asks of its caller. After the first two, the event is still to be learned.
 NEEDS_COLUMNS, NEEDS_ROOM, NEEDS_REFIT, DONE = range(4)
 
+_ROW_BITS = 2**40 - 1  # of a slot; the rest hold the start of the row's hash
+
 
 class Fit(NamedTuple):
     """The arrays that every event touches."""
@@ -97,17 +99,18 @@ def place(x: Floats, store: Store, n_rows: int) -> int:
         code = (code ^ word) * np.uint64(0x9E3779B97F4A7C15)
         code ^= code >> np.uint64(32)
     mask = len(store.slots) - 1
-    slot = np.int64(code >> np.uint64(1)) & mask
+    slot, tag = np.int64(code) & mask, np.int64(code) & ~_ROW_BITS
     while store.slots[slot]:
-        row, j = store.slots[slot] - 1, len(x) - 1
-        while j and store.rows[row, j] == x[j]:
-            j -= 1
-        if not j:
-            return row
+        if store.slots[slot] & ~_ROW_BITS == tag:  # else there is no need to fetch the row
+            row, j = (store.slots[slot] & _ROW_BITS) - 1, len(x) - 1
+            while j and store.rows[row, j] == x[j]:
+                j -= 1
+            if not j:
+                return row
         slot = (slot + 1) & mask
     if n_rows == len(store.rows):
         return -1
-    store.slots[slot] = n_rows + 1
+    store.slots[slot] = tag + n_rows + 1
     for j in range(len(x)):
         store.rows[n_rows, j] = x[j]
     return n_rows

@@ -33,22 +33,28 @@ def count_plausibility(k: float, m: float) -> float:
         return 1.0
     n = k + m
     lead = (k - m) / n
-    low, high = (math.log(lead) if lead > 0.0 else _LOG_TINY), 0.0
     start = max(lead, 0.0)
-    u = math.log(start + (1.0 - start) / (1.0 + math.sqrt(0.5 * n)))
+    pi = start + (1.0 - start) / (1.0 + math.sqrt(0.5 * n))
     if lead < 0.0:
         # R(½) bounds π₊, and is all but equal to it when small.
-        u = min(u, _log_likelihood(k, m, 0.0))
-        if u < _LOG_TINY:
+        at_half = _log_likelihood(k, m, 0.0)
+        if at_half < _LOG_TINY:
             return 0.0
+        pi = min(pi, math.exp(at_half))
+        if pi * max(n, 1.0) < 1e-15:
+            return pi
+    u, low, high = math.log(pi), (math.log(lead) if lead > 0.0 else _LOG_TINY), 0.0
     for _ in range(200):
+        gap, room, last = u - _log_likelihood(k, m, pi), 1.0 - pi, u
+        steepness = 1.0 / (1.0 - pi * pi)
+        slope = 1.0 + n * pi * (pi - lead) * steepness
+        bend = n * pi * (2.0 * pi - lead - lead * pi * pi) * steepness**2
+        halley = max(slope - 0.5 * gap * bend / slope, 0.5 * slope)  # each step triples the digits
+        u, low, high = newton_step(u, gap, halley, low, high)
         pi = math.exp(u)
-        slope = 1.0 + n * pi * (pi - lead) / (1.0 - pi * pi)
-        gap = u - _log_likelihood(k, m, pi)
-        u, low, high = newton_step(u, gap, slope, low, high)
-        if abs(gap) < 1e-6 * (1.0 - pi) or high - low < 1e-15:
+        if abs(gap) < 1e-4 * room or abs(u - last) < 1e-15:
             break
-    return math.exp(u)
+    return pi
 
 
 @inner
