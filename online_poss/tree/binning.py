@@ -9,14 +9,21 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from online_poss._jit import Floats, Ints, routine
+from online_poss._jit import Floats, Ints, inlined, routine
 from online_poss.tree.criteria import ONES, SQUARE_SUM, SUM
 
-GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0  # its multiples spread evenly, and follow no period in data
+_GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0
 
 FEW_EDGES = 16  # comparing with a fixed few in SIMD beats a binary search
 
 Bins = NDArray[np.uint32]  # indexing by unsigned numbers skips the test for negative ones
+
+
+@inlined
+def golden(n: int) -> float:
+    """The nth of a series that spreads evenly over [0, 1), and follows no period in data."""
+    turns = n * _GOLDEN
+    return turns - int(turns)
 
 
 @routine
@@ -24,10 +31,13 @@ def choose_edges(pool: Floats, anchor: float, resolution: int, edges: Floats) ->
     """Write the anchor and up to `resolution` of the pool, in order and distinct; count them."""
     size = min(len(pool), resolution)
     for j in range(size):
-        turn = j * GOLDEN
-        edges[j] = pool[j if size == len(pool) else int((turn - int(turn)) * len(pool))]
+        edges[j] = pool[j if size == len(pool) else int(golden(j) * len(pool))]
     edges[size] = anchor
-    size += 1
+    return _sort_few(edges, size + 1) if size < FEW_EDGES else _sort_many(edges, size + 1)
+
+
+@routine
+def _sort_many(edges: Floats, size: int) -> int:
     gap = size
     while gap > 1:  # Shell's sort, since numba takes seconds to compile its own
         gap = gap // 3 if gap > FEW_EDGES else 1
@@ -45,15 +55,36 @@ def choose_edges(pool: Floats, anchor: float, resolution: int, edges: Floats) ->
 
 
 @routine
+def _sort_few(edges: Floats, size: int) -> int:
+    """Sort by rank, which takes no branches; equal edges share one. It uses the spare end."""
+    for j in range(FEW_EDGES):
+        edges[j], edges[FEW_EDGES + j] = (edges[j] if j < size else math.inf), math.nan
+    for i in range(size):
+        edges[FEW_EDGES + _rank(edges[i], edges)] = edges[i]
+    distinct = 0
+    for j in range(size):
+        edges[distinct] = edges[FEW_EDGES + j]
+        distinct += not math.isnan(edges[FEW_EDGES + j])
+    return distinct
+
+
+@inlined
+def _rank(value: float, edges: Floats) -> int:
+    """How many of the few edges lie below a value."""
+    below = 0
+    for j in range(FEW_EDGES):
+        below += edges[j] < value
+    return below
+
+
+@routine
 def bin_numbers(values: Floats, edges: Floats, size: int, bins: Bins) -> None:
     """A value's bin is the number of edges below it, of the first `size`."""
     if size <= FEW_EDGES:
         for j in range(size, FEW_EDGES):
             edges[j] = math.inf
         for i in range(len(values)):
-            below = 0
-            for j in range(FEW_EDGES):
-                below += edges[j] < values[i]
+            below = _rank(values[i], edges)
             bins[i] = size + 1 if math.isnan(values[i]) else below
         return
     for i in range(len(values)):

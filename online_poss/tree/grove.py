@@ -9,8 +9,8 @@ from online_poss._jit import Floats, direct
 from online_poss.features.kinds import Nominal
 from online_poss.features.schema import MIB, Schema
 from online_poss.features.values import MISSING
-from online_poss.tree.binning import GOLDEN
-from online_poss.tree.grower import absorb, absorb_many, grow
+from online_poss.tree.grower import grow
+from online_poss.tree.intake import INTAKE, absorb, absorb_many
 from online_poss.tree.nodes import NO_ROW, NODE, NONE, ROOT, TARGET, Nodes, relink
 
 # Shares of max_size. The schema has a quarter, and the rest is for copies while arrays grow.
@@ -29,12 +29,6 @@ class Grove:
     ----------
     nodes, stats, rows, links
         See `nodes.py`.
-    size
-        How many rows are stored. There is always room for one more.
-    rate
-        The share of all events that is stored: 1 until the store first fills up.
-    clock
-        How many events have been learned.
     """
 
     nodes: Nodes
@@ -48,43 +42,39 @@ class Grove:
         self.nominal = np.zeros(0, dtype=bool)
         self.rows = np.empty((16, 2))
         self.links = np.zeros((len(seeds), 16), dtype=np.int32)
-        self.size, self.rate, self.clock = 0, 1.0, 0
+        self._intake = self._start_intake(rate=1.0)
         self._plant(seeds, 3 if self.regression else 2)
         self._prepare()
+
+    @property
+    def size(self) -> int:
+        """How many rows are stored. There is always room for one more."""
+        return int(self._intake["size"][0])
+
+    @property
+    def rate(self) -> float:
+        """The share of all events that is stored."""
+        return float(self._intake["rate"][0])
 
     def learn(self, row: bytes, target: float, weight: float) -> None:
         """Learn one packed row that the schema has just learned."""
         if len(row) != 8 * self._width:
             self._fit_features()
             row = row[: 8 * self._width]  # features past the schema's limit are not learned
-        self.clock += 1
-        if self.rate == 1.0 or self.clock * GOLDEN % 1.0 < self.rate:
-            place = self.size
-            self.size += 1
-        else:
-            place = NO_ROW
-        nodes, stats, rows = self.nodes, self.stats, self.rows
-        if _absorb(nodes, stats, rows, self.links, place, row, target, weight, self.regression):
-            self._grow(_BUDGET)
-        if self.size == self._capacity:
-            self._make_room()
+        if _absorb(
+            self.nodes, self.stats, self.rows, self.links, self._intake, row, target, weight
+        ):
+            self._tend()
 
     def learn_many(self, rows: Floats, targets: Any, weights: Floats) -> None:
         """`learn` each row."""
         if rows.shape[1] != self._width:
             self._fit_features()
-        block, rate, done = _contiguous(rows, targets, weights), math.nan, 0
+        block, done = _contiguous(rows, targets, weights), 0
         while done < len(rows):
-            if rate != self.rate:
-                rate = self.rate
-                kept = (self.clock + 1 - done + np.arange(len(rows))) * GOLDEN % 1.0 < rate
-            arrays = self.nodes, self.stats, self.rows, self.links
-            end, self.size = _absorb_many(*arrays, self.size, done, *block, kept, self.regression)
-            self.clock += end - done
-            done = end
-            self._grow(_BUDGET)
-            if self.size == self._capacity:
-                self._make_room()
+            arrays = self.nodes, self.stats, self.rows, self.links, self._intake
+            done = _absorb_many(*arrays, *block, done)
+            self._tend()
 
     def hold(self) -> None:
         """Let the roots gather rows without splitting, until `release`."""
@@ -102,9 +92,8 @@ class Grove:
 
     def recount(self, rows: Floats, targets: Any, weights: Floats) -> None:
         """Add rows to the stats alone."""
-        block, kept = _contiguous(rows, targets, weights), np.zeros(len(rows), dtype=bool)
-        arrays = self.nodes, self.stats, self.rows, self.links
-        _absorb_many(*arrays, self.size, 0, *block, kept, self.regression)
+        arrays = self.nodes, self.stats, self.rows, self.links, self._start_intake(rate=0.0)
+        _absorb_many(*arrays, *_contiguous(rows, targets, weights), 0)
 
     def fit_classes(self, n_classes: int) -> None:
         """Make room for the counts of so many classes."""
@@ -129,9 +118,9 @@ class Grove:
             "stats": self.stats,
             "rows": self.rows[: self.size],
             "links": self.links[:, : self.size].copy(),
-            "capacity": self._capacity,
+            "capacity": len(self.rows),
             "rate": self.rate,
-            "clock": self.clock,
+            "clock": int(self._intake["clock"][0]),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -139,10 +128,18 @@ class Grove:
         self.nodes = np.zeros(len(self.stats), dtype=NODE)
         for name, values in state["nodes"].items():
             self.nodes[name] = values
-        self.rows, self.links, self.size = state["rows"], state["links"], len(state["rows"])
-        self.rate, self.clock = state["rate"], state["clock"]
+        self.rows, self.links = state["rows"], state["links"]
+        self._intake = self._start_intake(state["rate"], state["clock"], len(self.rows))
         self._move_rows(state["capacity"], self.rows.shape[1])
         self._fit_features()
+
+    def _start_intake(self, rate: float, clock: int = 0, size: int = 0) -> np.ndarray:
+        return np.array([(clock, size, rate, self.regression)], dtype=INTAKE)
+
+    def _tend(self) -> None:
+        self._grow(_BUDGET)
+        if self.size == len(self.rows):
+            self._make_room()
 
     def _fit_features(self) -> None:
         """Take in the schema's new features, which were missing in the rows so far."""
@@ -183,16 +180,15 @@ class Grove:
 
     def _make_room(self) -> None:
         columns = self.rows.shape[1]
-        capacity = min(2 * self._capacity, self._row_limit(columns))
-        if capacity > self._capacity:
+        capacity = min(2 * len(self.rows), self._row_limit(columns))
+        if capacity > len(self.rows):
             self._move_rows(capacity, columns)
-            self._prepare()
         else:
             self._thin()
 
     def _thin(self) -> None:
         """Drop rows at random, and store fewer from now on: the rest stay a fair sample."""
-        chance = np.random.default_rng([self.clock, self.size])
+        chance = np.random.default_rng([int(self._intake["clock"][0]), self.size])
         kept = np.sort(chance.permutation(self.size)[: int(_SURVIVORS * self.size)])
         renumbered = np.full(self.size, NO_ROW)
         renumbered[kept] = np.arange(len(kept))
@@ -200,7 +196,7 @@ class Grove:
         for start in range(0, len(kept), step := len(kept) // 8 + 1):  # in pieces, to copy little
             piece = kept[start : start + step]
             self.rows[start : start + len(piece)] = self.rows[piece]
-        self.size, self.rate = len(kept), self.rate * _SURVIVORS
+        self._intake["size"], self._intake["rate"] = len(kept), self.rate * _SURVIVORS
         self._prepare()
 
     def _move_rows(self, capacity: int, columns: int) -> None:
@@ -221,7 +217,7 @@ class Grove:
 
     def _prepare(self) -> None:
         """Rebuild what follows from the state."""
-        self._capacity, self._width = len(self.rows), len(self.nominal)
+        self._width = len(self.nominal)
         self.rules["categorical"] = self.nominal.any()
         # Regrowing from a sample loses counts, so then a standing split gets the benefit of doubt.
         self.rules["loyalty"] = 0.0 if self.rate == 1.0 else 0.1

@@ -1,22 +1,18 @@
-"""Learning: events go down the trees, and the nodes that fall due are decided afresh."""
+"""The nodes that have fallen due are decided afresh."""
 
 import math
 
 import numpy as np
 from numpy.typing import NDArray
 
-from online_poss._jit import Floats, Ints, inlined, kernel, routine
+from online_poss._jit import Floats, Ints, kernel, routine
 from online_poss.features.schema import MAX_CATEGORIES
 from online_poss.tree.criteria import class_sample, number_sample
 from online_poss.tree.decision import decide, features_to_try
 from online_poss.tree.nodes import (
-    COUNT,
-    MEAN,
     NO_CATEGORY,
     NO_ROW,
     NONE,
-    ROOT,
-    SQUARES,
     TARGET,
     WEIGHT,
     Flags,
@@ -35,78 +31,6 @@ from online_poss.tree.rule import Rule
 from online_poss.tree.search import LEFT, NEITHER, NO_SPLIT, Split, make_scratch
 
 _NEWBORN = -math.inf  # the wait of a leaf whose first look is part of its parent's
-_ORDINARY = 5.0  # up to a class of one in five, or a squared deviation of five variances
-
-
-@kernel
-def absorb(
-    nodes: Nodes,
-    stats: Floats,
-    rows: Floats,
-    links: Links,
-    row: int,
-    values: Floats,
-    target: float,
-    weight: float,
-    regression: bool,
-) -> bool:
-    """Count an event on its way down each tree, and tell whether the grower has work.
-
-    It is stored as this `row`, or only counted if that is NO_ROW.
-    """
-    kept = row != NO_ROW
-    if kept:
-        for feature in range(rows.shape[1] - 2):
-            rows[row, feature] = values[feature] if feature < len(values) else math.nan
-        rows[row, TARGET], rows[row, WEIGHT] = target, weight
-    idle = nodes[NONE].queued == NONE  # otherwise new work might free a node that is in the queue
-    for tree in range(len(links)):
-        i, due = ROOT + tree, NONE
-        while True:
-            node = nodes[i]
-            observe(stats, i, target, weight, regression)
-            if kept:
-                is_leaf = node.first == NONE
-                node.wait -= weight * (_surprise(stats, i, target, regression) if is_leaf else 1.0)
-            if due == NONE and node.wait <= 0.0 and _is_mixed(stats, i, regression):
-                due = i
-            child = branch(nodes, i, values[node.feature]) if node.first != NONE else NONE
-            if child == NONE:
-                break
-            i = child
-        if kept:
-            links[tree, row], node.row = node.row, row
-            if idle and due != NONE:
-                enqueue(nodes, due)
-            if idle and i != due and node.first != NONE and node.nominal:
-                enqueue(nodes, i)  # a new category, which needs a leaf
-    return nodes[NONE].queued != NONE
-
-
-@inlined
-def _surprise(stats: Floats, i: int, target: float, regression: bool) -> float:
-    """How many ordinary rows this one counts as, toward the next look at its leaf.
-
-    Otherwise a large leaf would stay sure, and wrong, for long after a new kind of case arrives.
-    """
-    if regression:
-        oddness = (target - stats[i, MEAN]) ** 2 / stats[i, SQUARES] * stats[i, COUNT]
-    else:
-        oddness = 0.0
-        for label in range(stats.shape[1]):
-            oddness += stats[i, label]
-        oddness /= stats[i, int(target)]
-    return min(oddness / _ORDINARY, 1e100) if oddness > _ORDINARY else 1.0
-
-
-@inlined
-def _is_mixed(stats: Floats, i: int, regression: bool) -> bool:
-    if regression:
-        return stats[i, SQUARES] > 0.0
-    present = 0
-    for label in range(stats.shape[1]):
-        present += stats[i, label] > 0.0
-    return present > 1
 
 
 @kernel
@@ -228,30 +152,3 @@ def _index_children(nodes: Nodes, i: int, child_of: Ints) -> None:
         if nodes[child].category != NO_CATEGORY:
             child_of[nodes[child].category] = child
         child = nodes[child].sibling
-
-
-@kernel
-def absorb_many(
-    nodes: Nodes,
-    stats: Floats,
-    rows: Floats,
-    links: Links,
-    size: int,
-    start: int,
-    block: Floats,
-    targets: Floats,
-    weights: Floats,
-    kept: Flags,
-    regression: bool,
-) -> tuple[int, int]:
-    """`absorb` the rows of a block from `start`, until the store is full or the grower has work.
-
-    Gives the next row of the block, and how many rows are then stored.
-    """
-    for i in range(start, len(block)):
-        row = size if kept[i] else NO_ROW
-        due = absorb(nodes, stats, rows, links, row, block[i], targets[i], weights[i], regression)
-        size += kept[i]
-        if due or size == len(rows):
-            return i + 1, size
-    return len(block), size

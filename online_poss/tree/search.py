@@ -64,7 +64,7 @@ def make_scratch(sample: Sample, rule: Rule) -> Scratch:
         np.empty(size),
         np.empty(size, np.uint32),
         np.empty(MAX_CATEGORIES + 1 if rule.categorical else 0, np.int64),
-        np.empty(edges + binning.FEW_EDGES),
+        np.empty(edges + 2 * binning.FEW_EDGES),
         np.empty((max(edges + 2, categories), columns)),
         np.empty((edges, 2)),
         np.empty((2, columns)),
