@@ -14,7 +14,7 @@ from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
 from online_poss.features.kinds import Nominal
 from online_poss.features.schema import MIB, Schema
-from online_poss.features.values import MISSING, UNSEEN, Event, read_weight, show, warn
+from online_poss.features.values import MISSING, UNSEEN, Event, group, read_weight, show, warn
 
 _MAX_BYTES = 70 * MIB  # with the schema's quarter, under 100 MiB
 _UNSEEN = array.array("d", [UNSEEN]).tobytes()
@@ -86,7 +86,7 @@ class TableClassifier(CountingClassifier):
 
     def _observed_frame(self, frame: Frame) -> tuple[list[Sequence[float]], np.ndarray]:
         rows, width = frame.read(self._schema), len(self._schema.features)
-        distinct, which = _group(_keys(rows[:, :width]))
+        distinct, which = group(_keys(rows[:, :width]))
         which[(rows[:, width:] == UNSEEN).any(axis=1)] = len(distinct)
         return [*map(self._faded, distinct), []], which
 
@@ -103,29 +103,28 @@ class TableClassifier(CountingClassifier):
     def _count_many(self, keys: list[bytes], numbers: Ints, weights: Floats) -> None:
         """`_count` for each key; a cell at a time where nothing fades or is forgotten meanwhile."""
         self._widen()
-        distinct, which = _group(keys)
+        distinct, which = group(keys)
         # A category past the limit always comes in a block of one, which `_count` screens.
         if self._decay < 1.0 or len(self._cells) + len(distinct) > self._room() or len(keys) == 1:
             for key, number, w in zip(keys, numbers.tolist(), weights.tolist(), strict=True):
                 self._count(key, number, w)
             return
-        counts = self._padded(map(self._faded, distinct), len(distinct))
+        counts = self._padded(map(self._faded, distinct))
         np.add.at(counts, (which, numbers), weights)
         last = np.zeros(len(distinct), np.int64)
         np.maximum.at(last, which, np.arange(len(keys)))
+        cells = list(
+            zip(map(tuple, counts.tolist()), (self._clock + last + 1).tolist(), strict=True)
+        )
         for place in last.argsort().tolist():
-            self._cells[distinct[place]] = (
-                tuple(counts[place].tolist()),
-                self._clock + int(last[place]) + 1,
-            )
+            self._cells[distinct[place]] = cells[place]
             self._cells.move_to_end(distinct[place])
         self._clock += len(keys)
 
-    def _padded(self, cells: Iterable[Counts], size: int) -> Floats:
-        counts = np.zeros((size, len(self._classes)))
-        for i, cell in enumerate(cells):
-            counts[i, : len(cell)] = cell
-        return counts
+    def _padded(self, cells: Iterable[Counts]) -> Floats:
+        zeros = (0.0,) * len(self._classes)
+        padded = [cell + zeros[len(cell) :] for cell in cells]
+        return np.array(padded).reshape(len(padded), len(zeros))
 
     def _faded(self, key: bytes) -> Counts:
         cell = self._cells.get(key)
@@ -191,7 +190,7 @@ class TableClassifier(CountingClassifier):
 
     def _export(self) -> dict[str, Any]:
         rows = self._rows()
-        counts = self._padded((cell for cell, _ in self._cells.values()), len(rows))
+        counts = self._padded(cell for cell, _ in self._cells.values())
         return {
             "schema": self._schema.export(),
             "classes": self._classes.labels,
@@ -217,9 +216,3 @@ def _keys(rows: Floats) -> list[bytes]:
         return [b""] * len(rows)
     rows = np.ascontiguousarray(np.where(np.isnan(rows), MISSING, rows + 0.0))
     return rows.view(f"V{8 * rows.shape[1]}").ravel().tolist()
-
-
-def _group(keys: list[bytes]) -> tuple[list[bytes], Ints]:
-    """The distinct keys, and which of them each key is."""
-    places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
-    return list(places), np.fromiter(map(places.__getitem__, keys), np.int64, len(keys))

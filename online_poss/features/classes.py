@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from online_poss._jit import Ints
-from online_poss.features.values import is_missing, plain, show, sort_key
+from online_poss.features.values import group, is_missing, plain, show, sort_key
 
 MAX_CLASSES = 1_000
 
@@ -86,10 +86,9 @@ class Classes:
         return len(self.labels) - 1
 
     def add_all(self, labels: Sequence[Any]) -> Ints:
-        """`add` for each label."""
-        for label in _distinct(labels):
-            self.add(label)
-        return np.fromiter(map(self.numbers.__getitem__, labels), np.int64, len(labels))
+        """`add` for each label, once they have passed `check`."""
+        distinct, which = group(labels)
+        return np.array([self.add(label) for label in distinct], dtype=np.int64)[which]
 
     def check(self, labels: Sequence[Any]) -> None:
         """Raise what learning all these labels would raise, and change nothing."""

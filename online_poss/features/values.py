@@ -1,18 +1,22 @@
 """Single values: what is missing, what is a number, and what is refused."""
 
+import collections
 import contextlib
 import decimal
 import enum
+import itertools
 import math
 import numbers
 import reprlib
 import sys
 import warnings
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
+
+from online_poss._jit import Ints
 
 Event = Mapping[Any, Any]
 
@@ -71,6 +75,13 @@ def sort_key(value: Hashable) -> tuple[str, Any]:
     if isinstance(value, frozenset):  # its repr changes from process to process
         return "frozenset", sorted(map(sort_key, value))
     return type(value).__name__, repr(value)
+
+
+def group(values: Sequence[Any]) -> tuple[list[Any], Ints]:
+    """The distinct values in order of arrival, and which of them each value is."""
+    places: dict[Any, int] = collections.defaultdict(itertools.count().__next__)
+    which = np.fromiter(map(places.__getitem__, values), np.int64, len(values))
+    return list(places), which
 
 
 def read_number(name: Hashable, value: Any) -> float:

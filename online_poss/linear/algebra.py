@@ -48,7 +48,13 @@ def times_both(matrix: Floats, u: Floats, v: Floats) -> tuple[Floats, Floats]:
 def transposed_times(matrix: Floats, vector: Floats) -> Floats:
     """Mᵀ·v."""
     result = np.zeros(matrix.shape[1])
-    for i in range(len(vector)):
+    whole = len(vector) - len(vector) % 4
+    for i in range(0, whole, 4):  # four rows at a time, since writing the result costs the most
+        a, b, c, d = vector[i], vector[i + 1], vector[i + 2], vector[i + 3]
+        rows = matrix[i : i + 4]
+        for j in range(len(result)):
+            result[j] += a * rows[0, j] + b * rows[1, j] + c * rows[2, j] + d * rows[3, j]
+    for i in range(whole, len(vector)):
         scale = vector[i]
         for j in range(len(result)):
             result[j] += matrix[i, j] * scale
@@ -62,6 +68,14 @@ def mix(a: float, u: Floats, b: float, v: Floats) -> Floats:
     for j in range(len(u)):
         result[j] = a * u[j] + b * v[j]
     return result
+
+
+@vector_kernel
+def add_scaled(matrix: Floats, scale: float, other: Floats) -> None:
+    """M += scale·N."""
+    for i in range(len(matrix)):
+        for j in range(matrix.shape[1]):
+            matrix[i, j] += scale * other[i, j]
 
 
 @vector_kernel

@@ -10,11 +10,11 @@ from online_poss._jit import Floats, Ints
 from online_poss.features.schema import MIB, Schema
 from online_poss.linear import updates
 from online_poss.linear.algebra import inverse_factor
-from online_poss.linear.columns import CATEGORY, COLUMN, INTERCEPT_PRIOR, NUMBER, add_prior
+from online_poss.linear.columns import CATEGORY, COLUMN, INTERCEPT_PRIOR, NUMBER
 from online_poss.linear.design import Design, off_centre
 from online_poss.linear.newton import CAREFUL, Effort, find_mode
 from online_poss.linear.posterior import Posterior, evaluate, hessian
-from online_poss.linear.updates import STATUS, Fit, Store
+from online_poss.linear.updates import STATUS, Fit, Store, posterior_of
 
 _LEAST_L2 = 1e-12  # stands in for 0, so that separable data have a best fit to measure from
 _LEAST_TOL = 1e-9
@@ -42,13 +42,9 @@ class Evidence:
         self.store = Store(np.zeros((0, 1)), np.zeros((0, 2)), np.zeros(1, np.int64))
         self._folded, self._folded_pull = np.zeros((1, 1)), np.zeros(1)
 
-    def posterior(self) -> Posterior:
-        """The exact posterior as of now. It shares the rows, so it lasts until the next change."""
-        status = self.fit.status[0]
-        scale = 1.0 / float(status["gain"])
-        precision = scale * self._folded
-        add_prior(precision, self.fit.columns, self.l2)
-        return Posterior(*self._stored(), scale, precision, scale * self._folded_pull)
+    def arrays(self) -> tuple[Fit, Store, Floats, Floats]:
+        """What `posterior_of` takes."""
+        return self.fit, self.store, self._folded, self._folded_pull
 
     def make_columns(self, values: Floats) -> list[Hashable]:
         """Let the columns store this row; name the features that the limit leaves out."""
@@ -189,7 +185,7 @@ class Evidence:
             for weighted in (self._stored()[1], self._folded, self._folded_pull):
                 weighted /= gain
             status["gain"] = 1.0
-        posterior = self.posterior()
+        posterior = posterior_of(*self.arrays())
         effort = effort or self.effort
         mode = find_mode(posterior, theta, factor, effort)
         theta[:] = mode.theta

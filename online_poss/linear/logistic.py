@@ -23,6 +23,7 @@ from online_poss.possibility.quadruple import IGNORANCE, Parts, Quadruple
 _SUREST_LOGIT = 36.0  # past this a probability would round to 1
 
 _learn = direct(updates.learn)
+_learn_rows = direct(updates.learn_rows)
 _quick_parts = direct(shortcuts.quick_parts, Quadruple)
 _quick_logit = direct(shortcuts.quick_logit)
 
@@ -201,16 +202,9 @@ class LogisticRegression(Classifier):
         for start, rows in frame.learn(self._schema, weights):
             if self._schema.revision != self._revision:
                 self._serve(NEEDS_COLUMNS, rows[0])
-            i = 0
+            i, block = 0, (rows, numbers[start:], weights[start:])
             while i < len(rows):
-                i, need = updates.learn_rows(
-                    rows,
-                    numbers[start:],
-                    weights[start:],
-                    i,
-                    evidence.fit,
-                    evidence.store,
-                )
+                i, need = _learn_rows(*block, i, evidence.fit, evidence.store)
                 if need != DONE:
                     i += self._serve(need, rows[i])
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from online_poss._jit import Floats, inner, kernel, vector_kernel
-from online_poss.linear.algebra import dot, mix, times
+from online_poss.linear.algebra import dot, mix, times, transposed_times
 from online_poss.linear.series import log_one_plus, long_odds
 
 BLOCK = 128  # rows that are taken at a time, so that they stay in cache
@@ -49,10 +49,10 @@ def evaluate(posterior: Posterior, theta: Floats) -> tuple[float, Floats, Floats
     for start in range(0, len(rows), BLOCK):
         block = rows[start : start + BLOCK]
         loss, slopes = _losses(
-            np.dot(block, theta), weights[start:].ravel(), scale, curvature[start:]
+            times(block, theta), weights[start:].ravel(), scale, curvature[start:]
         )
         value += loss
-        gradient = mix(1.0, gradient, 1.0, np.dot(slopes, block))
+        gradient = mix(1.0, gradient, 1.0, transposed_times(block, slopes))
     return value, gradient, curvature
 
 
@@ -70,20 +70,11 @@ def _losses(logits: Floats, pairs: Floats, scale: float, curvature: Floats) -> t
     return loss, slopes
 
 
-@kernel
 def hessian(posterior: Posterior, curvature: Floats) -> Floats:
     """H, from the curvatures that `evaluate` gave."""
     rows, total = posterior.rows, posterior.precision.copy()
-    size = len(total)
-    for start in range(0, len(rows), BLOCK):
-        block = rows[start : start + BLOCK]
-        weighted = np.empty(block.shape)
-        for i in range(len(block)):
-            h = curvature[start + i]
-            for j in range(size):
-                weighted[i, j] = h * block[i, j]
-        part = np.dot(weighted.T, block)
-        for i in range(size):
-            for j in range(size):
-                total[i, j] += part[i, j]
+    step = min(max(len(rows) // 8, BLOCK), 8 * BLOCK)  # in pieces, to copy little
+    for start in range(0, len(rows), step):
+        block = rows[start : start + step]
+        total += (curvature[start : start + step, None] * block).T @ block
     return total

@@ -5,13 +5,16 @@ import math
 
 import numpy as np
 
-from online_poss._jit import Floats
+from online_poss._jit import Floats, direct
 from online_poss.linear import newton, shortcuts
 from online_poss.linear.algebra import dot, inverse_factor, times
 from online_poss.linear.columns import expand
 from online_poss.linear.evidence import Evidence
-from online_poss.linear.posterior import chances, evaluate, hessian
+from online_poss.linear.posterior import Posterior, chances, evaluate, hessian
+from online_poss.linear.updates import posterior_of
 from online_poss.possibility.models import parametric_plausibilities
+
+_along_line, _expand = direct(shortcuts.along_line), direct(expand)
 
 
 class Queries:
@@ -19,22 +22,22 @@ class Queries:
 
     def __init__(self, evidence: Evidence) -> None:
         self._evidence = evidence
-        self._posterior = evidence.posterior()
         self._last: tuple[bytes, tuple[float, float]] | None = None
 
     def plausibilities(self, packed: bytes) -> tuple[float, float]:
         """π₊ and π₋ within tol: from one pass if that will do, else from the exact profile."""
         if (last := self._last) and last[0] == packed:
             return last[1]
-        evidence, (x, unknown) = self._evidence, self._expand(packed)
+        evidence = self._evidence
         if evidence.effort is newton.CAREFUL:
             estimates = (0.0, math.inf), (0.0, math.inf)  # one line can miss a saturated row
         else:
-            estimates = shortcuts.along_line(x, unknown, evidence.fit, self._posterior)
-        plus, minus = (
-            pi if error <= evidence.tol else self._exact(side, unknown)
-            for side, (pi, error) in zip((x, -x), estimates, strict=True)
-        )
+            estimates = _along_line(packed, *evidence.arrays())
+        (plus, plus_error), (minus, minus_error) = estimates
+        if not plus_error <= evidence.tol:
+            plus = self._exact(packed, 1.0)
+        if not minus_error <= evidence.tol:
+            minus = self._exact(packed, -1.0)
         self._last = packed, (plus, minus)
         return plus, minus
 
@@ -63,8 +66,13 @@ class Queries:
             log_posterior, probability, np.zeros(len(x) + 1), seed=seed
         )
 
-    def _exact(self, x: Floats, unknown: float) -> float:
-        return newton.plausibility(self._posterior, self._mode, x, unknown, self._evidence.effort)
+    def _exact(self, packed: bytes, sign: float) -> float:
+        (x, unknown), effort = self._expand(packed), self._evidence.effort
+        return newton.plausibility(self._posterior, self._mode, sign * x, unknown, effort)
+
+    @functools.cached_property
+    def _posterior(self) -> Posterior:
+        return posterior_of(*self._evidence.arrays())
 
     @functools.cached_property
     def _mode(self) -> newton.Mode:
@@ -78,5 +86,5 @@ class Queries:
         return newton.find_mode(self._posterior, theta, factor, newton.CAREFUL)
 
     def _expand(self, packed: bytes) -> tuple[Floats, float]:
-        x, novelty, _ = expand(np.frombuffer(packed), self._evidence.fit.columns)
+        x, novelty, _ = _expand(packed, self._evidence.fit.columns)
         return x, novelty / self._evidence.l2

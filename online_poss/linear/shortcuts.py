@@ -15,7 +15,7 @@ from online_poss.linear.columns import expand
 from online_poss.linear.crossing import crossing, favour
 from online_poss.linear.posterior import BLOCK, Posterior, chances_at
 from online_poss.linear.series import long_odds
-from online_poss.linear.updates import Fit
+from online_poss.linear.updates import Fit, Store, posterior_of
 from online_poss.possibility.quadruple import Parts, split
 
 Estimate = tuple[float, float]  # a plausibility, and how far off it may be
@@ -111,15 +111,16 @@ def _sensitivity(pi: float, s: float, spread: float) -> float:
 
 @kernel
 def along_line(
-    x: Floats, unknown: float, fit: Fit, posterior: Posterior
+    values: Floats, fit: Fit, store: Store, folded: Floats, folded_pull: Floats
 ) -> tuple[Estimate, Estimate]:
     """π₊ and π₋, each with its error, from one pass over the rows.
 
     The pass gives the true derivatives of f along Σx, the line on which the profile sets out. That
     corrects the skew, and to first order all that has gone stale since the last refit.
     """
-    status = fit.status[0]
-    whitened = times(fit.factor, x)
+    status, posterior = fit.status[0], posterior_of(fit, store, folded, folded_pull)
+    x, novelty, _ = expand(values, fit.columns)
+    whitened, unknown = times(fit.factor, x), novelty / status.l2
     v = dot(whitened, whitened)
     spread = math.sqrt(v + unknown)
     direction = transposed_times(fit.factor, whitened)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from online_poss._jit import Floats, Ints, inner, kernel
-from online_poss.linear.algebra import add_outer, dot, times, transposed_times
-from online_poss.linear.columns import NUMBER, expand
-from online_poss.linear.posterior import chances
+from online_poss.linear.algebra import add_outer, add_scaled, dot, mix, times, transposed_times
+from online_poss.linear.columns import NUMBER, add_prior, expand
+from online_poss.linear.posterior import Posterior, chances
 
 STATUS = np.dtype(
     [
@@ -47,6 +47,18 @@ class Store(NamedTuple):
     rows: Floats
     weights: Floats
     slots: Ints
+
+
+@inner
+def posterior_of(fit: Fit, store: Store, folded: Floats, folded_pull: Floats) -> Posterior:
+    """The exact posterior as of now. It shares the rows, so it lasts until the next change."""
+    status = fit.status[0]
+    n_rows, scale = status["n_rows"], 1.0 / status["gain"]
+    precision = np.zeros(folded.shape)
+    add_scaled(precision, scale, folded)
+    add_prior(precision, fit.columns, status["l2"])
+    rows, weights = store.rows[:n_rows], store.weights[:n_rows]
+    return Posterior(rows, weights, scale, precision, mix(scale, folded_pull, 0.0, folded_pull))
 
 
 @kernel
