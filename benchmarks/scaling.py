@@ -5,11 +5,12 @@ import statistics
 import sys
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
-from benchmarks._common import river_logistic, table, time_per_event
+from benchmarks._common import race, river_logistic, table, time_per_event
 from benchmarks._streams import binarised, gaussian
 from benchmarks.speed import PROBABILITY, QUADRUPLE, side_by_side
 from online_poss import Coin, LogisticRegression, Pairwise, TableClassifier
@@ -85,21 +86,28 @@ def frames(kind) -> tuple:
     """The loop gets its dicts ready made."""
     stream = binarised(gaussian(100_000)) if kind is TableClassifier else gaussian(100_000)
     X, y = pd.DataFrame([x for x, _ in stream]), pd.Series([y for _, y in stream])
-    looped, framed = kind(), kind()
-    kind().learn_many(X[:500], y[:500])
-    ratios = [
-        seconds(lambda: [looped.learn_one(*row) for row in stream])
-        / seconds(framed.learn_many, X, y)
-    ]
+    model = kind()
+    model.learn_many(X, y)
+
+    def learn_rows():
+        learn = kind().learn_one
+        for x, label in stream:
+            learn(x, label)
+
+    ratios = [times_faster(lambda: kind().learn_many(X, y), learn_rows)]
     for name in ("predict", "predict_proba", "predict_quadruple"):
-        one, many = getattr(looped, f"{name}_one"), getattr(framed, f"{name}_many")
-        one(stream[0][0]), many(X[:10])
-        ratios.append(seconds(lambda one=one: [one(x) for x, _ in stream]) / seconds(many, X))
+        one, many = getattr(model, f"{name}_one"), getattr(model, f"{name}_many")
+        ratios.append(times_faster(partial(many, X), lambda one=one: [one(x) for x, _ in stream]))
     return kind.__name__, *ratios
 
 
-def seconds(function, *arguments) -> float:
+def times_faster(framed, looped) -> float:
+    times = race({"frame": partial(seconds, framed), "loop": partial(seconds, looped)}, rounds=5)
+    return times["loop"] / times["frame"]
+
+
+def seconds(function) -> float:
     gc.collect()
     start = time.perf_counter()
-    function(*arguments)
+    function()
     return time.perf_counter() - start

@@ -7,6 +7,7 @@ For one event that takes longer than the mathematics.
 import functools
 import inspect
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, TypeVar, overload
 
 import numba
@@ -46,7 +47,7 @@ def direct(kernel: Any, returns: Any = None) -> Any:
         # Declaring a parameter's type makes numba convert the argument, by `_borrow`.
         declared = {name: k.seen_as for name, k in kinds.items() if isinstance(k, _Loan)}
         signature = _Named(returns)(*kinds.values()) if returns else tuple(kinds.values())
-        code = compiled(kernel.py_func, locals=declared).compile(signature)
+        code = compiled(_twin(kernel.py_func, returns), locals=declared).compile(signature)
         entry.__setstate__((code, (), {}, None))  # later calls pass through no Python frame
         return code(*arguments)
 
@@ -79,6 +80,13 @@ class _Named(types.UniTuple):
 
 register_model(_Loan)(models.OpaqueModel)
 register_model(_Named)(models.UniTupleModel)
+
+
+def _twin(function: Any, returns: Any) -> Any:
+    """A copy under its own name, which numba's cache and symbols cannot take for the original."""
+    twin = FunctionType(function.__code__, function.__globals__)
+    twin.__qualname__ = f"{function.__qualname__}_direct{returns.__name__ if returns else ''}"
+    return twin
 
 
 def _kind(parameter: inspect.Parameter, value: Any) -> Any:

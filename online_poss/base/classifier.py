@@ -77,8 +77,9 @@ class Classifier(Persistent, base.MiniBatchClassifier):
 
     def predict_many(self, X: Any) -> Any:
         """`predict_one` for each row, as a series."""
-        frame = Frame(X)
-        labels = [label for _, chunk in frame.chunks() for label in self._predict_frame(chunk)]
+        frame, labels = Frame(X), []
+        for _, chunk in frame.chunks():
+            labels += self._predict_frame(chunk)
         return frame.series(labels, "prediction")
 
     def predict_proba_many(self, X: Any) -> Any:

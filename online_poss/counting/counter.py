@@ -12,7 +12,7 @@ from online_poss.base.classifier import Classifier
 from online_poss.features.classes import Classes, read_label
 from online_poss.features.frames import Frame
 from online_poss.features.values import Event, sort_key
-from online_poss.possibility.counts import count_parts, count_parts_many
+from online_poss.possibility.counts import MEMO, count_parts_many, recalled_parts
 from online_poss.possibility.quadruple import IGNORANCE, Quadruple
 
 Counts = tuple[float, ...]  # tuples of numbers cost the garbage collector nothing
@@ -21,7 +21,7 @@ Prior = float | Mapping[Any, float]
 _SMOOTHING = 0.5  # Jeffreys' pseudo-count, for probabilities only
 _ALMOST_ONE = 1.0 - 2.0**-53
 
-_parts = direct(count_parts, Quadruple)
+_parts = direct(recalled_parts, Quadruple)
 
 
 class CountingClassifier(Classifier):
@@ -63,11 +63,11 @@ class CountingClassifier(Classifier):
                 return IGNORANCE
             counts = self._with_prior(counts)
         k, m = self._against_rest(counts, label)
-        return _parts(k, m)
+        return _parts(k, m, MEMO)
 
     def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
         counts, number = self._with_prior(self._observed(x)), self._classes.known
-        return [_parts(counts[number[a]], counts[number[b]]) for a, b in pairs]
+        return [_parts(counts[number[a]], counts[number[b]], MEMO) for a, b in pairs]
 
     def _predict_frame(self, frame: Frame) -> list[Any]:
         distinct, which = self._observed_frame(frame)

@@ -113,11 +113,9 @@ class TableClassifier(CountingClassifier):
         np.add.at(counts, (which, numbers), weights)
         last = np.zeros(len(distinct), np.int64)
         np.maximum.at(last, which, np.arange(len(keys)))
-        cells = list(
-            zip(map(tuple, counts.tolist()), (self._clock + last + 1).tolist(), strict=True)
-        )
+        totals, clocks = counts.tolist(), (self._clock + last + 1).tolist()
         for place in last.argsort().tolist():
-            self._cells[distinct[place]] = cells[place]
+            self._cells[distinct[place]] = tuple(totals[place]), clocks[place]
             self._cells.move_to_end(distinct[place])
         self._clock += len(keys)
 

@@ -114,7 +114,7 @@ class Frame:
                     if len(schema.features) != width:
                         break
             start += done
-            step = min(2 * done + 16, _CHUNK_CELLS // (width + 1) + 1)
+            step = min(8 * done + 16, _CHUNK_CELLS // (width + 1) + 1)
 
     def series(self, values: Sequence[Any], name: str) -> Any:
         """One result for each row, as a series of the frame's own library."""

@@ -25,7 +25,9 @@ _SUREST_LOGIT = 36.0  # past this a probability would round to 1
 _learn = direct(updates.learn)
 _learn_rows = direct(updates.learn_rows)
 _quick_parts = direct(shortcuts.quick_parts, Quadruple)
+_quick_parts_many = direct(shortcuts.quick_parts_many)
 _quick_logit = direct(shortcuts.quick_logit)
+_quick_logit_many = direct(shortcuts.quick_logit_many)
 
 
 class LogisticRegression(Classifier):
@@ -213,7 +215,8 @@ class LogisticRegression(Classifier):
             return super()._predict_frame(frame)
         first, second = self._classes.known
         parts = self._quadruple_frame(frame, first)
-        predictions = [first if wins else second for wins in (parts[:, 0] > 0).tolist()]
+        labels = np.fromiter((first, second), object, 2)
+        predictions = labels[(parts[:, 0] == 0).astype(int)].tolist()
         ties = np.flatnonzero(parts[:, 0] == parts[:, 1])
         for i, label in zip(ties, super()._predict_frame(frame[ties]), strict=True):
             predictions[i] = label
@@ -222,7 +225,7 @@ class LogisticRegression(Classifier):
     def _proba_frame(self, frame: Frame) -> Floats:
         if len(self._classes.known) < 2 or not self.tol:
             return super()._proba_frame(frame)
-        logits = shortcuts.quick_logit_many(frame.read(self._schema), self._evidence.fit)
+        logits = _quick_logit_many(frame.read(self._schema), self._evidence.fit)
         signs = np.array([1.0 if number else -1.0 for number in self._classes.known.values()])
         return 1 / (1 + np.exp(-signs * logits[:, None].clip(-_SUREST_LOGIT, _SUREST_LOGIT)))
 
@@ -230,7 +233,7 @@ class LogisticRegression(Classifier):
         if not self._classes.labels or self.solver == "cma":
             return super()._quadruple_frame(frame, label)
         rows, about = frame.read(self._schema), self._about(label)
-        parts = shortcuts.quick_parts_many(rows, about, self._evidence.fit)
+        parts = _quick_parts_many(rows, about, self._evidence.fit)
         for i in np.flatnonzero(parts[:, 0] == UNSURE):
             parts[i] = self._slow_parts(rows[i].tobytes(), about)
         return parts

@@ -11,6 +11,9 @@ from online_poss.possibility.roots import newton_step
 
 _LOG_TINY = -700.0
 
+# Rows of k, m, π₊ and π₋. All models share it: it cannot go stale, and kernels run one at a time.
+MEMO = np.full((2**14, 4), math.nan)
+
 
 def count_plausibilities(positives: float, negatives: float) -> tuple[float, float]:
     """π₊ and π₋ after so many positive and negative outcomes, which may be weighted.
@@ -76,6 +79,17 @@ def _scaled_log(count: float, shift: float) -> float:
 def count_parts(k: float, m: float) -> Parts:
     """The quadruple's parts for k positives and m negatives."""
     return split(count_plausibility(k, m), count_plausibility(m, k))
+
+
+@kernel
+def recalled_parts(k: float, m: float, memo: Floats) -> Parts:
+    """`count_parts` through `MEMO`, since the same counts come up again and again."""
+    bits = np.float64(k + math.pi * m).view(np.uint64)
+    entry = memo[bits * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(50)]
+    if entry[0] != k or entry[1] != m:
+        entry[0], entry[1] = k, m
+        entry[2], entry[3] = count_plausibility(k, m), count_plausibility(m, k)
+    return split(entry[2], entry[3])
 
 
 @kernel

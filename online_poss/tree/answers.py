@@ -3,7 +3,7 @@
 import numpy as np
 
 from online_poss._jit import Floats, Ints, kernel, routine
-from online_poss.possibility.counts import count_parts
+from online_poss.possibility.counts import recalled_parts
 from online_poss.possibility.quadruple import Parts
 from online_poss.tree.nodes import NONE, ROOT, Nodes, step
 
@@ -49,7 +49,9 @@ def probabilities(nodes: Nodes, stats: Floats, trees: int, row: Floats, q: int) 
 
 
 @kernel
-def parts(nodes: Nodes, stats: Floats, trees: int, row: Floats, label: int, opponent: int) -> Parts:
+def parts(
+    nodes: Nodes, stats: Floats, trees: int, row: Floats, label: int, opponent: int, memo: Floats
+) -> Parts:
     """The quadruple's parts for one class against another.
 
     It is the mean of the leaves' quadruples, except that preferences which cancel out become
@@ -59,7 +61,7 @@ def parts(nodes: Nodes, stats: Floats, trees: int, row: Floats, label: int, oppo
     for tree in range(trees):
         leaf = locate(nodes, tree, row)
         k, m = _sides(stats, leaf, label, opponent)
-        for_it, against, chance, ignorance = count_parts(k, m)
+        for_it, against, chance, ignorance = recalled_parts(k, m, memo)
         positive += for_it
         negative += against
         aleatoric += chance
@@ -90,7 +92,7 @@ def _sides(stats: Floats, leaf: int, label: int, opponent: int) -> tuple[float, 
 
 
 @kernel
-def leader(nodes: Nodes, stats: Floats, trees: int, row: Floats, order: Ints) -> int:
+def leader(nodes: Nodes, stats: Floats, trees: int, row: Floats, order: Ints, memo: Floats) -> int:
     """The preferred class; of equals the most probable, and then the first in `order`."""
     support = np.empty(len(order))
     for label in order:
@@ -101,7 +103,8 @@ def leader(nodes: Nodes, stats: Floats, trees: int, row: Floats, order: Ints) ->
             if trees == 1:  # the preference rises with the count
                 support[label] = stats[leaf, label]
             else:
-                for_it, against, _, _ = count_parts(*_sides(stats, leaf, label, REST))
+                k, m = _sides(stats, leaf, label, REST)
+                for_it, against, _, _ = recalled_parts(k, m, memo)
                 support[label] += for_it - against
     best, ties = order[0], 0
     for label in order:
@@ -128,19 +131,23 @@ def probabilities_many(nodes: Nodes, stats: Floats, trees: int, rows: Floats, q:
 
 
 @kernel
-def parts_many(nodes: Nodes, stats: Floats, trees: int, rows: Floats, labels: Ints) -> Floats:
+def parts_many(
+    nodes: Nodes, stats: Floats, trees: int, rows: Floats, labels: Ints, memo: Floats
+) -> Floats:
     """`parts` for each row and its label, against the rest."""
     found = np.empty((len(rows), 4))
     for i in range(len(rows)):
-        quadruple = parts(nodes, stats, trees, rows[i], labels[i], REST)
+        quadruple = parts(nodes, stats, trees, rows[i], labels[i], REST, memo)
         found[i, 0], found[i, 1], found[i, 2], found[i, 3] = quadruple
     return found
 
 
 @kernel
-def leader_many(nodes: Nodes, stats: Floats, trees: int, rows: Floats, order: Ints) -> Ints:
+def leader_many(
+    nodes: Nodes, stats: Floats, trees: int, rows: Floats, order: Ints, memo: Floats
+) -> Ints:
     """`leader` for each row."""
     found = np.empty(len(rows), np.int64)
     for i in range(len(rows)):
-        found[i] = leader(nodes, stats, trees, rows[i], order)
+        found[i] = leader(nodes, stats, trees, rows[i], order, memo)
     return found

@@ -10,14 +10,16 @@ from online_poss.base.classifier import Classifier
 from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
 from online_poss.features.values import Event, read_weight
+from online_poss.possibility.counts import MEMO
 from online_poss.possibility.quadruple import Quadruple
 from online_poss.tree import answers
 from online_poss.tree.answers import LEADER, REST, UNMET
 from online_poss.tree.model import TreeModel
 
-_leader = direct(answers.leader)
-_parts = direct(answers.parts, Quadruple)
+_leader, _leader_many = direct(answers.leader), direct(answers.leader_many)
+_parts, _parts_many = direct(answers.parts, Quadruple), direct(answers.parts_many)
 _probabilities = direct(answers.probabilities)
+_probabilities_many = direct(answers.probabilities_many)
 
 
 class VotingTrees(TreeModel, Classifier):
@@ -36,7 +38,7 @@ class VotingTrees(TreeModel, Classifier):
 
     def predict_one(self, x: Event, **kwargs: Any) -> Any:
         query = self._query(x)
-        return self._labels[_leader(*query, self._order)] if self._labels else None
+        return self._labels[_leader(*query, self._order, MEMO)] if self._labels else None
 
     def predict_proba_one(self, x: Event, **kwargs: Any) -> dict[Any, float]:
         chances = _probabilities(*self._query(x), len(self._labels)).tolist()
@@ -47,28 +49,28 @@ class VotingTrees(TreeModel, Classifier):
         row = schema.read(x)
         number = self._default if label is None else self._number(label)
         if trees > 1 and number == LEADER:
-            number = _leader(grove.nodes, grove.stats, trees, row, self._order)
-        return _parts(grove.nodes, grove.stats, trees, row, number, REST)
+            number = _leader(grove.nodes, grove.stats, trees, row, self._order, MEMO)
+        return _parts(grove.nodes, grove.stats, trees, row, number, REST, MEMO)
 
     def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
         query, number = self._query(x), self._classes.known
-        return [_parts(*query, number[a], number[b]) for a, b in pairs]
+        return [_parts(*query, number[a], number[b], MEMO) for a, b in pairs]
 
     def _predict_frame(self, frame: Frame) -> list[Any]:
         query = self._query_frame(frame)
         if not self._labels:
             return [None] * len(frame)
-        return [self._labels[i] for i in answers.leader_many(*query, self._order).tolist()]
+        return [self._labels[i] for i in _leader_many(*query, self._order, MEMO).tolist()]
 
     def _proba_frame(self, frame: Frame) -> Floats:
-        chances = answers.probabilities_many(*self._query_frame(frame), len(self._labels))
+        chances = _probabilities_many(*self._query_frame(frame), len(self._labels))
         return chances[:, self._order]
 
     def _quadruple_frame(self, frame: Frame, label: Hashable) -> Floats:
         query, number = self._query_frame(frame), self._number(label)
         if number == LEADER and self._trees > 1:
-            return answers.parts_many(*query, answers.leader_many(*query, self._order))
-        return answers.parts_many(*query, np.full(len(frame), number))
+            return _parts_many(*query, _leader_many(*query, self._order, MEMO), MEMO)
+        return _parts_many(*query, np.full(len(frame), number), MEMO)
 
     def _query(self, x: Event) -> tuple[Any, Floats, int, bytes]:
         grove, schema = self._grove, self._schema

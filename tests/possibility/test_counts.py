@@ -7,6 +7,7 @@ import pytest
 
 from online_poss import Quadruple
 from online_poss.possibility import count_plausibilities
+from online_poss.possibility.counts import MEMO, count_parts, recalled_parts
 
 REFERENCE = [
     (0, 0, 1, 1),
@@ -64,3 +65,16 @@ def test_a_known_probability_leaves_only_chance(p):
 def test_refuses_what_is_not_a_count(count):
     with pytest.raises(ValueError, match="positives"):
         count_plausibilities(count, 1)
+
+
+def test_the_memo_gives_what_the_search_gives():
+    rng = np.random.default_rng(0)
+    pairs = rng.integers(0, 250, (3 * len(MEMO), 2)) * rng.choice([1.0, 0.5], (3 * len(MEMO), 1))
+    memo = np.full_like(MEMO, np.nan)
+    assert all(recalled_parts(k, m, memo) == count_parts(k, m) for k, m in pairs.tolist())
+    assert np.isfinite(memo).mean() > 0.8  # the hash spreads them
+
+
+def test_a_huge_and_lopsided_count_leaves_only_its_frequency():
+    k, m = 6.885721016823808e17, 8940808877.984236
+    assert count_plausibilities(k, m) == pytest.approx(((k - m) / (k + m), 0.0), abs=1e-12)
