@@ -18,7 +18,18 @@ from numba.core import cgutils
 from numba.core.typeconv import Conversion
 from numba.extending import box, lower_cast, models, register_model
 
-from online_poss._jit.cpython import HEAD, ITEMS, OBJECT, Object, Reference, call, word
+from online_poss._jit.cpython import (
+    FLOATS,
+    HEAD,
+    ITEMS,
+    OBJECT,
+    Object,
+    Reference,
+    call,
+    contents,
+    view,
+    word,
+)
 from online_poss._jit.kernels import compiled
 
 Result = TypeVar("Result")
@@ -35,13 +46,15 @@ def direct(kernel: Callable[..., Any], returns: type[Result]) -> Callable[..., R
 def direct(kernel: Any, returns: Any = None) -> Any:
     """A kernel's machine code, for the arrays of its first call.
 
-    Nothing checks their types again, so arrays must be the caller's own, and C-contiguous. The
-    kernel borrows them, alone or in named tuples, and must not return them. It sees bytes as an
-    array of floats, which it must not change. With `returns`, its floats come back as that named
-    tuple.
+    Nothing checks their types again, so they must be C-contiguous arrays that this package made.
+    The kernel borrows them, alone or in named tuples, and must not return them. It sees bytes as an
+    array of floats, which it must not change. Its other parameters must be annotated as `bool`,
+    `int`, `float` or `Object`. With `returns`, its floats come back as that named tuple.
     """
 
     def first_call(*arguments: Any) -> Any:
+        if not hasattr(kernel, "py_func"):
+            raise RuntimeError("online_poss needs numba's compiler, so unset NUMBA_DISABLE_JIT")
         parameters = inspect.signature(kernel.py_func).parameters.values()
         kinds = {p.name: _kind(p, value) for p, value in zip(parameters, arguments, strict=True)}
         # Declaring a parameter's type makes numba convert the argument, by `_borrow`.
@@ -93,7 +106,7 @@ def _kind(parameter: inspect.Parameter, value: Any) -> Any:
     if parameter.annotation in _ANNOTATED:
         return _ANNOTATED[parameter.annotation]
     if isinstance(value, bytes):
-        return _Loan(types.float64[::1], is_bytes=True)
+        return _Loan(FLOATS, is_bytes=True)
     return _Loan(_seen_as(value))
 
 
@@ -107,7 +120,7 @@ def _seen_as(value: Any) -> Any:
 @lower_cast(_Loan, types.BaseTuple)
 def _borrow(context: Any, builder: Any, loan: _Loan, kind: Any, pointer: Any) -> Any:
     """Write the instructions that find an object's arrays where they lie."""
-    python, size = context.get_python_api(builder), cgutils.intp_t
+    size = cgutils.intp_t
     if kind == OBJECT:
         return pointer
     if not isinstance(kind, types.Array):
@@ -117,22 +130,12 @@ def _borrow(context: Any, builder: Any, loan: _Loan, kind: Any, pointer: Any) ->
         ]
         return context.make_tuple(builder, kind, parts)
 
-    item = size(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
     if loan.is_bytes:
-        data = python.bytes_as_string(pointer)
-        shape = [builder.udiv(word(builder, pointer, HEAD, size), item)]
-    else:
-        data, lengths = word(builder, pointer, _DATA), word(builder, pointer, _SHAPE)
-        shape = [word(builder, lengths, axis, size) for axis in range(kind.ndim)]
-    strides = [item]
-    for length in reversed(shape[1:]):
-        strides.insert(0, builder.mul(length, strides[0]))
-    array = context.make_array(kind)(context, builder)
-    data = builder.bitcast(data, array.data.type)
-    context.populate_array(
-        array, data=data, shape=shape, strides=strides, itemsize=item, meminfo=None
-    )
-    return array._getvalue()
+        length = builder.udiv(word(builder, pointer, HEAD, size), size(8))
+        return view(context, builder, kind, contents(builder, pointer), [length])
+    lengths = word(builder, pointer, _SHAPE)
+    shape = [word(builder, lengths, axis, size) for axis in range(kind.ndim)]
+    return view(context, builder, kind, word(builder, pointer, _DATA), shape)
 
 
 @box(_Named)

@@ -1,7 +1,7 @@
 """Python objects inside kernels, through Python's C API.
 
-A kernel holds the interpreter's lock and only borrows its objects. So it must not run Python code
-meanwhile, which could free them.
+A kernel holds the interpreter's lock and only borrows its objects, so nobody may change them
+meanwhile. It avoids their methods in Python, during which another thread could run.
 """
 
 from collections.abc import Callable
@@ -29,6 +29,7 @@ unbox(Reference)(lambda _, pointer, c: NativeValue(pointer))
 box(Reference)(lambda _, pointer, c: pointer)
 
 OBJECT = Reference("object")
+FLOATS = types.float64[::1]
 _INT, _FLOAT = types.intp, types.float64
 _function: Any = types.ExternalFunction
 
@@ -38,7 +39,7 @@ int_as_float = _function("PyLong_AsDouble", _FLOAT(OBJECT))
 clear_error = _function("PyErr_Clear", types.void())
 error = _function("PyErr_Occurred", OBJECT())
 look_up = _function("PyDict_GetItem", OBJECT(OBJECT, OBJECT))
-dict_size = _function("PyDict_Size", _INT(OBJECT))
+release = _function("Py_DecRef", types.void(OBJECT))
 
 
 # Such a function takes numba's types, and gives a signature and a writer of the instructions.
@@ -69,13 +70,13 @@ def tuple_item(_: Any, items: Any, place: Any) -> Any:
 
 @_intrinsic
 def next_item(_: Any, mapping: Any, cursor: Any) -> Any:
-    """The cursor after the next item of a dict, its key and its value. The first cursor is 0."""
+    """A dict's next cursor, key and value. Cursors start at 0; past the end, the key is null."""
 
     def write(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         places = [
             cgutils.alloca_once_value(builder, args[1]),
-            cgutils.alloca_once(builder, cgutils.voidptr_t),
-            cgutils.alloca_once(builder, cgutils.voidptr_t),
+            cgutils.alloca_once_value(builder, cgutils.voidptr_t(None)),
+            cgutils.alloca_once_value(builder, cgutils.voidptr_t(None)),
         ]
         call(builder, "PyDict_Next", cgutils.int32_t, args[0], *places)
         return context.make_tuple(builder, signature.return_type, [*map(builder.load, places)])
@@ -84,17 +85,40 @@ def next_item(_: Any, mapping: Any, cursor: Any) -> Any:
 
 
 @_intrinsic
-def as_bytes(_: Any, values: Any) -> Any:
-    """`values.tobytes()` of a contiguous array, as a new object."""
+def new_floats(_: Any, size: Any) -> Any:
+    """New bytes with room for so many floats, and an array to fill them by. `release` or return it.
 
-    def write(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        array = context.make_array(values)(context, builder, args[0])
-        return context.get_python_api(builder).bytes_from_string_and_size(
-            builder.bitcast(array.data, cgutils.voidptr_t),
-            builder.mul(array.nitems, array.itemsize),
-        )
+    Without memory for them, the array is empty.
+    """
 
-    return OBJECT(values), write
+    def write(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        item, no_text = cgutils.intp_t(8), cgutils.voidptr_t(None)
+        python = context.get_python_api(builder)
+        packed = python.bytes_from_string_and_size(no_text, builder.mul(args[0], item))
+        length = builder.select(cgutils.is_null(builder, packed), cgutils.intp_t(0), args[0])
+        array = view(context, builder, FLOATS, contents(builder, packed), [length])
+        return context.make_tuple(builder, signature.return_type, [packed, array])
+
+    return types.Tuple((OBJECT, FLOATS))(_INT), write
+
+
+def contents(builder: Any, packed: Any) -> Any:
+    """Write the instruction that finds the first byte of a bytes object."""
+    return builder.gep(packed, [cgutils.intp_t(bytes.__basicsize__ - 1)])
+
+
+def view(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) -> Any:
+    """Write the instructions for a C-contiguous array that does not own its data."""
+    item = cgutils.intp_t(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
+    strides = [item]
+    for length in reversed(shape[1:]):
+        strides.insert(0, builder.mul(length, strides[0]))
+    array = context.make_array(kind)(context, builder)
+    data = builder.bitcast(data, array.data.type)
+    context.populate_array(
+        array, data=data, shape=shape, strides=strides, itemsize=item, meminfo=None
+    )
+    return array._getvalue()
 
 
 def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:

@@ -14,7 +14,7 @@ from online_poss._jit.cpython import Object
 from online_poss.features.kinds import Nominal, Numeric
 from online_poss.features.values import MISSING
 
-# Hashing, comparing or converting these runs no Python code. From `_FLOAT` on they are numbers.
+# The types that the kernel knows. From `_STR` on they hash in C, and from `_FLOAT` on are numbers.
 _TYPES = dict, type(None), str, float, int, bool, np.float64, np.float32, np.int64, np.bool_
 _DICT, _NONE, _STR, _FLOAT, _INT, _BOOL = range(6)
 _OTHER = len(_TYPES)
@@ -29,7 +29,6 @@ class Layout(NamedTuple):
     codes: Object  # for each feature, the dict of its recurring categories, or None
     positions: Object
     order: Ints  # the position of each key of the last event, which the next usually shares
-    row: Floats  # scratch
     types: Object = _TYPES
 
 
@@ -37,7 +36,7 @@ def lay_out(features: list[Numeric | Nominal]) -> Layout:
     names = tuple(feature.name for feature in features)
     codes = tuple(f.recurring if isinstance(f, Nominal) else None for f in features)
     positions = {name: position for position, name in enumerate(names)}
-    return Layout(names, codes, positions, np.arange(len(names)), np.empty(len(names)))
+    return Layout(names, codes, positions, np.arange(len(names)))
 
 
 @kernel
@@ -46,28 +45,37 @@ def read(x: Object, layout: Layout) -> Object:
 
     For any other event it is empty.
     """
-    names, codes, positions, order, row, types = layout
-    if not _is(x, _DICT, types) or not len(row):
-        return c.as_bytes(row[:0])
+    packed, row = c.new_floats(len(layout.order))
+    if len(row) and _is(x, _DICT, layout.types) and _fill(row, x, layout):
+        return packed
+    c.release(packed)
+    return c.new_floats(0)[0]
+
+
+@inlined
+def _fill(row: Floats, x: Object, layout: Layout) -> bool:
+    names, codes, positions, order, types = layout
     for position in range(len(row)):
         row[position] = MISSING
-    cursor = 0
-    for count in range(c.dict_size(x)):
-        i = min(count, len(row) - 1)
+    cursor, i = 0, -1
+    while True:
         cursor, name, value = c.next_item(x, cursor)
+        if c.is_null(name):
+            return True
+        i = min(i + 1, len(row) - 1)
         if _is(value, _NONE, types):  # even of a feature that is not known
             continue
-        if name is not c.tuple_item(names, order[i]):
+        position = order[i]
+        if name is not c.tuple_item(names, position):
             if _kind(name, types) == _OTHER:
-                return c.as_bytes(row[:0])
+                return False
             found = c.look_up(positions, name)
             if c.is_null(found):
-                return c.as_bytes(row[:0])
-            order[i] = c.as_int(found)
-        number = row[order[i]] = _read_value(value, c.tuple_item(codes, order[i]), types)
-        if math.isinf(number):
-            return c.as_bytes(row[:0])
-    return c.as_bytes(row)
+                return False
+            position = order[i] = c.as_int(found)
+        row[position] = _read_value(value, c.tuple_item(codes, position), types)
+        if math.isinf(row[position]):
+            return False
 
 
 @inlined

@@ -7,7 +7,7 @@ import numpy as np
 
 from online_poss._jit import Floats, inner, kernel, vector_kernel
 from online_poss.linear.algebra import dot, mix, times, transposed_times
-from online_poss.linear.series import log_one_plus, long_odds
+from online_poss.linear.series import lesser_odds, log_one_plus
 
 BLOCK = 128  # rows that are taken at a time, so that they stay in cache
 
@@ -62,7 +62,7 @@ def _losses(logits: Floats, pairs: Floats, scale: float, curvature: Floats) -> t
     loss, slopes = 0.0, np.empty(len(logits))
     for i in range(len(logits)):
         t, zeros, ones = logits[i], scale * pairs[2 * i], scale * pairs[2 * i + 1]
-        odds = long_odds(t)
+        odds = lesser_odds(t)
         p, q = chances_at(t, odds)
         loss += (zeros if t > 0.0 else ones) * abs(t) + (zeros + ones) * log_one_plus(odds)
         slopes[i] = zeros * p - ones * q
@@ -70,6 +70,7 @@ def _losses(logits: Floats, pairs: Floats, scale: float, curvature: Floats) -> t
     return loss, slopes
 
 
+@np.errstate(under="ignore")  # saturated rows have next to no curvature
 def hessian(posterior: Posterior, curvature: Floats) -> Floats:
     """H, from the curvatures that `evaluate` gave."""
     rows, total = posterior.rows, posterior.precision.copy()

@@ -20,8 +20,8 @@ _UNDERFLOW = 708.0
 
 
 @ordered
-def long_odds(t: float) -> float:
-    """exp(−|t|), as 2ᵏ·exp(r) for a small r."""
+def lesser_odds(t: float) -> float:
+    """The odds of the less likely side, exp(−|t|), as 2ᵏ·exp(r) for a small r."""
     k = np.floor(0.5 - abs(t) * (1.0 / math.log(2.0)))
     r = -abs(t) - k * _LN2_HEAD - k * _LN2_TAIL
     power = np.int64(np.float64(k + _EXPONENT_BIAS).view(np.int64) << 52).view(np.float64)

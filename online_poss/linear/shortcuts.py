@@ -14,7 +14,7 @@ from online_poss.linear.algebra import dot, times, times_both, transposed_times
 from online_poss.linear.columns import expand
 from online_poss.linear.crossing import crossing, favour
 from online_poss.linear.posterior import BLOCK, Posterior, chances_at
-from online_poss.linear.series import long_odds
+from online_poss.linear.series import lesser_odds
 from online_poss.linear.updates import Fit, Store, posterior_of
 from online_poss.possibility.quadruple import Parts, split
 
@@ -148,10 +148,10 @@ def _derivatives(
     c3 = c4 = c5 = turn = 0.0
     for start in range(0, len(rows), BLOCK):
         logits, moves = times_both(rows[start : start + BLOCK], theta, direction)
-        pairs = weights[start:].ravel()
+        pairs = weights[start:].ravel()  # SIMD needs to know the stride
         for i in range(len(logits)):
             t, zeros, ones = logits[i], scale * pairs[2 * i], scale * pairs[2 * i + 1]
-            (p, q), b = chances_at(t, long_odds(t)), moves[i]
+            (p, q), b = chances_at(t, lesser_odds(t)), moves[i]
             second = (zeros + ones) * p * q * b * b
             c1 += (zeros * p - ones * q) * b
             c2 += second
@@ -160,7 +160,7 @@ def _derivatives(
             turn += second * (b * (q - p)) ** 2
             # A row that moves far may come out of saturation, and then stands like a wall.
             wall = min(max(2.0 * abs(b) - 2.0, 0.0), abs(t), 700.0)
-            c5 += second / long_odds(wall) * b * b * abs(b)
+            c5 += second * b * b * abs(b) / lesser_odds(wall)  # times exp(wall)
     return c1, c2, c3, c4, c5, turn
 
 

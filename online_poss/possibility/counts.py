@@ -11,8 +11,10 @@ from online_poss.possibility.roots import newton_step
 
 _LOG_TINY = -700.0
 
-# Rows of k, m, π₊ and π₋. All models share it: it cannot go stale, and kernels run one at a time.
-MEMO = np.full((2**14, 4), math.nan)
+# Rows of k, m, π₊ and π₋. All models share it: it cannot go stale, and kernels hold the
+# interpreter's lock.
+_MEMO_BITS = 14
+MEMO = np.full((2**_MEMO_BITS, 4), math.nan)
 
 
 def count_plausibilities(positives: float, negatives: float) -> tuple[float, float]:
@@ -85,7 +87,7 @@ def count_parts(k: float, m: float) -> Parts:
 def recalled_parts(k: float, m: float, memo: Floats) -> Parts:
     """`count_parts` through `MEMO`, since the same counts come up again and again."""
     bits = np.float64(k + math.pi * m).view(np.uint64)
-    entry = memo[bits * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(50)]
+    entry = memo[bits * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _MEMO_BITS)]
     if entry[0] != k or entry[1] != m:
         entry[0], entry[1] = k, m
         entry[2], entry[3] = count_plausibility(k, m), count_plausibility(m, k)

@@ -48,7 +48,7 @@ class Grove:
 
     @property
     def size(self) -> int:
-        """How many rows are stored. There is always room for one more."""
+        """How many rows are stored."""
         return int(self._intake["size"][0])
 
     @property
@@ -174,9 +174,9 @@ class Grove:
         fresh = np.zeros(after - before, dtype=NODE)
         fresh["row"] = NO_ROW
         fresh["sibling"][:-1] = np.arange(before + 1, after)
-        fresh["sibling"][-1], self.nodes["sibling"][NONE] = self.nodes["sibling"][NONE], before
-        self.nodes = np.concatenate([self.nodes, fresh], dtype=NODE)
-        self.stats = np.pad(self.stats, [(0, after - before), (0, 0)])
+        nodes = np.concatenate([self.nodes, fresh], dtype=NODE)
+        nodes["sibling"][-1], nodes["sibling"][NONE] = nodes["sibling"][NONE], before
+        self.nodes, self.stats = nodes, np.pad(self.stats, [(0, after - before), (0, 0)])
 
     def _make_room(self) -> None:
         columns = self.rows.shape[1]
@@ -200,13 +200,13 @@ class Grove:
         self._prepare()
 
     def _move_rows(self, capacity: int, columns: int) -> None:
-        old, links = self.rows[: self.size], self.links[:, : self.size]
-        self.rows = np.empty((capacity, columns))
-        new, width = self.rows[: self.size], old.shape[1] - 2
+        old = self.rows[: self.size]
+        rows, links = np.empty((capacity, columns)), np.zeros((len(self.links), capacity), np.int32)
+        new, width = rows[: self.size], old.shape[1] - 2
         new[:, :width], new[:, TARGET:] = old[:, :width], old[:, TARGET:]
         new[:, width:TARGET] = MISSING
-        self.links = np.zeros((len(links), capacity), dtype=np.int32)
-        self.links[:, : self.size] = links
+        links[:, : self.size] = self.links[:, : self.size]
+        self.rows, self.links = rows, links  # together, so that an interrupt cannot part them
 
     def _row_limit(self, columns: int) -> int:
         row_bytes = 8 * columns + 4 * len(self.links) + _SCRATCH_BYTES

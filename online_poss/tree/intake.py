@@ -48,11 +48,12 @@ def absorb(
 ) -> bool:
     """Count an event on its way down each tree, and perhaps store it.
 
-    True if the grower has work, or the store is full and can take no further event.
+    True if the grower has work or the store is full. A full store takes no more rows.
     """
     intake = intakes[0]
     intake.clock += 1
-    row, kept, regression = intake.size, golden(intake.clock) < intake.rate, intake.regression
+    row, regression = intake.size, intake.regression
+    kept = golden(intake.clock) < intake.rate and row < len(rows)
     if kept:
         intake.size += 1
         for feature in range(rows.shape[1] - 2):

@@ -2,6 +2,7 @@
 
 import collections
 import decimal
+import fractions
 import json
 import math
 import random
@@ -97,3 +98,21 @@ def test_a_layout_outlives_a_change_of_features(schema):
     layout = familiar.lay_out(schema.features)
     schema.learn({"late": 1.0})
     assert module._read_familiar({"late": 1.0}, layout) == b""
+
+
+def test_a_reading_in_the_midst_of_another_does_not_disturb_it():
+    """As another thread's could be, while a stored category compares itself in Python."""
+
+    class Half(fractions.Fraction):
+        __hash__ = fractions.Fraction.__hash__
+
+        def __eq__(self, other):
+            inner.append(schema.read({"a": 7.0}))
+            return super().__eq__(other)
+
+    schema, inner = Schema(["k"]), []
+    for x in [{"a": 0.0, "k": Half(1, 2)}] * 3:
+        schema.learn(x)
+    inner.clear()
+    assert np.frombuffer(quickly(schema, {"a": 1.0, "k": 0.5})).tolist() == [1.0, 0.0]
+    assert np.frombuffer(inner[0])[0] == 7.0

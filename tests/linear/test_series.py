@@ -1,14 +1,14 @@
 import numba
 import numpy as np
 
-from online_poss.linear.series import log_one_plus, long_odds
+from online_poss.linear.series import lesser_odds, log_one_plus
 
 
 @numba.njit(fastmath={"reassoc", "contract"})
 def both(values):
     found = np.empty((2, len(values)))
     for i in range(len(values)):
-        found[0, i], found[1, i] = long_odds(values[i]), log_one_plus(values[i])
+        found[0, i], found[1, i] = lesser_odds(values[i]), log_one_plus(values[i])
     return found
 
 

@@ -128,3 +128,18 @@ def test_a_tree_a_thousand_levels_deep_predicts_clones_and_pickles():
         assert [twin.predict_one({"time": 2 * i}) for i in (1098, 1099)] == [0, 1]
     assert 0 < min(tree.predict_proba_one({"time": 2198}).values()) < 0.5
     assert len(tree.debug_one({"time": 2198}).splitlines()) > 1000
+
+
+def test_a_store_left_full_by_an_interrupt_is_not_overrun(monkeypatch):
+    def interrupt(self):
+        raise KeyboardInterrupt
+
+    tree, stream = PiTreeClassifier(), list(mixed(500))
+    with monkeypatch.context() as patch:
+        patch.setattr(grove.Grove, "_make_room", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            learn(tree, stream)
+    assert tree._grove.size == len(tree._grove.rows)
+    learn(tree, stream)
+    assert 500 < tree._grove.size < len(tree._grove.rows)
+    assert accuracy(tree, mixed(500, seed=1, noise=0)) > 0.9
