@@ -14,7 +14,7 @@ from online_poss.linear.columns import CATEGORY, COLUMN, INTERCEPT_PRIOR, NUMBER
 from online_poss.linear.design import Design, off_centre
 from online_poss.linear.newton import CAREFUL, Effort, find_mode
 from online_poss.linear.posterior import Posterior, evaluate, hessian
-from online_poss.linear.updates import STATUS, Fit, Store, posterior_of
+from online_poss.linear.updates import LOST, STATUS, Fit, Store, posterior_of
 
 _LEAST_L2 = 1e-12  # stands in for 0, so that separable data have a best fit to measure from
 _LEAST_TOL = 1e-9
@@ -187,6 +187,8 @@ class Evidence:
             status["gain"] = 1.0
         posterior = posterior_of(*self.arrays())
         effort = effort or self.effort
+        if not status["prior_shift"][0] < LOST:
+            theta[:], effort = 0.0, CAREFUL
         mode = find_mode(posterior, theta, factor, effort)
         theta[:] = mode.theta
         factor[:] = (

@@ -29,6 +29,8 @@ STATUS = np.dtype(
 # What `learn` asks of its caller. After the first two, the event is still to be learned.
 NEEDS_COLUMNS, NEEDS_ROOM, NEEDS_REFIT, DONE = range(4)
 
+LOST = 1e9  # after such a prior shift, from one wild number, no search can start from the old fit
+
 _ROW_BITS = 2**40 - 1  # of a slot; the rest hold the start of the row's hash
 
 
@@ -83,7 +85,10 @@ def learn(values: Floats, label: int, w: float, fit: Fit, store: Store) -> int:
 
 @inner
 def _is_stale(status: Any, size: int) -> bool:
-    """Whether a refit is due. This is a matter of speed alone: queries judge their own error."""
+    """Whether a refit is due."""
+    if not status.prior_shift < LOST:
+        return True
+    # Otherwise it is a matter of speed alone, since queries judge their own error.
     # A refit costs about as much as size / 16 passes over the rows, so wide models wait longer.
     # So do well-informed ones, where the same travel shifts a plausibility less.
     harmless = min(status.tol * status.information / math.sqrt(size), float(size))

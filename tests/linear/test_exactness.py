@@ -41,6 +41,19 @@ def test_agrees_on_hard_data(kind):
         )
 
 
+@pytest.mark.parametrize("wild", [1e6, 1e12, 1e18, -1e30, 1e60])
+@pytest.mark.parametrize("tol", [0, 0.005])
+def test_agrees_just_after_one_wild_number(wild, tol):
+    rng = np.random.default_rng(0)
+    for _ in range(8):
+        rows = rng.normal(size=(22, 3)).tolist()
+        stream = [({"a": a, "b": b}, a + b + noise > 0) for a, b, noise in rows]
+        x, _ = stream.pop()
+        stream[-1][0]["b"] = wild
+        found = plausibilities(taught(LogisticRegression(tol=tol), stream), x)
+        assert found == pytest.approx(oracle.plausibilities(stream, x), abs=max(tol, 1e-6))
+
+
 def test_a_late_feature_was_missing_before():
     stream = [({"age": x["age"]}, y) for x, y in patients(30)] + patients(30, seed=1)
     model = taught(LogisticRegression(tol=0), stream)
