@@ -1,6 +1,6 @@
 """The one place where numba is configured and extended."""
 
-from online_poss._jit.calls import direct
+from online_poss._jit.calls import as_floats, direct
 from online_poss._jit.kernels import (
     Floats,
     Ints,
@@ -17,6 +17,7 @@ __all__ = [
     "Floats",
     "Ints",
     "allocating",
+    "as_floats",
     "direct",
     "inlined",
     "inner",

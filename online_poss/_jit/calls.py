@@ -30,7 +30,7 @@ from online_poss._jit.cpython import (
     view,
     word,
 )
-from online_poss._jit.kernels import compiled
+from online_poss._jit.kernels import Floats, compiled
 
 Result = TypeVar("Result")
 
@@ -66,6 +66,11 @@ def direct(kernel: Any, returns: Any = None) -> Any:
 
     entry: Any = functools.partial(first_call)
     return entry
+
+
+def as_floats(*arrays: Any) -> list[Floats]:
+    """Arrays of any origin in the one type and layout that kernels are compiled for."""
+    return [np.require(array, float, ["C", "W", "A"]) for array in arrays]
 
 
 class _Loan(Reference):

@@ -27,7 +27,7 @@ class Layout(NamedTuple):
 
     names: Object
     codes: Object  # for each feature, the dict of its recurring categories, or None
-    positions: Object
+    positions: Object  # a copy, since the schema's own may run ahead of `names`
     order: Ints  # the position of each key of the last event, which the next usually shares
     types: Object = _TYPES
 

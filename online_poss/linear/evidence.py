@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats, Ints
+from online_poss._jit import Floats, Ints, as_floats
 from online_poss.features.schema import MIB, Schema
 from online_poss.linear import updates
 from online_poss.linear.algebra import inverse_factor
@@ -128,8 +128,7 @@ class Evidence:
         capacity = max(capacity, len(rows))
         slots = np.zeros(1 << (2 * capacity).bit_length(), np.int64)
         self.store = Store(np.zeros((capacity, rows.shape[1])), np.zeros((capacity, 2)), slots)
-        rows, weights = (np.require(a, float, ["C", "W", "A"]) for a in (rows, weights))
-        self.fit.status["n_rows"] = updates.fill(self.store, rows, weights)
+        self.fit.status["n_rows"] = updates.fill(self.store, *as_floats(rows, weights))
 
     def _stock(self, rows: Floats, weights: Floats) -> None:
         """Store these rows with room for more, after condensing the oldest if they are too many."""

@@ -14,7 +14,7 @@ from online_poss.linear.posterior import Posterior, chances, evaluate, hessian
 from online_poss.linear.updates import posterior_of
 from online_poss.possibility.models import parametric_plausibilities
 
-_along_line, _expand = direct(shortcuts.along_line), direct(expand)
+_along_line = direct(shortcuts.along_line)
 
 
 class Queries:
@@ -86,5 +86,6 @@ class Queries:
         return newton.find_mode(self._posterior, theta, factor, newton.CAREFUL)
 
     def _expand(self, packed: bytes) -> tuple[Floats, float]:
-        x, novelty, _ = _expand(packed, self._evidence.fit.columns)
+        values = np.frombuffer(packed).copy()  # a read-only one would compile `expand` again
+        x, novelty, _ = expand(values, self._evidence.fit.columns)
         return x, novelty / self._evidence.l2

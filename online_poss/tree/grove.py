@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats, direct
+from online_poss._jit import Floats, as_floats, direct
 from online_poss.features.kinds import Nominal
 from online_poss.features.schema import MIB, Schema
 from online_poss.features.values import MISSING
@@ -70,7 +70,7 @@ class Grove:
         """`learn` each row."""
         if rows.shape[1] != self._width:
             self._fit_features()
-        block, done = _contiguous(rows, targets, weights), 0
+        block, done = as_floats(rows, targets, weights), 0
         while done < len(rows):
             arrays = self.nodes, self.stats, self.rows, self.links, self._intake
             done = _absorb_many(*arrays, *block, done)
@@ -93,7 +93,7 @@ class Grove:
     def recount(self, rows: Floats, targets: Any, weights: Floats) -> None:
         """Add rows to the stats alone."""
         arrays = self.nodes, self.stats, self.rows, self.links, self._start_intake(rate=0.0)
-        _absorb_many(*arrays, *_contiguous(rows, targets, weights), 0)
+        _absorb_many(*arrays, *as_floats(rows, targets, weights), 0)
 
     def fit_classes(self, n_classes: int) -> None:
         """Make room for the counts of so many classes."""
@@ -221,10 +221,6 @@ class Grove:
         self.rules["categorical"] = self.nominal.any()
         # Regrowing from a sample loses counts, so then a standing split gets the benefit of doubt.
         self.rules["loyalty"] = 0.0 if self.rate == 1.0 else 0.1
-
-
-def _contiguous(*arrays: Any) -> list[Floats]:
-    return [np.require(array, float, ["C", "W", "A"]) for array in arrays]
 
 
 def _with_slack(size: int) -> int:
