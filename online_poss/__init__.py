@@ -6,9 +6,9 @@ from typing import Any
 from online_poss import datasets, evaluate, possibility
 from online_poss.counting.coin import Coin
 from online_poss.counting.table import TableClassifier
+from online_poss.io.models import load, save
 from online_poss.linear.logistic import LogisticRegression
 from online_poss.possibility import Quadruple
-from online_poss.storage import load, save
 from online_poss.tree.classifier import PiTreeClassifier
 from online_poss.tree.forest import PiForestClassifier
 from online_poss.tree.regressor import PiTreeRegressor

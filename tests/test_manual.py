@@ -12,7 +12,7 @@ import pytest
 from matplotlib import pyplot
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 FENCE = re.compile(r"^```(python|pycon|bash)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 

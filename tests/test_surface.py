@@ -23,6 +23,7 @@ LAYERS = [
     {"base"},
     {"counting", "linear", "tree"},
     {"datasets", "evaluate", "storage", "stream", "wrappers"},
+    {"io"},
     {"cli", "plot", "spark", "__init__", "__main__"},
 ]
 

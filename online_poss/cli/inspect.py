@@ -12,10 +12,10 @@ from online_poss.cli.report import write_report
 from online_poss.cli.run import check_paths
 from online_poss.features.kinds import Nominal
 from online_poss.features.values import show
+from online_poss.io.columns import DATE
+from online_poss.io.state import State, read_saved
 from online_poss.stream.answers import features_of, labels_of
-from online_poss.stream.columns import DATE
 from online_poss.stream.live import LiveStream
-from online_poss.stream.state import State, read_saved
 
 _MAX_LISTED = 60
 

@@ -10,8 +10,8 @@ from numba.core import event
 from rich.console import Console
 
 from online_poss.features.values import show
+from online_poss.io.state import State
 from online_poss.stream.answers import ALPHA, features_of, is_regressor, labels_of
-from online_poss.stream.state import State
 
 _CLEAR_LINE = "\r\x1b[K"
 _SHARES = ("accuracy", "coverage", "interval coverage")

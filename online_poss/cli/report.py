@@ -10,9 +10,9 @@ from typing import Any
 from online_poss.cli.charts import line_chart
 from online_poss.cli.messages import summary
 from online_poss.features.values import is_missing
+from online_poss.io.state import State
 from online_poss.storage.disk import write_atomically
 from online_poss.stream.answers import core, is_regressor
-from online_poss.stream.state import State
 
 _MAX_FEATURES = 60
 _STYLE = """

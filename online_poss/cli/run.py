@@ -16,10 +16,10 @@ import typer
 from online_poss.cli.messages import Progress, say, summary
 from online_poss.cli.report import write_report
 from online_poss.cli.settings import Model, Settings, prepare
-from online_poss.stream.job import BadRow, Job
-from online_poss.stream.lines import Lines, Stopped
+from online_poss.io.job import BadRow, Job
+from online_poss.io.lines import Lines, Stopped
+from online_poss.io.state import State, StateFile, read_saved
 from online_poss.stream.live import MAX_HELD
-from online_poss.stream.state import State, StateFile, read_saved
 
 
 class Format(enum.StrEnum):

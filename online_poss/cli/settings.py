@@ -7,12 +7,12 @@ import json
 from typing import Any
 
 from online_poss.features.values import show
+from online_poss.features.words import column_key
+from online_poss.io.labels import Labels
+from online_poss.io.state import State
 from online_poss.storage.codec import model_class
 from online_poss.stream.answers import core, features_of, is_regressor, labels_of
-from online_poss.stream.labels import Labels
 from online_poss.stream.live import MAX_HELD, LiveStream
-from online_poss.stream.state import State
-from online_poss.stream.words import column_key
 from online_poss.wrappers.abstain import Abstain
 
 

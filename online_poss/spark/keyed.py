@@ -7,11 +7,11 @@ from typing import Any
 from pyspark.sql import DataFrame, Row, types
 from pyspark.sql.streaming.stateful_processor import StatefulProcessor, StatefulProcessorHandle
 
+from online_poss.io.output import DECISIONS, columns_of
 from online_poss.spark.columns import feature_columns, with_plain_names
 from online_poss.storage.container import dumps, loads
 from online_poss.stream.answers import Answer, is_regressor
 from online_poss.stream.live import MAX_HELD, LiveStream
-from online_poss.stream.output import DECISIONS, columns_of
 
 _STORE = "spark.sql.streaming.stateStore.providerClass"
 _ROCKSDB = "org.apache.spark.sql.execution.streaming.state.RocksDBStateStoreProvider"

@@ -1,5 +1,1 @@
-"""Saving and loading, in a versioned format that holds no code."""
-
-from online_poss.storage.models import load, save
-
-__all__ = ["load", "save"]
+"""The versioned format of saved files, which holds no code."""

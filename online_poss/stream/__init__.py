@@ -1,4 +1,4 @@
-"""Live streams: late labels, files as people save them, and a state that survives a crash."""
+"""A model at work on a live stream, whose labels may come late."""
 
 from online_poss.stream.live import LiveStream
 

@@ -9,9 +9,9 @@ from river import base
 from online_poss.base.persistent import Persistent
 from online_poss.features.classes import read_label
 from online_poss.features.values import Event, show
+from online_poss.features.words import truth
 from online_poss.possibility.gaussian import Mood
 from online_poss.possibility.quadruple import Quadruple
-from online_poss.stream.words import truth
 from online_poss.wrappers.abstain import Abstain
 from online_poss.wrappers.delegate import Delegate
 

@@ -10,11 +10,11 @@ from typing import Any, BinaryIO
 
 from online_poss.features.classes import MAX_CLASSES
 from online_poss.features.values import show
-from online_poss.stream import bookmarks, output
+from online_poss.io import bookmarks, output
+from online_poss.io.lines import Lines, Stopped, Unreadable
+from online_poss.io.records import JsonLines, Table, no_such_column, open_records
+from online_poss.io.state import State, StateFile
 from online_poss.stream.answers import Classification, core, labels_of
-from online_poss.stream.lines import Lines, Stopped, Unreadable
-from online_poss.stream.records import JsonLines, Table, no_such_column, open_records
-from online_poss.stream.state import State, StateFile
 
 _FIRST_LINES = 16  # of a pipe, journalled together if they came so, to recognise it by
 _FLUSH_SECONDS = 0.05

@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Iterable
 from typing import Any
 
+from online_poss.features import words
 from online_poss.features.values import show
-from online_poss.stream import words
 
 
 class Labels:

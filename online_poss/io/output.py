@@ -10,9 +10,9 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from online_poss.io.labels import Labels
 from online_poss.storage.disk import blame, sync_folder
 from online_poss.stream.answers import Answer
-from online_poss.stream.labels import Labels
 from online_poss.stream.live import LiveStream
 from online_poss.wrappers.abstain import Abstain
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection, Iterable
 from operator import call
 from typing import Any
 
+from online_poss.features import words
 from online_poss.features.kinds import Nominal, Numeric
 from online_poss.features.values import show
-from online_poss.stream import words
-from online_poss.stream.labels import Labels
-from online_poss.stream.records import MAX_COLUMNS, Record
+from online_poss.io.labels import Labels
+from online_poss.io.records import MAX_COLUMNS, Record
 
 NUMBER, FLAG, TEXT, DATE = "numbers", "yes and no", "text", "dates"
 _OTHER = " (other)"  # no column's key has a space, so this makes a name of its own

@@ -10,8 +10,8 @@ from typing import Any
 
 from online_poss.features.schema import MAX_FEATURES
 from online_poss.features.values import show
-from online_poss.stream.lines import MAX_LINE, Lines
-from online_poss.stream.words import column_key
+from online_poss.features.words import column_key
+from online_poss.io.lines import MAX_LINE, Lines
 
 MAX_COLUMNS = MAX_FEATURES
 _SEPARATORS = ",;\t|"

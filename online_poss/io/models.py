@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
+from online_poss.io.state import read_saved
 from online_poss.storage.codec import is_model
-from online_poss.storage.container import loads, pieces, verify
+from online_poss.storage.container import pieces, verify
 from online_poss.storage.disk import write_atomically
 
 
@@ -48,10 +49,5 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     A file that is damaged, or from a newer version, raises a `ValueError`.
     """
-    content = loads(Path(path).read_bytes(), str(path))
-    if is_model(content):
-        return content
-    # The newest events of a stream may be in its journal, which only the stream can replay.
-    from online_poss.stream.state import read_saved
-
-    return read_saved(Path(path)).stream.model
+    saved = read_saved(Path(path))
+    return saved if is_model(saved) else saved.stream.model

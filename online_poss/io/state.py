@@ -12,14 +12,14 @@ from typing import Any, Self
 
 import filelock
 
+from online_poss.io.bookmarks import Bookmark
+from online_poss.io.columns import Columns
+from online_poss.io.output import Receipt
 from online_poss.storage.codec import Arrays, decode, encode, is_model
 from online_poss.storage.container import loads, pieces
 from online_poss.storage.disk import blame, remove_drafts, sync_folder, write_atomically
 from online_poss.stream.answers import is_regressor
-from online_poss.stream.bookmarks import Bookmark
-from online_poss.stream.columns import Columns
 from online_poss.stream.live import LiveStream
-from online_poss.stream.output import Receipt
 
 
 @dataclasses.dataclass

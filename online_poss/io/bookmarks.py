@@ -5,7 +5,7 @@ import itertools
 import zlib
 from typing import Any
 
-from online_poss.stream.lines import Lines
+from online_poss.io.lines import Lines
 
 MAX_BOOKMARKS = 1_000
 _OPENING = 256  # lines that are remembered one by one

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from online_poss import load
-from online_poss.stream.state import StateFile
+from online_poss.io.state import StateFile
 
 RUN = "--target disease --state s --output out"
 

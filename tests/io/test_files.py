@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from online_poss import load
-from online_poss.stream.lines import MAX_LINE
-from online_poss.stream.records import MAX_COLUMNS
+from online_poss.io.lines import MAX_LINE
+from online_poss.io.records import MAX_COLUMNS
 
 RUN = "--target disease"
 

@@ -1,0 +1,1 @@
+"""Files: the command's input, output and state, and `save` and `load`."""
