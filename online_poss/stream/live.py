@@ -233,3 +233,39 @@ class LiveStream(Persistent):
             self._task.restore(state["classes"])
         self._history.restore(state["history"])
         self._scores.restore(state["scores"])
+
+
+def consumer(stream: LiveStream) -> Callable[[dict[Any, Any]], Answer | None]:
+    """`process` for a loop that has the stream to itself, and stops only between rows.
+
+    It takes no lock, does not guard against Ctrl-C, and keeps the dict that it is given.
+    """
+    return stream._consume
+
+
+def send_notices(stream: LiveStream, notify: Callable[[str], None]) -> Callable[[str], None]:
+    """Have the stream's notices go to `notify`, and give back where they went before."""
+    before, stream._notify = stream._notify, notify
+    return before
+
+
+def events_of(stream: LiveStream) -> int:
+    """How many cases have been answered."""
+    return stream._history.events
+
+
+def positive_of(stream: LiveStream) -> Hashable:
+    """The class that quadruples are about; None for each case's predicted class, or a regressor."""
+    return stream._task.positive
+
+
+def expect_labels(stream: LiveStream, labels: list[Hashable]) -> None:
+    """Check and settle a classifier's positive class, from labels that are known to come."""
+    if isinstance(stream._task, Classification):
+        stream._task.check(labels)
+        stream._task.expect(labels)
+
+
+def with_options(stream: LiveStream, **options: Any) -> LiveStream:
+    """The stream as it stands, under other options. It takes the place of the old one."""
+    return stream._with(**options)

@@ -1,0 +1,47 @@
+"""The columns of an answer, for CSV, JSON and Spark alike."""
+
+import operator
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+from online_poss.possibility.quadruple import Quadruple
+from online_poss.stream.answers import Answer, Band, is_regressor
+from online_poss.stream.live import LiveStream
+from online_poss.wrappers.abstain import Abstain
+
+DECISIONS = {None: "predict", "epistemic": "abstain_epistemic", "aleatoric": "abstain_aleatoric"}
+
+
+class Column(NamedTuple):
+    """One column of the output.
+
+    Attributes
+    ----------
+    kind
+        What a writer must handle. An "id" and a "label" are the user's own values, and a "number"
+        is a float, which may be infinite.
+    value
+        Takes the cell from an answer. None is an empty cell.
+    """
+
+    name: str
+    kind: Literal["integer", "id", "label", "number", "text"]
+    value: Callable[[Answer], Any]
+
+
+def columns_of(stream: LiveStream) -> list[Column]:
+    """The columns of a stream's answers, in order."""
+    numeric = is_regressor(stream.model)
+    columns = [_field("event", "integer")]
+    if stream.id is not None:
+        columns.append(_field("id", "id"))
+    columns.append(_field("prediction", "number" if numeric else "label"))
+    for name in Band._fields if numeric else Quadruple._fields:
+        columns.append(Column(name, "number", operator.attrgetter(f"uncertainty.{name}")))
+    if isinstance(stream.model, Abstain):
+        columns.append(Column("decision", "text", lambda answer: DECISIONS[answer.reason]))
+    return columns
+
+
+def _field(name: str, kind: Any) -> Column:
+    return Column(name, kind, operator.attrgetter(name))
