@@ -17,6 +17,8 @@ from online_poss.wrappers.pairwise import Pairwise
 from online_poss.wrappers.sampler import EpistemicSampler
 from online_poss.wrappers.unwrap import predict_quadruple_one
 
+__version__ = "0.2.0"
+
 __all__ = [
     "Abstain",
     "Coin",

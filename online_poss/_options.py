@@ -5,6 +5,8 @@ import numbers
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
+
 
 def check_number(name: str, value: Any, interval: str, *, optional: bool = False) -> None:
     """Require a number in `interval`, written as in mathematics: "(0, 1]", "[0, inf)"."""
@@ -24,6 +26,18 @@ def check_integer(name: str, value: Any, least: int, *, optional: bool = False) 
         return
     if not (_is(value, numbers.Integral) and value >= least):
         _refuse(name, value, f"an integer of at least {least}", optional)
+
+
+def check_flag(name: str, value: Any) -> None:
+    """Require True or False."""
+    if not isinstance(value, bool | np.bool_):
+        _refuse(name, value, "True or False", optional=False)
+
+
+def check_threshold(threshold: Any) -> float:
+    """The risk that a quadruple is taken at, as a float."""
+    check_number("threshold", threshold, "[1e-9, 0.999999999]")
+    return float(threshold)
 
 
 def check_choice(name: str, value: Any, choices: Collection[str]) -> None:

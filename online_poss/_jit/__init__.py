@@ -1,28 +1,34 @@
-"""The one place where numba is configured and extended."""
+"""The one place where numba is configured."""
 
-from online_poss._jit.calls import as_floats, direct
+from online_poss._jit.binding import Bound, bind
+from online_poss._jit.calls import direct
 from online_poss._jit.kernels import (
     Floats,
     Ints,
     allocating,
+    as_floats,
     inlined,
     inner,
     kernel,
     ordered,
+    record_type,
     routine,
     vector_kernel,
 )
 
 __all__ = [
+    "Bound",
     "Floats",
     "Ints",
     "allocating",
     "as_floats",
+    "bind",
     "direct",
     "inlined",
     "inner",
     "kernel",
     "ordered",
+    "record_type",
     "routine",
     "vector_kernel",
 ]

@@ -18,6 +18,7 @@ from numba.core import cgutils
 from numba.core.typeconv import Conversion
 from numba.extending import box, lower_cast, models, register_model
 
+from online_poss._jit.cache import cached
 from online_poss._jit.cpython import (
     FLOATS,
     HEAD,
@@ -30,7 +31,6 @@ from online_poss._jit.cpython import (
     view,
     word,
 )
-from online_poss._jit.kernels import Floats, compiled
 
 Result = TypeVar("Result")
 
@@ -60,17 +60,14 @@ def direct(kernel: Any, returns: Any = None) -> Any:
         # Declaring a parameter's type makes numba convert the argument, by `_borrow`.
         declared = {name: k.seen_as for name, k in kinds.items() if isinstance(k, _Loan)}
         signature = _Named(returns)(*kinds.values()) if returns else tuple(kinds.values())
-        code = compiled(_twin(kernel.py_func, returns), locals=declared).compile(signature)
+        code = cached(_twin(kernel.py_func, returns), locals=declared, error_model="numpy").compile(
+            signature
+        )
         entry.__setstate__((code, (), {}, None))  # later calls pass through no Python frame
         return code(*arguments)
 
     entry: Any = functools.partial(first_call)
     return entry
-
-
-def as_floats(*arrays: Any) -> list[Floats]:
-    """Arrays of any origin in the one type and layout that kernels are compiled for."""
-    return [np.require(array, float, ["C", "W", "A"]) for array in arrays]
 
 
 class _Loan(Reference):
@@ -104,6 +101,7 @@ def _twin(function: Any, returns: Any) -> Any:
     """A copy under its own name, which numba's cache and symbols cannot take for the original."""
     twin = FunctionType(function.__code__, function.__globals__)
     twin.__qualname__ = f"{function.__qualname__}_direct{returns.__name__ if returns else ''}"
+    twin.__module__ = function.__module__
     return twin
 
 

@@ -1,26 +1,29 @@
-"""The decorators that mark functions for numba."""
+"""The decorators that mark functions for numba, and the arrays that they take."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
+
+from online_poss._jit.cache import cached
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
 
 def kernel(function: Function) -> Function:
     """Compile a function at its first call, and keep the machine code on disk."""
-    return compiled(function)
+    return cached(function, **_OPTIONS)
 
 
 def vector_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered for SIMD. NaN and infinity keep their meaning."""
-    return compiled(function, fastmath={"reassoc", "contract"})
+    return cached(function, fastmath={"reassoc", "contract"}, **_OPTIONS)
 
 
 # The next five mark plain Python that kernels may call. With no entry point of its own for Python,
@@ -52,15 +55,15 @@ def ordered(function: Function) -> Function:
     return _register(function, _nrt=False, forceinline=True, fastmath={"contract"})
 
 
-def compiled(function: Callable[..., Any], **options: Any) -> Any:
-    """Numba's dispatcher for a function, with the options that all kernels share."""
-    options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:
-        # Neither the package's folder nor the user's cache is writable: compile at every start.
-        return numba.njit(**options)(function)
+def record_type(fields: list[tuple[str, Any]]) -> np.dtype:
+    """A structured type whose fields are attributes in plain Python too, as they are in kernels."""
+    return np.dtype((np.record, np.dtype(fields, align=True)))
+
+
+def as_floats(*arrays: Any) -> list[Floats]:
+    """Arrays of any origin in the one type and layout that kernels are compiled for."""
+    return [np.require(array, float, ["C", "W", "A"]) for array in arrays]
 
 
 def _register(function: Function, **options: Any) -> Function:
-    return cast(Function, register_jitable(error_model="numpy", **options)(function))
+    return cast(Function, register_jitable(**_OPTIONS, **options)(function))

@@ -9,7 +9,7 @@ from online_poss._jit import Floats
 from online_poss.counting.counter import CountingClassifier, Counts, Prior, tallied
 from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
-from online_poss.features.values import Event, read_weight
+from online_poss.features.values import Event
 
 
 class Coin(CountingClassifier):
@@ -31,26 +31,36 @@ class Coin(CountingClassifier):
     ...     coin.learn_one({}, flip)
     >>> [round(part, 2) for part in coin.predict_quadruple_one({})]
     [0.0, 0.0, 0.93, 0.07]
+
+    References
+    ----------
+    R. Senge et al., "Reliable classification: learning classifiers that distinguish aleatoric and
+    epistemic uncertainty", Information Sciences, 2014.
     """
 
     def __init__(self, *, prior: Prior = 0.0, half_life: float | None = None) -> None:
         super().__init__(prior, half_life)
         self._counts: Counts = ()
 
-    def learn_one(self, x: Event, y: Any, *, w: float = 1.0) -> None:
-        w, number = read_weight(w), self._classes.find(y)
-        if w:
-            if self._decay < 1.0:
-                self._counts = tuple([count * self._decay for count in self._counts])
-            number = self._classes.add(y) if number is None else number
-            self._counts = tallied(self._counts, number, w)
-
     def merge(self, other: "Coin") -> None:
         """Take in what another coin has learned, in place."""
-        self._check_mergeable(other)
-        self._classes.check(other._classes.labels)
-        for number, count in zip(self._renumber(other), other._counts, strict=False):
-            self._counts = tallied(self._counts, number, count)
+        other = self._check_mergeable(other)
+        with self._lock, self._changing():
+            self._classes.check(other._classes.labels)
+            for number, count in zip(self._renumber(other), other._counts, strict=False):
+                self._counts = tallied(self._counts, number, count)
+
+    def _learn(self, x: Event, y: Any, w: float) -> None:
+        number, counts = self._classes.find(y), self._counts
+        if not w:
+            return
+        if self._decay < 1.0:
+            counts = tuple([count * self._decay for count in counts])
+        if number is not None:
+            self._counts = tallied(counts, number, w)
+            return
+        with self._changing():
+            self._counts = tallied(counts, self._classes.add(y), w)
 
     def _observed(self, x: Event) -> Sequence[float]:
         return self._counts

@@ -6,22 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats, direct
+from online_poss._jit import Floats
 from online_poss._options import check_number
 from online_poss.base.classifier import Classifier
 from online_poss.features.classes import Classes, read_label
 from online_poss.features.frames import Frame
 from online_poss.features.values import Event, sort_key
-from online_poss.possibility.counts import MEMO, count_parts_many, recalled_parts
-from online_poss.possibility.quadruple import IGNORANCE, Quadruple
+from online_poss.possibility.counts import count_interval, count_parts, count_parts_many
+from online_poss.possibility.quadruple import IGNORANCE, Quadruple, as_quadruple, likelihood_cut
 
 Counts = tuple[float, ...]  # tuples of numbers cost the garbage collector nothing
 Prior = float | Mapping[Any, float]
 
 _SMOOTHING = 0.5  # Jeffreys' pseudo-count, for probabilities only
 _ALMOST_ONE = 1.0 - 2.0**-53
-
-_parts = direct(recalled_parts, Quadruple)
 
 
 class CountingClassifier(Classifier):
@@ -50,24 +48,30 @@ class CountingClassifier(Classifier):
     def _observed_frame(self, frame: Frame) -> tuple[list[Sequence[float]], np.ndarray]:
         """The distinct results of `_observed` in a frame, and which of them each row has."""
 
-    def predict_one(self, x: Event, **kwargs: Any) -> Any:
+    def _predict(self, x: Event) -> Any:
         return self._leader(self._with_prior(self._observed(x)))
 
-    def predict_proba_one(self, x: Event, **kwargs: Any) -> dict[Any, float]:
+    def _proba(self, x: Event) -> dict[Any, float]:
         return self._smoothed(self._with_prior(self._observed(x)))
 
-    def predict_quadruple_one(self, x: Event, label: Hashable = None) -> Quadruple:
+    def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
         counts = self._observed(x)
         if self.prior or len(counts) != len(self._classes.known):
             if not (counts or self.prior):
                 return IGNORANCE
             counts = self._with_prior(counts)
         k, m = self._against_rest(counts, label)
-        return _parts(k, m, MEMO)
+        return as_quadruple(count_parts(k, m, threshold))
+
+    def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
+        k, m = self._against_rest(self._with_prior(self._observed(x)), label)
+        return count_interval(k, m, likelihood_cut(level))
 
     def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
         counts, number = self._with_prior(self._observed(x)), self._classes.known
-        return [_parts(counts[number[a]], counts[number[b]], MEMO) for a, b in pairs]
+        return [
+            Quadruple(*count_parts(counts[number[a]], counts[number[b]], 0.5)) for a, b in pairs
+        ]
 
     def _predict_frame(self, frame: Frame) -> list[Any]:
         distinct, which = self._observed_frame(frame)
@@ -78,10 +82,10 @@ class CountingClassifier(Classifier):
         distinct, which = self._observed_frame(frame)
         return np.array([[*self._smoothed(self._with_prior(c)).values()] for c in distinct])[which]
 
-    def _quadruple_frame(self, frame: Frame, label: Hashable) -> Floats:
+    def _quadruple_frame(self, frame: Frame, label: Hashable, threshold: float) -> Floats:
         distinct, which = self._observed_frame(frame)
         sides = np.array([self._against_rest(self._with_prior(c), label) for c in distinct])
-        return count_parts_many(sides[:, 0].copy(), sides[:, 1].copy())[which]
+        return count_parts_many(sides[:, 0].copy(), sides[:, 1].copy(), threshold)[which]
 
     def _with_prior(self, counts: Sequence[float]) -> Sequence[float]:
         """A count for every known class, pseudo-counts included."""
@@ -102,7 +106,7 @@ class CountingClassifier(Classifier):
         if number is not None:
             k = counts[number]
         elif label is None:
-            k = max(counts)
+            k = max(counts, default=0.0)
         else:
             return self._unmet(), (sum(counts, 0.0) if counts else self._unmet())
         if len(counts) == 2:  # a difference would lose a small count beside a large one

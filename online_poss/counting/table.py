@@ -13,8 +13,9 @@ from online_poss.counting.counter import CountingClassifier, Counts, Prior, tall
 from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
 from online_poss.features.kinds import Nominal
+from online_poss.features.notices import warn
 from online_poss.features.schema import MIB, Schema
-from online_poss.features.values import MISSING, UNSEEN, Event, group, read_weight, show, warn
+from online_poss.features.values import MISSING, UNSEEN, Event, group, show
 
 _MAX_BYTES = 70 * MIB  # with the schema's quarter, under 100 MiB
 _UNSEEN = array.array("d", [UNSEEN]).tobytes()
@@ -43,6 +44,11 @@ class TableClassifier(CountingClassifier):
     >>> patients = datasets.ChestPain(seed=1)
     >>> evaluate.progressive_val_score(patients, TableClassifier(), metrics.Accuracy())
     Accuracy: 89.65%
+
+    References
+    ----------
+    R. Senge et al., "Reliable classification: learning classifiers that distinguish aleatoric and
+    epistemic uncertainty", Information Sciences, 2014.
     """
 
     def __init__(
@@ -51,26 +57,36 @@ class TableClassifier(CountingClassifier):
         super().__init__(prior, half_life)
         check_integer("max_cells", max_cells, 1)
         self.max_cells = max_cells
-        self._schema = Schema()
+        self._schema = Schema(half_life=half_life)
         # A packed row leads to its counts, and to the clock when they were last faded.
         self._cells: collections.OrderedDict[bytes, tuple[Counts, int]] = collections.OrderedDict()
         self._width = 0
         self._clock = 0
         self._overflowed = False
 
-    def learn_one(self, x: Event, y: Any, *, w: float = 1.0) -> None:
-        w, number = read_weight(w), self._classes.find(y)
-        if not w:
-            self._schema.read(x)
-            return
-        key = self._schema.learn(x, w)
-        self._count(key, self._classes.add(y) if number is None else number, w)
-
     def merge(self, other: "TableClassifier") -> None:
         """Take in what another table has learned, in place."""
-        self._check_mergeable(other)
+        other = self._check_mergeable(other)
+        with self._lock, self._changing():
+            self._merge(other)
+
+    def _learn(self, x: Event, y: Any, w: float) -> None:
+        number, schema = self._classes.find(y), self._schema
+        if not w:
+            schema.read(x)
+            return
+        if number is None or (key := schema.read_settled(x)) is None:
+            with self._changing():
+                key = schema.learn(x, w)
+                schema.experience.observe(key, w)
+                self._count(key, self._classes.add(y), w)
+            return
+        schema.experience.observe(key, w)
+        self._count(key, number, w)
+
+    def _merge(self, other: "TableClassifier") -> None:
         self._classes.check(other._classes.labels)
-        rows = self._schema.absorb(other._schema, other._rows())
+        rows = self._schema.merge(other._schema, other._rows())
         numbers = self._renumber(other)
         self._widen()
         for theirs, key in zip(other._cells, _keys(rows), strict=True):
@@ -90,14 +106,11 @@ class TableClassifier(CountingClassifier):
         which[(rows[:, width:] == UNSEEN).any(axis=1)] = len(distinct)
         return [*map(self._faded, distinct), []], which
 
-    def _check_frame(self, frame: Frame, labels: list[Any]) -> None:
-        super()._check_frame(frame, labels)
-        frame.check(self._schema)
-
     def _learn_frame(self, frame: Frame, labels: list[Any], weights: Floats) -> None:
         numbers = self._classes.add_all(labels)
         for start, rows in frame.learn(self._schema, weights):
             block = slice(start, start + len(rows))
+            self._schema.experience.observe_many(rows, weights[block])
             self._count_many(_keys(rows), numbers[block], weights[block])
 
     def _count_many(self, keys: list[bytes], numbers: Ints, weights: Floats) -> None:
@@ -124,27 +137,29 @@ class TableClassifier(CountingClassifier):
         padded = [cell + zeros[len(cell) :] for cell in cells]
         return np.array(padded).reshape(len(padded), len(zeros))
 
-    def _faded(self, key: bytes) -> Counts:
+    def _faded(self, key: bytes, clock: int | None = None) -> Counts:
         cell = self._cells.get(key)
         if cell is None:
             return ()
         if self._decay == 1.0:
             return cell[0]
-        fade = self._decay ** (self._clock - cell[1])
+        fade = self._decay ** ((clock or self._clock) - cell[1])
         return tuple([count * fade for count in cell[0]])
 
     def _count(self, key: bytes, number: int, w: float) -> None:
-        self._clock += 1
+        """Count one event, in a single assignment that an interrupt cannot divide."""
         if len(key) != 8 * self._width:
             self._widen()
             key = key[: 8 * self._width]
-        cells = self._cells
+        cells, clock = self._cells, self._clock + 1
         if cell := cells.get(key):
-            counts = cell[0] if self._decay == 1.0 else self._faded(key)
-            cells[key] = tallied(counts, number, w), self._clock
+            counts = cell[0] if self._decay == 1.0 else self._faded(key, clock)
             cells.move_to_end(key)
-        elif self._is_complete(key):
-            cells[key] = (0.0,) * number + (w,), self._clock
+            cells[key], self._clock = (tallied(counts, number, w), clock), clock
+        elif not self._is_complete(key):
+            self._clock = clock
+        else:
+            cells[key], self._clock = ((0.0,) * number + (w,), clock), clock
             if len(cells) > self._room():
                 self._evict()
 
@@ -160,8 +175,7 @@ class TableClassifier(CountingClassifier):
         if extra := len(self._schema.features) - self._width:
             padding = array.array("d", [MISSING] * extra).tobytes()
             cells = ((key + padding, cell) for key, cell in self._cells.items())
-            self._cells = collections.OrderedDict(cells)
-            self._width += extra
+            self._cells, self._width = collections.OrderedDict(cells), self._width + extra
 
     def _room(self) -> int:
         affordable = _MAX_BYTES // (350 + 8 * self._width + 32 * len(self._classes.labels))
@@ -200,7 +214,9 @@ class TableClassifier(CountingClassifier):
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._schema.restore(state["schema"])
+        if not self._schema.restore(state["schema"]):
+            weights = state["counts"].sum(axis=1)
+            self._schema.experience.observe_many(state["rows"], weights, quietly=True)
         self._classes = Classes(state["classes"])
         cells = zip(map(tuple, state["counts"].tolist()), state["faded_at"].tolist(), strict=True)
         self._cells = collections.OrderedDict(zip(_keys(state["rows"]), cells, strict=True))

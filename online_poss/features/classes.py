@@ -11,10 +11,25 @@ from online_poss.features.values import group, is_missing, plain, show, sort_key
 MAX_CLASSES = 1_000
 
 
+class LabelError(ValueError):
+    """A label or a target cannot be used."""
+
+
+class ThirdLabel(LabelError):
+    """A binary model was given a third label. `problem` says so without the advice."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(problem)
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return f"{self.problem}; for more classes, wrap this binary model in Pairwise"
+
+
 def read_label(y: Any) -> Hashable:
     """A label as a plain Python value."""
     if is_missing(y):
-        raise ValueError(
+        raise LabelError(
             f"the label y is missing ({show(y)}); an event without one teaches nothing"
         )
     try:
@@ -58,12 +73,12 @@ class Classes:
         except (KeyError, TypeError):
             label = read_label(y)
         if self.binary and len(self.labels) == 2:
-            raise ValueError(
+            raise ThirdLabel(
                 f"the label {show(label)} is a third one, after {show(self.labels[0])} and "
-                f"{show(self.labels[1])}; for more classes, wrap this binary model in Pairwise"
+                f"{show(self.labels[1])}"
             )
         if len(self.labels) >= MAX_CLASSES:
-            raise ValueError(
+            raise LabelError(
                 f"the label {show(label)} is past the limit of {MAX_CLASSES:,} classes; "
                 "is the target a number or an identifier?"
             )

@@ -1,4 +1,4 @@
-"""Data frames of any library that narwhals knows, read a column at a time."""
+"""NumPy arrays, and data frames of any library that narwhals knows, read a column at a time."""
 
 import copy
 import itertools
@@ -16,6 +16,7 @@ from online_poss.features.schema import Schema
 from online_poss.features.values import (
     MISSING,
     UNSEEN,
+    as_code,
     is_missing,
     read_weight,
 )
@@ -27,10 +28,16 @@ class Frame:
     """The rows of a data frame, which give the same results as their dicts would."""
 
     def __init__(self, X: Any) -> None:
+        self._source: Any = None  # stays so for an array
+        if isinstance(X, np.ndarray):
+            self._size, self._columns = len(X), _array_columns(X)
+            return
         try:
             self._source = nw.from_native(X, eager_only=True)
         except TypeError:
-            raise TypeError(f"X must be a pandas or Polars frame; got {type(X).__name__}") from None
+            raise TypeError(
+                f"X must be a pandas or Polars frame, or a NumPy array; got {type(X).__name__}"
+            ) from None
         self._size = len(self._source)
         self._columns = {column.name: _to_array(column) for column in self._source.iter_columns()}
 
@@ -119,21 +126,25 @@ class Frame:
     def series(self, values: Sequence[Any], name: str) -> Any:
         """One result for each row, as a series of the frame's own library."""
         kinds = set(map(type, values))
+        if self._source is None:
+            is_plain = len(kinds) == 1 and kinds <= {str, int, float, bool}
+            return np.array(values) if is_plain else _objects(values)
         is_pandas = self._source.implementation.is_pandas_like()
         if not is_pandas or kinds == {str, NoneType}:
             kinds.discard(NoneType)
         if len(kinds) <= 1 and kinds <= {str, int, float, bool}:
             return dataframe.to_native_series(values, name=name, like=self._source)
         # Left to itself, either library would turn some of these labels into others.
-        objects = np.fromiter(values, dtype=object, count=len(values))
         if is_pandas:
-            return dataframe.to_native_series(objects, name=name, like=self._source)
+            return dataframe.to_native_series(_objects(values), name=name, like=self._source)
         return nw.new_series(
             name, values, nw.Object, backend=self._source.implementation
         ).to_native()
 
     def table(self, values: Floats, columns: Sequence[Any]) -> Any:
         """Several results for each row, as a frame of the frame's own library."""
+        if self._source is None:
+            return values
         return dataframe.to_native_frame(values, like=self._source, columns=columns)
 
     def _surprising(self, schema: Schema, rows: Floats) -> np.ndarray:
@@ -159,13 +170,36 @@ class Frame:
         return list(values)
 
 
+def _array_columns(X: np.ndarray) -> dict[Hashable, np.ndarray]:
+    """A matrix's columns are named by their positions, as in River's scikit-learn adapter."""
+    if X.ndim != (1 if X.dtype.names else 2):
+        raise ValueError(f"X must have a row for each event; got an array of shape {X.shape}")
+    matrix = X if np.ma.isMaskedArray(X) else np.asarray(X)
+    columns = {n: matrix[n] for n in X.dtype.names} if X.dtype.names else dict(enumerate(matrix.T))
+    return {name: _array_column(column) for name, column in columns.items()}
+
+
+def _array_column(column: np.ndarray) -> np.ndarray:
+    if column.dtype.kind in "biuf" and not np.ma.isMaskedArray(column):
+        return column
+    # As a list, a masked value is None, but a date can be a mere integer.
+    return _objects(list(column) if column.dtype.kind in "mM" else column.tolist())
+
+
+def _objects(values: Sequence[Any]) -> np.ndarray:
+    return np.fromiter(values, dtype=object, count=len(values))
+
+
 def _to_array(column: Any) -> np.ndarray:
-    if column.dtype.is_numeric() or column.dtype == nw.Boolean:
+    if column.dtype in (nw.Categorical, nw.Enum):
+        return _objects([as_code(value) for value in column.to_list()])
+    is_wide = column.dtype in (nw.Int128, nw.UInt128)  # NumPy has no such type
+    if (column.dtype.is_numeric() and not is_wide) or column.dtype == nw.Boolean:
         values = column.to_numpy()
         # Nulls turn integers into floats, which would blur long codes.
         if values.dtype.kind in "biu" or (values.dtype.kind == "f" and column.dtype.is_float()):
             return np.asarray(values)
-    return np.fromiter(column.to_list(), dtype=object, count=len(column))
+    return _objects(column.to_list())
 
 
 def _read_column(feature: Numeric | Nominal, column: np.ndarray) -> Floats:

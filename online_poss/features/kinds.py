@@ -7,6 +7,8 @@ from typing import Any
 from online_poss.features.values import MISSING, UNSEEN, read_category, read_number
 
 IDENTIFIER_EVIDENCE = 200  # so many values without repeats make a feature look like an identifier
+_BLANKS = ("", "?", "NA", "N/A")
+_NUMERAL_EVENTS, _NUMERAL_VALUES = 20, 5  # either many shows that text stands for numbers
 
 
 class Numeric:
@@ -53,6 +55,8 @@ class Nominal:
         The category of each code.
     recurring
         The codes of the categories that have been learned at least twice.
+    numerals
+        For how many events all its categories have looked like numbers; None after the watch.
     """
 
     def __init__(
@@ -60,8 +64,9 @@ class Nominal:
         name: Hashable,
         categories: list[Hashable] | None = None,
         recurring: list[int] | None = None,
+        numerals: int | None = None,
     ) -> None:
-        self.name = name
+        self.name, self.numerals = name, numerals
         self.categories = list(categories or [])
         self.codes = {category: float(code) for code, category in enumerate(self.categories)}
         self.recurring = {self.categories[code]: float(code) for code in recurring or []}
@@ -81,10 +86,40 @@ class Nominal:
             return UNSEEN if category in self.codes else MISSING
         return self.codes.get(category, UNSEEN)
 
+    def watch(self) -> bool:
+        """Follow one more event; true if it completes the evidence of numbers given as text."""
+        if self.numerals is None:
+            return False
+        texts = [category for category in self.categories if category not in _BLANKS]
+        suspect = all(map(_is_numeral, texts))
+        enough = len(texts) >= _NUMERAL_VALUES or self.numerals + 1 >= _NUMERAL_EVENTS
+        self.numerals = self.numerals + 1 if suspect and not enough else None
+        return bool(suspect and enough and texts)
+
     def add(self, category: Hashable) -> None:
         self.codes[category] = float(len(self.categories))
         self.categories.append(category)
 
     def export(self) -> dict[str, Any]:
         recurring = [int(code) for code in self.recurring.values()]
-        return {"name": self.name, "categories": list(self.categories), "recurring": recurring}
+        return {
+            "name": self.name,
+            "categories": self.categories,
+            "recurring": recurring,
+            "numerals": self.numerals,
+        }
+
+
+def restore_feature(saved: dict[str, Any]) -> Numeric | Nominal:
+    """The feature that gave this export."""
+    if "categories" in saved:
+        return Nominal(saved["name"], saved["categories"], saved["recurring"], saved["numerals"])
+    return Numeric(saved["name"], saved["run"], saved["last"])
+
+
+def _is_numeral(category: Any) -> bool:
+    try:
+        float(category)
+    except (ValueError, TypeError):
+        return False
+    return isinstance(category, str)

@@ -1,17 +1,24 @@
 """The features that a model has met, and the reading of an event against them."""
 
 import array
+import math
+import operator
+import struct
 from collections.abc import Hashable, Iterable, Mapping
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats, direct
-from online_poss.features import familiar
-from online_poss.features.kinds import Nominal, Numeric
+from online_poss._jit import Floats
+from online_poss.features import ranges
+from online_poss.features.experience import Experience
+from online_poss.features.kinds import Nominal, Numeric, restore_feature
+from online_poss.features.notices import FeatureWarning, warn
 from online_poss.features.values import (
     MISSING,
     UNSEEN,
+    Code,
     Event,
     is_missing,
     is_text,
@@ -19,7 +26,6 @@ from online_poss.features.values import (
     read_category,
     show,
     sort_key,
-    warn,
 )
 
 Row = bytes  # packed floats: no array is this cheap to make, and it can be a key
@@ -29,7 +35,10 @@ MAX_FEATURES = 10_000
 MAX_CATEGORIES = 10_000  # for each feature
 _ENTRY_BYTES = 200  # what a name or a category costs in dicts and lists, besides itself
 
-_read_familiar = direct(familiar.read)
+_MINUS_ZERO = struct.pack("d", -0.0)
+
+# Set by a reader of files, which has decided for itself that text such as "2" is a category.
+TEXT_IS_VETTED = ContextVar("text_is_vetted", default=False)
 
 
 def feature_names(names: Iterable[Hashable] | None) -> list[Hashable] | None:
@@ -55,20 +64,27 @@ class Schema:
         Features that are nominal even though their values are numbers.
     max_size
         The model's memory limit in MiB. Names and categories may take a quarter of it.
+    half_life
+        If the model forgets, so do the ranges.
 
     Attributes
     ----------
     revision
         Rises whenever a feature or a category is added, or a category first recurs. A new value of
         an identifier does not count.
+    experience
+        The ranges of the features. It is replaced whenever a feature is added.
     nominal
         The nominal features.
     watched
-        Whether some numeric feature may yet turn out to number the rows.
+        Whether some feature may yet turn out to number the rows, or to be numbers in text.
     """
 
     def __init__(
-        self, nominal_attributes: Iterable[Hashable] | None = None, max_size: float = 100.0
+        self,
+        nominal_attributes: Iterable[Hashable] | None = None,
+        max_size: float = 100.0,
+        half_life: float | None = None,
     ) -> None:
         self.features: list[Numeric | Nominal] = []
         self.positions: dict[Hashable, int] = {}
@@ -77,38 +93,60 @@ class Schema:
         self._declared = frozenset(nominal_attributes or ())
         self._budget = max(max_size, 1.0) * MIB / 4
         self._warned: list[Hashable] = []  # feature names; None stands for the limit on features
+        self._half_life = half_life
+        self.experience = Experience([], half_life)
         self._prepare()
 
     def read(self, x: Event) -> Row:
         """The row of an event. Nothing changes."""
-        return _read_familiar(x, self._layout) or _pack(self._read_any(x))
+        return self._read_complete(x) or _pack(self._read_any(x))
+
+    def read_settled(self, x: Event) -> Row | None:
+        """The row of an event that needs no `learn`, as it has nothing new; otherwise None."""
+        if self.watched:
+            return None
+        if row := self._read_complete(x):
+            return row
+        values = self._read_any(x)
+        return _pack(values) if self._is_settled(x, values) else None
 
     def learn(self, x: Event, w: float = 1.0) -> Row:
         """The row of an event, after taking in its new features and categories.
 
         An event that is refused changes nothing.
         """
-        if not self.watched and (row := _read_familiar(x, self._layout)):
+        if (row := self.read_settled(x)) is not None:
             return row
+        self._read_any(x)
+        self._extend(x, w)
         values = self._read_any(x)
-        if not self._is_settled(x, values):
-            self._extend(x, w)
-            values = self._read_any(x)
-            for position, feature in enumerate(self.features):
-                # A first appearance has just been noted, so it now reads as a second one would.
-                if isinstance(feature, Nominal) and feature.is_identifier and values[position] < 0:
-                    values[position] = MISSING
+        for feature in self.nominal:
+            # A first appearance has just been noted, so it now reads as a second one would.
+            if feature.is_identifier and values[self.positions[feature.name]] < 0:
+                values[self.positions[feature.name]] = MISSING
         return _pack(values)
+
+    def unfamiliar(self, x: Event) -> dict[Hashable, str]:
+        """The features of an event that are out of the ordinary, each with the reason."""
+        row = self.read(x)
+        found = self.experience.reasons(row, x)
+        if len(row) > 8 * self._width:
+            new = (name for name in x if not (name in self.positions or is_missing(x[name])))
+            found |= dict.fromkeys(sorted(new, key=sort_key), "a new feature")
+        return found
 
     def feature_for(self, name: Hashable, value: Any) -> Numeric | Nominal:
         """The known feature of this name, or the one that `value` would start."""
         if name in self.positions:
             return self.features[self.positions[name]]
-        kind = Nominal if name in self._declared or is_text(plain(value)) else Numeric
-        return kind(plain(name))
+        if name in self._declared or isinstance(value, Code):
+            return Nominal(plain(name))
+        if is_text(plain(value)):
+            return Nominal(plain(name), numerals=None if TEXT_IS_VETTED.get() else 0)
+        return Numeric(plain(name))
 
-    def absorb(self, other: "Schema", rows: Floats) -> Floats:
-        """Take in another schema's features and categories, and translate its rows to this one."""
+    def merge(self, other: "Schema", rows: Floats) -> Floats:
+        """Take in another schema's features, categories and ranges; give its rows in our terms."""
         for theirs in other.features:
             position = self.positions.get(theirs.name)
             if position is not None and type(self.features[position]) is not type(theirs):
@@ -130,24 +168,53 @@ class Schema:
                 column[known] = np.array(codes)[column[known].astype(int)]
             columns[position] = column
         self._prepare()
+        for position in columns:
+            source = other.positions[self.features[position].name]
+            ranges.pool(self.experience.ranges[:, position], other.experience.ranges[:, source])
         translated = np.full((len(rows), len(self.features)), MISSING)
         for position, column in columns.items():
             translated[:, position] = column
         return translated
 
-    def export(self) -> dict[str, Any]:
-        features = [feature.export() for feature in self.features]
-        return {"features": features, "nbytes": self.nbytes, "warned": list(self._warned)}
+    absorb = merge
 
-    def restore(self, state: dict[str, Any]) -> None:
-        self.features = [
-            Nominal(**saved) if "categories" in saved else Numeric(**saved)
-            for saved in state["features"]
-        ]
+    def export(self) -> dict[str, Any]:
+        return {
+            "features": [feature.export() for feature in self.features],
+            "ranges": self.experience.export(),
+            "nbytes": self.nbytes,
+            "warned": self._warned,
+        }
+
+    def restore(self, state: dict[str, Any]) -> bool:
+        """Take on an exported state. False if it had no ranges, which the model must supply."""
+        self.features = [restore_feature({"numerals": None} | saved) for saved in state["features"]]
         self.positions = {feature.name: j for j, feature in enumerate(self.features)}
         self.nbytes, self._warned = state["nbytes"], list(state["warned"])
         self.revision += 1
         self._prepare()
+        if state.get("ranges") is None:
+            return False
+        self.experience.restore(state["ranges"])
+        return True
+
+    def _read_complete(self, x: Event) -> Row | None:
+        """The row of a dict with a finite number or a recurring category for each feature."""
+        if type(x) is not dict or len(x) != self._width:
+            return None
+        try:
+            values = self._values_of(x)
+            if self._codes:
+                values = list(values)
+                for position, codes in self._codes:
+                    values[position] = codes[values[position]]
+            total = sum(values, 0.0)  # one test of all their types, and for NaN and infinity
+        except (KeyError, TypeError, OverflowError):
+            return None
+        if not (isinstance(total, float) and math.isfinite(total)):
+            return None
+        row = self._pack(*values)
+        return _pack(values) if row.find(_MINUS_ZERO) >= 0 else row
 
     def _read_any(self, x: Event) -> list[float]:
         if not isinstance(x, dict | Mapping):
@@ -167,7 +234,7 @@ class Schema:
 
     def _is_settled(self, x: Event, row: list[float]) -> bool:
         """Whether learning an event that has been read would leave the schema as it is."""
-        if self.watched or len(row) > self._width:
+        if len(row) > self._width:
             return False
         for feature in self.nominal:
             value = x.get(feature.name)
@@ -192,7 +259,7 @@ class Schema:
         for subject, message in concerns.items():
             if subject not in self._warned:
                 self._warned.append(subject)
-                warn(message)
+                warn(FeatureWarning(message))
 
     def _follow(self, feature: Numeric | Nominal, value: Any, w: float) -> str | None:
         """Take in one value, and say what is odd about its feature, if anything."""
@@ -200,12 +267,16 @@ class Schema:
             if feature.watch(feature.read(value)):
                 return "counts up by one, like an identifier; it is used as a number unless removed"
             return None
-        if value is None:
-            return None
         category = read_category(feature.name, value)
-        has_code = self._meet(feature, category)
-        if w >= 2.0:  # the same as the row twice
+        has_code = category is None or self._meet(feature, category)
+        if w >= 2.0 and category is not None:  # the same as the row twice
             self._meet(feature, category)
+        if feature.watch():
+            return (
+                f"has only had numbers written as text, such as {show(feature.categories[-1])}, "
+                "and each is learned as a category; convert them to numbers (River's iter_csv "
+                "takes converters), or name it in nominal_attributes if they are codes"
+            )
         if feature.is_identifier:
             return "looks like an identifier; a value of it counts as missing until it recurs"
         if not has_code:
@@ -247,12 +318,22 @@ class Schema:
         return True
 
     def _prepare(self) -> None:
-        """Rebuild what the quick way needs."""
-        self._width = len(self.features)
-        self._layout = familiar.lay_out(self.features)
+        """Rebuild what follows from the features."""
+        names = list(self.positions)
+        self._width, self._pack = len(names), struct.Struct(f"{len(names)}d").pack
+        # An item getter of fewer than two names would give no tuple.
+        self._values_of: Any = (
+            operator.itemgetter(*names) if len(names) > 1 else lambda x: [x[n] for n in names]
+        )
         self.nominal = [f for f in self.features if isinstance(f, Nominal)]
-        self.watched = any(isinstance(f, Numeric) and f.run is not None for f in self.features)
+        self._codes = [(self.positions[f.name], f.recurring) for f in self.nominal]
+        self.watched = any(
+            (f.run if isinstance(f, Numeric) else f.numerals) is not None for f in self.features
+        )
+        if (known := self.experience.ranges).shape[1] < self._width:
+            self.experience = Experience(self.features, self._half_life)
+            self.experience.ranges[:, : known.shape[1]] = known
 
 
-def _pack(values: list[float]) -> Row:
+def _pack(values: Iterable[float]) -> Row:
     return array.array("d", [value + 0.0 for value in values]).tobytes()

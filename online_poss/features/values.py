@@ -1,7 +1,6 @@
 """Single values: what is missing, what is a number, and what is refused."""
 
 import collections
-import contextlib
 import decimal
 import enum
 import itertools
@@ -9,14 +8,13 @@ import math
 import numbers
 import reprlib
 import sys
-import warnings
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextvars import ContextVar
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from online_poss._jit import Ints
+from online_poss.features.notices import gathered_warnings, warn  # noqa: F401
 
 Event = Mapping[Any, Any]
 
@@ -24,7 +22,28 @@ MISSING = math.nan
 UNSEEN = -1.0  # the code of a category, or of a whole feature, that has not been learned
 MAX_WEIGHT = 1e18  # beside a larger one, the prior and other rows are lost to rounding
 _LARGEST = sys.float_info.max
-_gathered: ContextVar[list[str] | None] = ContextVar("gathered", default=None)
+
+
+class FeatureError(ValueError):
+    """A feature has a value that cannot be used."""
+
+
+class Code:
+    """Marks a number from a categorical column, which makes a new feature nominal."""
+
+
+class _IntCode(Code, int):
+    pass
+
+
+class _FloatCode(Code, float):
+    pass
+
+
+def as_code(value: Any) -> Any:
+    """A number with the mark of a `Code`; anything else as it is."""
+    kind = {int: _IntCode, float: _FloatCode}.get(type(value))
+    return kind(value) if kind else value
 
 
 def is_missing(value: Any) -> bool:
@@ -36,10 +55,10 @@ def is_missing(value: Any) -> bool:
 
 
 def plain(value: Any) -> Any:
-    """A NumPy scalar as its Python equal; anything else as it is."""
+    """A NumPy scalar or a `Code` as its Python equal; anything else as it is."""
     if isinstance(value, np.generic) and value.dtype.kind not in "mM":
         return value.item()
-    return value
+    return value.real if isinstance(value, Code) else value  # type: ignore[attr-defined]
 
 
 def is_number(value: Any) -> bool:
@@ -93,10 +112,10 @@ def read_number(name: Hashable, value: Any) -> float:
     value = plain(value)
     if not is_number(value):
         if is_text(value):
-            raise ValueError(f"feature {show(name)} is numeric, but got the text {show(value)}")
+            raise FeatureError(f"feature {show(name)} is numeric, but got the text {show(value)}")
         raise _unusable(name, value)
     if abs(value) > _LARGEST:
-        raise ValueError(f"feature {show(name)} must be finite; got {show(value)}")
+        raise FeatureError(f"feature {show(name)} must be finite; got {show(value)}")
     return float(value)
 
 
@@ -119,28 +138,6 @@ def read_weight(w: Any) -> float:
     if not is_number(plain(w)) or is_missing(w) or not 0 <= plain(w) <= MAX_WEIGHT:
         raise ValueError(f"the weight w must be a number in [0, {MAX_WEIGHT:g}]; got {show(w)}")
     return float(w)
-
-
-@contextlib.contextmanager
-def gathered_warnings() -> Iterator[list[str]]:
-    """Collect what `warn` is given, instead of issuing it."""
-    messages: list[str] = []
-    token = _gathered.set(messages)
-    try:
-        yield messages
-    finally:
-        _gathered.reset(token)
-
-
-def warn(message: str) -> None:
-    """Warn from the first caller outside this package."""
-    if (messages := _gathered.get()) is not None:
-        messages.append(message)
-        return
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("online_poss."):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)
 
 
 def _unusable(name: Hashable, value: Any) -> TypeError:

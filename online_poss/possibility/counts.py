@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from online_poss._jit import Floats, inner, kernel
-from online_poss._options import check_number
-from online_poss.possibility.quadruple import Parts, split
+from online_poss._jit import Floats, inlined, kernel, routine
+from online_poss._options import check_number, check_threshold
+from online_poss.possibility.quadruple import Parts, to_parts
 from online_poss.possibility.roots import newton_step
 
 _LOG_TINY = -700.0
@@ -17,44 +17,64 @@ _MEMO_BITS = 14
 MEMO = np.full((2**_MEMO_BITS, 4), math.nan)
 
 
-def count_plausibilities(positives: float, negatives: float) -> tuple[float, float]:
+def count_plausibilities(
+    positives: float, negatives: float, *, threshold: float = 0.5
+) -> tuple[float, float]:
     """π₊ and π₋ after so many positive and negative outcomes, which may be weighted.
+
+    They are about the probability lying above `threshold`, and below it.
 
     Examples
     --------
     >>> [round(pi, 4) for pi in count_plausibilities(7, 3)]
     [0.6438, 0.1799]
+
+    No event in ten settles "under a half", and leaves "under 5%" open:
+
+    >>> [round(count_plausibilities(0, 10, threshold=t)[0], 3) for t in (0.5, 0.05)]
+    [0.001, 0.352]
     """
     check_number("positives", positives, "[0, 1e300]")
     check_number("negatives", negatives, "[0, 1e300]")
-    k, m = float(positives), float(negatives)
-    return count_plausibility(k, m), count_plausibility(m, k)
+    k, m, tau = float(positives), float(negatives), check_threshold(threshold)
+    return count_plausibility(k, m, tau), count_plausibility(m, k, 1.0 - tau)
 
 
 @kernel
-def count_plausibility(k: float, m: float) -> float:
-    """π₊ for k positives and m negatives: the root of R(p) = 2p − 1, sought in u = ln π₊."""
+def count_plausibility(k: float, m: float, tau: float) -> float:
+    """π₊ for k positives and m negatives, sought in u = ln π₊.
+
+    It is where the likelihood R(p) meets the support, tanh((logit p − logit τ)/2).
+    """
     if m <= 1e-18:
         return 1.0
-    n = k + m
-    lead = (k - m) / n
+    n, tilt = 2.0 * (k * (1.0 - tau) + m * tau), 2.0 * tau - 1.0  # k + m and 0, at τ = ½
+    surplus = 2.0 * (k * (1.0 - tau) - m * tau)
+    lead = surplus / n  # the support at the best p
     start = max(lead, 0.0)
     pi = start + (1.0 - start) / (1.0 + math.sqrt(0.5 * n))
+    if pi >= 1.0:
+        return 1.0
     if lead < 0.0:
-        # R(½) bounds π₊, and is all but equal to it when small.
-        at_half = _log_likelihood(k, m, 0.0)
-        if at_half < _LOG_TINY:
+        # R(τ) bounds π₊, and is all but equal to it when small.
+        at_tau = _log_likelihood(k, m, -0.5 * surplus)
+        if at_tau < _LOG_TINY:
             return 0.0
-        pi = min(pi, math.exp(at_half))
+        pi = min(pi, math.exp(at_tau))
         if pi * max(n, 1.0) < 1e-15:
             return pi
     u, low, high = math.log(pi), (math.log(lead) if lead > 0.0 else _LOG_TINY), 0.0
     for _ in range(200):
-        gap, room, last = u - _log_likelihood(k, m, pi), 1.0 - pi, u
-        steepness = 1.0 / (1.0 - pi * pi)
-        slope = 1.0 + n * pi * (pi - lead) * steepness
-        bend = n * pi * (2.0 * pi - lead - lead * pi * pi) * steepness**2
-        halley = max(slope - 0.5 * gap * bend / slope, 0.5 * slope)  # each step triples the digits
+        if pi == 1.0:
+            break
+        stretch, steepness = 1.0 / (1.0 + tilt * pi), 1.0 / (1.0 - pi * pi)
+        shift = 0.5 * (pi * n - surplus) * stretch
+        gap, room, last = u - _log_likelihood(k, m, shift), 1.0 - pi, u
+        fall = 2.0 * shift * pi * steepness  # of ln R, for each unit of u
+        bend = n * pi * (2.0 * pi - lead - lead * pi * pi) * steepness**2 - fall * tilt * pi
+        slope = 1.0 + fall
+        # Halley's step triples the digits.
+        halley = max(slope - 0.5 * gap * bend * stretch / slope, 0.5 * slope)
         u, low, high = newton_step(u, gap, halley, low, high)
         pi = math.exp(u)
         if abs(gap) < 1e-4 * room or abs(u - last) < 1e-15:
@@ -62,25 +82,48 @@ def count_plausibility(k: float, m: float) -> float:
     return pi
 
 
-@inner
-def _log_likelihood(k: float, m: float, pi: float) -> float:
-    """ln R at 2p − 1 = π from the distance to the best p; a plain difference cancels at large n."""
-    n = k + m
-    shift = 0.5 * (pi * n - (k - m))
+@kernel
+def count_interval(k: float, m: float, cut: float) -> tuple[float, float]:
+    """The least and the greatest p whose likelihood R(p) reaches `cut`."""
+    return _lower_end(k, m, cut), 1.0 - _lower_end(m, k, cut)
+
+
+@routine
+def _lower_end(k: float, m: float, cut: float) -> float:
+    """It is sought in u = ln(p / best p), where ln R is concave."""
+    if k <= 1e-18:
+        return 0.0
+    drop = -math.log(cut)
+    low, high = -1.0 - drop / k, 0.0
+    u = max(-math.sqrt(2.0 * drop * m / (k + m) / k) - drop / k, low)
+    for _ in range(100):
+        shift = -k * math.expm1(u)  # the positives that such a p leaves unexplained
+        gap = drop + k * u + (_scaled_log(m, shift) if m > 1e-200 else 0.0)
+        if abs(gap) < 1e-11:
+            break
+        u, low, high = newton_step(u, gap, shift * (k + m) / (m + shift), low, high)
+    return k / (k + m) * math.exp(u)
+
+
+@inlined
+def _log_likelihood(k: float, m: float, shift: float) -> float:
+    """ln R where p expects k + shift positives. A plain difference would cancel at large n."""
     return _scaled_log(m, -shift) + (_scaled_log(k, shift) if k > 1e-200 else 0.0)
 
 
-@inner
+@inlined
 def _scaled_log(count: float, shift: float) -> float:
     """count·ln(1 + shift/count). The plain logarithm is quicker, where it has digits to spare."""
     ratio = shift / count
+    if ratio <= -1.0:
+        return -math.inf
     return count * (math.log(1.0 + ratio) if count < 1e4 else math.log1p(ratio))
 
 
 @kernel
-def count_parts(k: float, m: float) -> Parts:
+def count_parts(k: float, m: float, tau: float = 0.5) -> Parts:
     """The quadruple's parts for k positives and m negatives."""
-    return split(count_plausibility(k, m), count_plausibility(m, k))
+    return to_parts(count_plausibility(k, m, tau), count_plausibility(m, k, 1.0 - tau))
 
 
 @kernel
@@ -90,14 +133,14 @@ def recalled_parts(k: float, m: float, memo: Floats) -> Parts:
     entry = memo[bits * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _MEMO_BITS)]
     if entry[0] != k or entry[1] != m:
         entry[0], entry[1] = k, m
-        entry[2], entry[3] = count_plausibility(k, m), count_plausibility(m, k)
-    return split(entry[2], entry[3])
+        entry[2], entry[3] = count_plausibility(k, m, 0.5), count_plausibility(m, k, 0.5)
+    return to_parts(entry[2], entry[3])
 
 
 @kernel
-def count_parts_many(k: Floats, m: Floats) -> Floats:
+def count_parts_many(k: Floats, m: Floats, tau: float) -> Floats:
     """`count_parts` for each pair of counts, one row each."""
     parts = np.empty((len(k), 4))
     for i in range(len(k)):
-        parts[i, 0], parts[i, 1], parts[i, 2], parts[i, 3] = count_parts(k[i], m[i])
+        parts[i, 0], parts[i, 1], parts[i, 2], parts[i, 3] = count_parts(k[i], m[i], tau)
     return parts

@@ -1,8 +1,12 @@
 """The quadruple, and how two plausibilities become one."""
 
+import functools
+import math
+import statistics
+from collections.abc import Callable
 from typing import NamedTuple
 
-from online_poss._jit import kernel
+from online_poss._jit import inlined
 from online_poss._options import check_number
 
 Parts = tuple[float, float, float, float]
@@ -43,7 +47,7 @@ class Quadruple(NamedTuple):
         """The quadruple of a class with plausibility `a`, whose opposite has plausibility `b`."""
         check_number("the plausibility of the class", a, "[0, 1]")
         check_number("the plausibility of its opposite", b, "[0, 1]")
-        return cls(*split(float(a), float(b)))
+        return cls(*to_parts(float(a), float(b)))
 
     @property
     def total(self) -> float:
@@ -64,10 +68,22 @@ class Quadruple(NamedTuple):
 IGNORANCE = Quadruple(0.0, 0.0, 0.0, 1.0)
 
 
-@kernel
-def split(plus: float, minus: float) -> Parts:
+# From four parts, in half the time that the class's own constructor takes.
+as_quadruple: Callable[[Parts], Quadruple] = functools.partial(tuple.__new__, Quadruple)
+
+
+@inlined
+def to_parts(plus: float, minus: float) -> Parts:
     """The four parts, from π₊ and π₋."""
     return max(plus - minus, 0.0), max(minus - plus, 0.0), 1.0 - max(plus, minus), min(plus, minus)
+
+
+split = to_parts
+
+
+def likelihood_cut(level: float) -> float:
+    """The least possibility of the models that make up an interval: 0.1465 at the level 0.95."""
+    return math.exp(-0.5 * statistics.NormalDist().inv_cdf(0.5 - 0.5 * level) ** 2)
 
 
 def opposite(q: Quadruple) -> Quadruple:

@@ -4,7 +4,6 @@ import base64
 import datetime
 import decimal
 import fractions
-import importlib
 import math
 import uuid
 from collections.abc import Callable
@@ -15,7 +14,8 @@ import numpy as np
 from online_poss.features.values import show
 from online_poss.possibility.quadruple import Quadruple
 
-# A file names a class by its key here, and so can never choose what is imported.
+# The only classes that a file can name, with the modules that pickles look for them in. First
+# those of format 1, then the later ones.
 MODELS = {
     "Abstain": "online_poss.wrappers.abstain",
     "Coin": "online_poss.counting.coin",
@@ -28,6 +28,12 @@ MODELS = {
     "PiTreeRegressor": "online_poss.tree.regressor",
     "TableClassifier": "online_poss.counting.table",
 }
+_LATER_MODELS = {
+    "Adaptive": "online_poss.adaptive.classifier",
+    "SparseLogisticRegression": "online_poss.sparse.logistic",
+    "Threshold": "online_poss.wrappers.threshold",
+}
+_classes: dict[str, type] = {}
 
 # For each type: its tag, the way to JSON, and the way back.
 _SCALARS: dict[type, tuple[str, Callable[[Any], Any], Callable[[Any], Any]]] = {
@@ -59,8 +65,15 @@ _ARRAY_KINDS = "biufcmMSU"  # never "O", whose items are pointers
 _ALIGNMENT = 16
 
 
+class Snapshot:
+    """A model's class and saved state, as they were at one moment."""
+
+    def __init__(self, kind: type, saved: dict[str, Any]) -> None:
+        self.kind, self.saved = kind, saved
+
+
 class Arrays:
-    """The bytes of a file's arrays, as views: a model can be too large to copy at each save."""
+    """The bytes of a file's arrays, as views."""
 
     def __init__(self) -> None:
         self.pieces: list[Any] = []
@@ -95,9 +108,12 @@ def encode(value: Any, arrays: Arrays) -> Any:
         place = {"dtype": array.dtype.str, "shape": list(array.shape), "offset": arrays.add(array)}
         return {"scalar" if isinstance(value, np.generic) else "array": place}
     if is_model(value):
-        return {"model": [kind.__name__, encode(value.__getstate__(), arrays)]}
+        return encode(Snapshot(kind, value.__getstate__()), arrays)
+    if isinstance(value, Snapshot) and is_ours(kind := value.kind):
+        return {"model": [kind.__name__, encode(value.saved, arrays)]}
+    shown = "model" if isinstance(value, Snapshot) else show(value)
     raise TypeError(
-        f"cannot save the {kind.__name__} {show(value)}: a file holds only the models of "
+        f"cannot save the {kind.__name__} {shown}: a file holds only the models of "
         "online_poss, with labels, categories and feature names that are text, numbers, bytes, "
         "dates, or tuples and frozensets of those; for anything else, use pickle"
     )
@@ -122,32 +138,43 @@ def decode(data: Any, arrays: memoryview) -> Any:
         array = _array(arrays, **body)
         return array[()] if tag == "scalar" else array
     if tag == "model":
-        return _model(body[0], decode(body[1], arrays))
+        return build(model_class(body[0]), decode(body[1], arrays))
     raise ValueError(f"it holds a {show(tag)}, which this version of online_poss does not know")
 
 
+def register(kind: type) -> None:
+    """Let files hold a class, if it is one of those listed."""
+    if kind.__name__ in MODELS | _LATER_MODELS and kind.__module__.startswith("online_poss."):
+        _classes[kind.__name__] = kind
+
+
+def is_ours(kind: type) -> bool:
+    """Whether files can hold a class. A subclass would come back as something else."""
+    return _classes.get(kind.__name__) is kind
+
+
 def is_model(value: Any) -> bool:
-    """Whether a value is of one of our classes. A subclass would come back as something else."""
-    return MODELS.get(type(value).__name__) == type(value).__module__
+    """Whether a value is of one of our classes."""
+    return is_ours(type(value))
 
 
 def model_class(name: str) -> Any:
-    """The class of a name in `MODELS`."""
-    return getattr(importlib.import_module(MODELS[name]), name)
+    """The class that a file calls by this name."""
+    if name not in _classes:
+        raise ValueError(
+            f"it holds a {show(name)}, which this version of online_poss does not know"
+        )
+    return _classes[name]
+
+
+def build(kind: Any, saved: dict[str, Any]) -> Any:
+    """A model from its saved state."""
+    model = kind.__new__(kind)
+    model.__setstate__(saved)
+    return model
 
 
 def _array(arrays: memoryview, dtype: str, shape: list[int], offset: int) -> np.ndarray:
     if np.dtype(dtype).kind not in _ARRAY_KINDS:
         raise ValueError(f"it holds an array of type {show(dtype)}, which is not allowed")
     return np.frombuffer(arrays, dtype, math.prod(shape), offset).reshape(shape).copy()
-
-
-def _model(name: str, state: dict[str, Any]) -> Any:
-    if name not in MODELS:
-        raise ValueError(
-            f"it holds a {show(name)}, which this version of online_poss does not know"
-        )
-    kind = model_class(name)
-    model = kind.__new__(kind)
-    model.__setstate__(state)
-    return model

@@ -5,8 +5,8 @@ import json
 import re
 from typing import Any
 
-from online_poss.base.persistent import FORMAT
 from online_poss.storage.codec import Arrays, decode, encode
+from online_poss.storage.migrations import FORMAT, check_readable
 
 MAGIC = b"online_poss format "
 _FIRST_LINE = re.compile(re.escape(MAGIC) + rb"(\d{1,9})\n")
@@ -38,16 +38,17 @@ def loads(data: bytes, name: str) -> Any:
         raise ValueError(f"{name} cannot be loaded: {error}") from error
 
 
+def version_of(data: bytes) -> int:
+    """The format of a file that `loads` has accepted."""
+    return int(data[len(MAGIC) : data.index(b"\n")])
+
+
 def verify(data: bytes, name: str) -> int:
     """Require an intact file of a format that we know, and give the start of its JSON."""
     first = _FIRST_LINE.match(data)
     if not first:
         raise ValueError(f"{name} is damaged, or is not a file that online_poss saved")
-    if int(first[1]) > FORMAT:
-        raise ValueError(
-            f"{name} was saved in format {int(first[1])} by a newer online_poss; "
-            f"this one reads up to format {FORMAT}, so upgrade it"
-        )
+    check_readable(int(first[1]), name)
     if hashlib.sha256(memoryview(data)[:-_CHECKSUM_BYTES]).digest() != data[-_CHECKSUM_BYTES:]:
         raise ValueError(f"{name} is damaged: it was cut short or changed after it was saved")
     return first.end()

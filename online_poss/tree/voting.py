@@ -66,7 +66,7 @@ class VotingTrees(TreeModel, Classifier):
         chances = _probabilities_many(*self._query_frame(frame), len(self._labels))
         return chances[:, self._order]
 
-    def _quadruple_frame(self, frame: Frame, label: Hashable) -> Floats:
+    def _quadruple_frame(self, frame: Frame, label: Hashable, threshold: float) -> Floats:
         query, number = self._query_frame(frame), self._number(label)
         if number == LEADER and self._trees > 1:
             return _parts_many(*query, _leader_many(*query, self._order, MEMO), MEMO)

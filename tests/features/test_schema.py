@@ -93,4 +93,4 @@ def test_a_frame_changes_the_schema_as_its_rows_would():
         for row in rows
     ]
     np.testing.assert_equal(found, expected)
-    assert framed.export() == looped.export()
+    np.testing.assert_equal(framed.export(), looped.export())

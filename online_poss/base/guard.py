@@ -1,0 +1,97 @@
+"""What keeps an estimator whole under threads and interrupts."""
+
+import functools
+import signal
+import threading
+from collections.abc import Callable
+from typing import Any, Self, TypeVar, cast
+
+from online_poss.features.notices import gathered_warnings, warn
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+class Guarded:
+    """An object whose calls take turns, and which refuses them once an update has been cut."""
+
+    _lock: threading.RLock
+    _torn = False
+
+    def __new__(cls, *arguments: Any, **options: Any) -> Self:
+        self = super().__new__(cls)
+        self._lock = threading.RLock()
+        return self
+
+    def _changing(self, *, brief: bool = False) -> "Change":
+        """The context for an update of several steps, with the lock held.
+
+        Ctrl-C and warnings wait for its end; a second Ctrl-C does not. A `ValueError` or
+        `TypeError` is a refusal, and must come before anything has changed. Any other exception
+        leaves the object torn. Waiting costs some microseconds, so a `brief` change does without.
+        """
+        if self._torn:
+            raise self._refusal()
+        return Change(self) if brief else PatientChange(self)
+
+    def _refusal(self) -> RuntimeError:
+        return RuntimeError(
+            f"this {type(self).__name__} was interrupted in the middle of an update, and its "
+            "answers could be wrong; load a saved copy, or start again from clone()"
+        )
+
+
+def locked(method: Method) -> Method:
+    """Have a method of a `Guarded` object wait its turn."""
+
+    @functools.wraps(method)
+    def in_turn(self: Guarded, *arguments: Any, **options: Any) -> Any:
+        with self._lock:
+            if self._torn:
+                raise self._refusal()
+            return method(self, *arguments, **options)
+
+    return cast(Method, in_turn)
+
+
+class Change:
+    """Marks its owner as torn if it is cut short."""
+
+    def __init__(self, owner: Guarded) -> None:
+        self._owner = owner
+
+    def __enter__(self) -> None:
+        """Nothing to prepare."""
+
+    def __exit__(self, kind: type | None, *error: object) -> None:
+        if kind and not issubclass(kind, ValueError | TypeError):
+            self._owner._torn = True
+
+
+class PatientChange(Change):
+    """Also holds back Ctrl-C and warnings, either of which could cut it short."""
+
+    def __enter__(self) -> None:
+        self._warnings, self._interrupted = gathered_warnings(), False
+        self._defers = (
+            threading.current_thread() is threading.main_thread()
+            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        )
+        if self._defers:
+            signal.signal(signal.SIGINT, self._note_interrupt)
+        self._warnings.__enter__()
+
+    def __exit__(self, kind: type | None, *error: object) -> None:
+        try:
+            super().__exit__(kind)
+            self._warnings.__exit__()
+        finally:
+            if self._defers:
+                signal.signal(signal.SIGINT, signal.default_int_handler)
+        for warning in self._warnings:
+            warn(warning)
+        if self._interrupted:
+            raise KeyboardInterrupt
+
+    def _note_interrupt(self, *received: object) -> None:
+        self._interrupted = True
+        signal.signal(signal.SIGINT, signal.default_int_handler)

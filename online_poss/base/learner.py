@@ -1,0 +1,115 @@
+"""The methods that classifiers and regressors share."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from online_poss._jit import Floats
+from online_poss.base.guard import locked
+from online_poss.base.persistent import Persistent
+from online_poss.features.frames import Frame
+from online_poss.features.schema import Schema
+from online_poss.features.values import Event, read_weight
+
+_ONE = 1.0
+
+
+class Learner(Persistent):
+    """An estimator that learns from events.
+
+    An update that is a single step, such as one call of a kernel, cannot be cut. Any other belongs
+    in `_changing`.
+    """
+
+    _schema: Schema
+    _recalled: Any = None  # while a late label is learned: the `_first_answer` to its case
+
+    def learn_one(self, x: Event, y: Any, *, w: float = _ONE) -> None:
+        """Learn that event `x` has the outcome `y`, with the evidence of `w` such events."""
+        if w is not _ONE:
+            w = read_weight(w)
+        with self._lock:
+            if self._torn:
+                raise self._refusal()
+            try:
+                self._learn(x, y, w)
+            except KeyboardInterrupt:
+                if not self._torn:
+                    self._catch_up()
+                raise
+
+    @locked
+    def learn_many(self, X: Any, y: Any, *, w: Any = 1.0) -> None:
+        """`learn_one` for each row of a frame or array. One bad row refuses them all.
+
+        Ctrl-C stops it between two rows.
+        """
+        frame, targets, weights = Frame(X).examples(y, w)
+        self._check_frame(frame, targets)
+        for start, chunk in frame.chunks():
+            block = slice(start, start + len(chunk))
+            with self._changing():
+                self._learn_frame(chunk, targets[block], weights[block])
+
+    @locked
+    def unfamiliar_one(self, x: Event) -> dict[Hashable, str]:
+        """The features of an event that are unlike what was learned, each with the reason.
+
+        A number may be out of range, a category or a name new, or a value missing that has nearly
+        always been there. For an ordinary event it is empty.
+        """
+        return self._unfamiliar(x)
+
+    def _learn(self, x: Event, y: Any, w: float) -> None:
+        """Learn an event of a checked weight. At a weight of 0, only check it."""
+        raise NotImplementedError
+
+    def _catch_up(self) -> None:
+        """After an interrupt, do any work that the update's kernel has left for Python."""
+
+    def _first_answer(self, x: Event) -> Any:
+        """What to remember of today's answer until its label comes, as plain data; or None."""
+        return None
+
+    def _unfamiliar(self, x: Event) -> dict[Hashable, str]:
+        schema = schema_of(self)
+        return schema.unfamiliar(x) if schema else {}
+
+    def _check_frame(self, frame: Frame, targets: list[Any]) -> None:
+        """Raise what learning these rows would raise, and change nothing."""
+        if schema := schema_of(self):
+            frame.check(schema)
+
+    def _learn_frame(self, frame: Frame, targets: list[Any], weights: Floats) -> None:
+        for x, y, w in zip(frame.events(), targets, weights.tolist(), strict=True):
+            self.learn_one(x, y, w=w)
+
+
+def schema_of(model: Any) -> Schema | None:
+    """The features that a model has met, for reading only; None if it never looks at them."""
+    return getattr(model, "_schema", None)
+
+
+def check_frame(model: Learner, frame: Frame, targets: list[Any]) -> None:
+    """Raise what learning these rows would raise, and change nothing."""
+    with model._lock:
+        model._check_frame(frame, targets)
+
+
+def first_answer(model: Learner, x: Event) -> Any:
+    """What one model wants handed back when the label of this event comes."""
+    with model._lock:
+        return model._first_answer(x)
+
+
+def recall(layers: list[tuple[Learner, Any]], learn: Any) -> None:
+    """Call `learn` while each of these models, the outermost first, has its first answer."""
+    if not layers:
+        learn()
+        return
+    (model, answer), *inner = layers
+    with model._lock:
+        try:
+            model._recalled = answer
+            recall(inner, learn)
+        finally:
+            model._recalled = None

@@ -1,0 +1,105 @@
+"""What a model has seen of each feature, and what is unfamiliar in words."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from online_poss._jit import Floats, as_floats, bind
+from online_poss.features import ranges
+from online_poss.features.kinds import Nominal, Numeric
+from online_poss.features.notices import FeatureWarning, warn
+from online_poss.features.values import show
+
+_SAVED = {
+    "lows": slice(ranges.LOWS, ranges.HIGHS),
+    "negated_highs": slice(ranges.HIGHS, ranges.PRESENT),
+    "present": ranges.PRESENT,
+    "total": ranges.TOTAL,
+    "mean": ranges.MEAN,
+    "age": ranges.AGE,
+    "warned": ranges.WARNED,
+}
+
+
+class Experience:
+    """The owner of the ranges, for one list of features.
+
+    Attributes
+    ----------
+    ranges
+        The array that kernels take. A model's own update kernel calls `ranges.first_wild` and then
+        `ranges.observe` on it; a model without one calls `observe` here.
+    """
+
+    def __init__(self, features: list[Numeric | Nominal], half_life: float | None) -> None:
+        self._features = list(features)
+        self.ranges = ranges.blank([isinstance(f, Numeric) for f in features], half_life)
+
+    def novelty(self, packed: bytes) -> float:
+        """ν for a row."""
+        return self._novelty(packed)
+
+    def observe(self, packed: bytes, w: float) -> None:
+        """Take in a row, with a warning if it is wild."""
+        while not self._observe(packed, w):
+            self.warn_of(np.frombuffer(packed))
+
+    def observe_many(self, rows: Floats, weights: Floats, *, quietly: bool = False) -> None:
+        """`observe` each row."""
+        done, block = 0, as_floats(rows, weights)
+        while (done := ranges.observe_rows(*block, self.ranges, done, not quietly)) < len(rows):
+            self.warn_of(rows[done])
+
+    def warn_of(self, row: Floats) -> None:
+        """Warn of each wild value in a row that is about to be learned, once for its feature."""
+        row = np.frombuffer(row.tobytes())  # in the type that the kernels are compiled for
+        while (j := ranges.first_wild(row, self.ranges)) >= 0:
+            self.ranges[:, j, ranges.WARNED] = True
+            warn(
+                FeatureWarning(
+                    f"feature {show(self._features[j].name)}: {self._reason(j, row[j])}, and is "
+                    "learned as it is; if it is a code or a slip, pass None instead"
+                )
+            )
+
+    def reasons(self, packed: bytes, x: Any) -> dict[Any, str]:
+        """Why each unfamiliar value of a known feature is so."""
+        found, j = {}, -1
+        while (j := self._next_unfamiliar(packed, j + 1)) >= 0:
+            feature, value = self._features[j], np.frombuffer(packed)[j]
+            if isinstance(feature, Numeric) or np.isnan(value):
+                if not (isinstance(feature, Nominal) and feature.is_identifier):
+                    found[feature.name] = self._reason(j, value)
+            elif not feature.is_identifier:
+                found[feature.name] = f"{show(x[feature.name])} is a new category"
+        return found
+
+    def export(self) -> dict[str, Floats]:
+        return {key: self.ranges[:, :, columns] for key, columns in _SAVED.items()}
+
+    def restore(self, state: dict[str, Floats]) -> None:
+        for key, columns in _SAVED.items():
+            self.ranges[:, :, columns] = state[key]
+
+    def _reason(self, j: int, value: float) -> str:
+        if np.isnan(value):
+            return "missing, though it has nearly always been there"
+        low, high = ranges.bounds(self.ranges[0, j])
+        if low == high:
+            return f"{value:.10g} is new: it has always been {low:.10g}"
+        side = "above" if value > high else "below"
+        return f"{value:.10g} is far {side} the {low:.6g} to {high:.6g} seen so far"
+
+    @functools.cached_property
+    def _novelty(self) -> Callable[..., float]:
+        return bind(ranges.row_novelty, self.ranges)
+
+    @functools.cached_property
+    def _observe(self) -> Callable[..., bool]:
+        return bind(ranges.observe_row, self.ranges)
+
+    @functools.cached_property
+    def _next_unfamiliar(self) -> Callable[..., int]:
+        return bind(ranges.next_unfamiliar, self.ranges)

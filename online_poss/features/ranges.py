@@ -1,0 +1,186 @@
+"""The range of each feature so far, and how far a row lies outside it.
+
+Out there a model that says anything at all is possible, to a degree ν: the novelty. Both
+plausibilities are raised to it. Inside the range, and somewhat beyond, it is exactly 0.
+
+`ranges[0]` has a row of the columns below for each feature. Under a half-life, `ranges[1]` is a
+younger copy, which now and then takes its place.
+"""
+
+import math
+
+import numpy as np
+
+from online_poss._jit import Bound, Floats, inlined, kernel, routine
+from online_poss.features.values import UNSEEN
+
+# The range runs between the third-lowest and third-highest values, so that one wild number, once
+# learned, does not widen it. The highest are held as the lowest of their negatives.
+KEPT = 3
+LOWS, HIGHS = 0, KEPT
+PRESENT, TOTAL, MEAN, AGE, LIFE, NUMERIC, WARNED = range(2 * KEPT, 2 * KEPT + 7)
+COLUMNS = WARNED + 1
+
+_MARGIN = 0.6  # in widths of the range: so far beyond it, values are still ordinary
+_EARLY = 1e5  # n values can lie close by chance, so the margin grows by its (n − 1)th root
+_STEEPNESS = 3.0
+_WILD = 2.0  # widths beyond the margin, at which learning a value is worth a warning
+_NEAR_ZERO = 0.02  # as a share of the mean
+_SETTLED = 20.0  # so many events make a constant, or a feature that is nearly always there
+_NEARLY_ALWAYS = 0.99
+
+
+def blank(numeric: list[bool], half_life: float | None) -> Floats:
+    """The ranges of features that have had no value yet."""
+    ranges = np.zeros((2 if half_life else 1, len(numeric), COLUMNS))
+    ranges[:, :, :PRESENT] = math.inf
+    ranges[:, :, NUMERIC] = numeric
+    ranges[:, :, LIFE] = max(4.0 * half_life, 100.0) if half_life else math.inf
+    return ranges
+
+
+def pool(mine: Floats, theirs: Floats) -> None:
+    """Add another model's experience of one feature to this one's."""
+    for end in (slice(LOWS, HIGHS), slice(HIGHS, PRESENT)):
+        mine[:, end] = np.sort(np.hstack([mine[:, end], theirs[:, end]]))[:, :KEPT]
+    mine[:, [PRESENT, TOTAL]] += theirs[:, [PRESENT, TOTAL]]
+    share = theirs[:, PRESENT] / np.maximum(mine[:, PRESENT], 1e-300)
+    mine[:, MEAN] = (1.0 - share) * mine[:, MEAN] + share * theirs[:, MEAN]
+
+
+@routine
+def observe(row: Floats, w: float, ranges: Floats) -> None:
+    """Take in a row that is being learned."""
+    for copy in range(len(ranges)):
+        for j in range(min(len(row), ranges.shape[1])):
+            seen, value = ranges[copy, j], row[j]
+            seen[TOTAL] += w
+            seen[AGE] += 1.0
+            if not math.isnan(value):
+                seen[PRESENT] += w
+                share = w / seen[PRESENT]
+                seen[MEAN] = (1.0 - share) * seen[MEAN] + share * value
+                _insert(seen, LOWS, value, w)
+                _insert(seen, HIGHS, -value, w)
+            if copy and seen[AGE] >= seen[LIFE]:
+                for column in range(LIFE):
+                    ranges[0, j, column] = seen[column]
+                    seen[column] = math.inf if column < PRESENT else 0.0
+
+
+@inlined
+def _insert(seen: Floats, end: int, value: float, w: float) -> None:
+    """Put a value among the lowest, as many times as its weight says."""
+    while value < seen[end + KEPT - 1] and w > 0.0:
+        place, w = end + KEPT - 1, (w - 1.0 if w >= 2.0 else 0.0)
+        while place > end and value < seen[place - 1]:
+            seen[place] = seen[place - 1]
+            place -= 1
+        seen[place] = value
+
+
+@inlined
+def bounds(seen: Floats) -> tuple[float, float]:
+    """The ends of one feature's range. Few values, or few distinct ones, are not trimmed."""
+    trim = int(min(seen[PRESENT] / 15.0, KEPT - 1))
+    low, high = seen[LOWS + trim], -seen[HIGHS + trim]
+    return (low, high) if low < high else (seen[LOWS], -seen[HIGHS])
+
+
+@inlined
+def excess(value: float, seen: Floats) -> float:
+    """How far a value lies beyond its feature's range and the margin, in widths of the range."""
+    if not (value < seen[HIGHS - 1] or -value < seen[PRESENT - 1]) or not seen[NUMERIC]:
+        return 0.0
+    return _excess(value, seen)
+
+
+@routine
+def _excess(value: float, seen: Floats) -> float:
+    low, high = bounds(seen)
+    if low >= high:  # a constant has no width to measure by
+        is_flag = (value == 0.0 or value == 1.0) and (low == 0.0 or low == 1.0)
+        return _WILD if is_first_departure(value, seen) and not is_flag else 0.0
+    half_width = 0.5 * high - 0.5 * low  # the whole could overflow
+    distance = max(0.5 * low - 0.5 * value, 0.5 * value - 0.5 * high) / half_width
+    if value < low and low > 0.0:
+        # A positive measurement can also be wrong by a factor, which only logarithms show. The
+        # offset spares those that come close to zero by nature.
+        offset = _NEAR_ZERO * min(max(seen[MEAN], low), high)
+        below = (low + offset) / (max(value, 0.0) + offset)
+        distance = max(distance, math.log(below) / math.log1p((high - low) / (low + offset)))
+    return max(distance - _MARGIN * _EARLY ** (1.0 / max(seen[PRESENT] - 1.0, 1.0)), 0.0)
+
+
+@inlined
+def is_first_departure(value: float, seen: Floats) -> bool:
+    """Whether a number that has long been constant now has another value."""
+    constant = seen[LOWS]
+    return seen[PRESENT] >= _SETTLED and constant == -seen[HIGHS] and abs(value - constant) > 0.0
+
+
+@inlined
+def is_expected(seen: Floats) -> bool:
+    """Whether a feature has nearly always been there."""
+    return seen[TOTAL] >= _SETTLED and seen[PRESENT] >= _NEARLY_ALWAYS * seen[TOTAL]
+
+
+@routine
+def novelty(row: Floats, ranges: Floats) -> float:
+    """ν, from the value that lies furthest out."""
+    largest = 0.0
+    for j in range(min(len(row), ranges.shape[1])):
+        largest = max(largest, excess(row[j], ranges[0, j]))
+    return math.tanh(_STEEPNESS * largest) if largest else 0.0
+
+
+@kernel
+def first_wild(row: Floats, ranges: Floats) -> int:
+    """The first feature whose value here is worth a warning that it has not had, or −1."""
+    for j in range(min(len(row), ranges.shape[1])):
+        if excess(row[j], ranges[0, j]) > _WILD and not ranges[0, j, WARNED]:
+            return j
+    return -1
+
+
+@kernel
+def next_unfamiliar(bound: Bound[Floats], packed: bytes, start: int) -> int:
+    """The first feature from `start` on whose value is unfamiliar in any way, or −1."""
+    row, ranges = np.frombuffer(packed, np.float64), bound.arrays
+    for j in range(start, min(len(row), ranges.shape[1])):
+        seen, value = ranges[0, j], row[j]
+        if math.isnan(value):
+            if is_expected(seen):
+                return j
+        elif not seen[NUMERIC]:
+            if value == UNSEEN:
+                return j
+        elif excess(value, seen) or is_first_departure(value, seen):
+            return j
+    return -1
+
+
+@kernel
+def row_novelty(bound: Bound[Floats], packed: bytes) -> float:
+    """`novelty` of a packed row."""
+    return novelty(np.frombuffer(packed, np.float64), bound.arrays)
+
+
+@kernel
+def observe_row(bound: Bound[Floats], packed: bytes, w: float) -> bool:
+    """`observe` a packed row; or, if it is wild, change nothing and say false."""
+    row, ranges = np.frombuffer(packed, np.float64), bound.arrays
+    if first_wild(row, ranges) >= 0:
+        return False
+    observe(row, w, ranges)
+    return True
+
+
+@kernel
+def observe_rows(rows: Floats, weights: Floats, ranges: Floats, start: int, careful: bool) -> int:
+    """`observe` rows from `start` on, if `careful` only up to a wild one; gives the next row."""
+    for i in range(start, len(rows)):
+        if careful and first_wild(rows[i], ranges) >= 0:
+            return i
+        observe(rows[i], weights[i], ranges)
+    return len(rows)

@@ -1,0 +1,5 @@
+"""Steps for `LiveStream` and Spark's state."""
+
+from online_poss.storage.migrations.models import Steps
+
+STEPS: Steps = {}

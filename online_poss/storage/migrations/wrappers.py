@@ -1,0 +1,5 @@
+"""Steps for the wrappers."""
+
+from online_poss.storage.migrations.models import Steps
+
+STEPS: Steps = {}
