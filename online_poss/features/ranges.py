@@ -22,10 +22,11 @@ PRESENT, TOTAL, MEAN, AGE, LIFE, NUMERIC, WARNED = range(2 * KEPT, 2 * KEPT + 7)
 COLUMNS = WARNED + 1
 
 _MARGIN = 0.6  # in widths of the range: so far beyond it, values are still ordinary
+_LOG_MARGIN = 0.5  # the same in logarithms, where tails are shorter
 _EARLY = 1e5  # n values can lie close by chance, so the margin grows by its (n − 1)th root
 _STEEPNESS = 3.0
-_WILD = 2.0  # widths beyond the margin, at which learning a value is worth a warning
-_NEAR_ZERO = 0.02  # as a share of the mean
+_WILD = 8.0  # widths beyond the margin, at which learning a value is worth a warning
+_NEAR_ZERO = 0.01  # as a share of the mean
 _SETTLED = 20.0  # so many events make a constant, or a feature that is nearly always there
 _NEARLY_ALWAYS = 0.99
 
@@ -101,15 +102,18 @@ def _excess(value: float, seen: Floats) -> float:
     if low >= high:  # a constant has no width to measure by
         is_flag = (value == 0.0 or value == 1.0) and (low == 0.0 or low == 1.0)
         return _WILD if is_first_departure(value, seen) and not is_flag else 0.0
+    caution = _EARLY ** (1.0 / max(seen[PRESENT] - 1.0, 1.0))
     half_width = 0.5 * high - 0.5 * low  # the whole could overflow
     distance = max(0.5 * low - 0.5 * value, 0.5 * value - 0.5 * high) / half_width
+    distance -= caution * _MARGIN
     if value < low and low > 0.0:
         # A positive measurement can also be wrong by a factor, which only logarithms show. The
         # offset spares those that come close to zero by nature.
         offset = _NEAR_ZERO * min(max(seen[MEAN], low), high)
         below = (low + offset) / (max(value, 0.0) + offset)
-        distance = max(distance, math.log(below) / math.log1p((high - low) / (low + offset)))
-    return max(distance - _MARGIN * _EARLY ** (1.0 / max(seen[PRESENT] - 1.0, 1.0)), 0.0)
+        log_width = math.log1p((high - low) / (low + offset))
+        distance = max(distance, math.log(below) / log_width - caution * _LOG_MARGIN)
+    return max(distance, 0.0)
 
 
 @inlined
