@@ -1,19 +1,22 @@
 """A classifier that may decline to answer."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+import sys
+import traceback
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar, NamedTuple
 
-from river.active.base import ActiveLearningClassifier
-
-from online_poss._options import check_number
+from online_poss.base.guard import locked
 from online_poss.counting.coin import Coin
-from online_poss.features.frames import Frame
-from online_poss.features.values import Event, warn
+from online_poss.features.classes import read_label
+from online_poss.features.notices import warn
+from online_poss.features.values import Event
 from online_poss.possibility.quadruple import Quadruple
-from online_poss.wrappers.delegate import Delegate, WrappingClassifier
+from online_poss.wrappers.delegate import Decider, prediction_of, subject_of
 from online_poss.wrappers.quota import Quota
-from online_poss.wrappers.unwrap import unwrap
+from online_poss.wrappers.rates import ErrorRate
+from online_poss.wrappers.unwrap import learn_during_predict, unwrap
 
+_ADAPTER = "river.compat.river_to_sklearn"
 _EXPLANATIONS = {"epistemic": "more data would help", "aleatoric": "a toss-up"}
 
 
@@ -40,12 +43,23 @@ class Decision(NamedTuple):
         return self.reason and _EXPLANATIONS[self.reason]
 
 
-class Abstain(Delegate, WrappingClassifier):
+class _Verdict(NamedTuple):
+    """All that a rate needs of an answer."""
+
+    guess: Any  # the model's prediction, even if it was withheld
+    answered: bool
+    total: float
+    preference: float  # for the guess; 0 if a fixed limit was passed
+    counted: int  # the cases that had counted toward the rejection rate by then
+
+
+class Abstain(Decider):
     """Predicts None where the model is too uncertain, and can say why.
 
     It abstains when any limit is passed. With no limit given, it abstains where the total
     uncertainty is over ½, which is where it outweighs the preference. Probabilities and quadruples
-    are the model's own, so put it outside anything that predicts from probabilities.
+    are the model's own, so put it outside anything that predicts from probabilities. Around a
+    `Threshold` it sorts cases three ways: rule out, act, or refer.
 
     Parameters
     ----------
@@ -57,6 +71,10 @@ class Abstain(Delegate, WrappingClassifier):
         Abstain on about this share of events: those of highest total uncertainty. The bar is set
         from the events that are learned through this wrapper, so that predicting changes nothing.
         For a model that has finished learning, give a limit instead.
+    max_error
+        Answer the clearest cases, as many as keeps the share of wrong answers at this in the long
+        run. That needs the labels of the cases that were not answered as well. Until they show that
+        it can be met, nothing is answered.
 
     Examples
     --------
@@ -67,7 +85,23 @@ class Abstain(Delegate, WrappingClassifier):
     ...     model.learn_one({}, flip)
     >>> model.decide_one({}).explanation
     'a toss-up'
+
+    References
+    ----------
+    C. K. Chow, "On optimum recognition error and reject tradeoff", IEEE Transactions on Information
+    Theory, 1970.
+
+    R. Senge et al., "Reliable classification: learning classifiers that distinguish aleatoric and
+    epistemic uncertainty", Information Sciences, 2014.
     """
+
+    _RANGES: ClassVar[Mapping[str, str]] = {
+        "max_total": "[0, 1]",
+        "max_epistemic": "[0, 1]",
+        "max_aleatoric": "[0, 1]",
+        "rejection_rate": "[0, 1]",
+        "max_error": "(0, 1)",
+    }
 
     def __init__(
         self,
@@ -77,80 +111,117 @@ class Abstain(Delegate, WrappingClassifier):
         max_epistemic: float | None = None,
         max_aleatoric: float | None = None,
         rejection_rate: float | None = None,
+        max_error: float | None = None,
     ) -> None:
         super().__init__(model)
-        inner = unwrap(model)[0]
-        if isinstance(inner, ActiveLearningClassifier):
-            raise TypeError(f"put the {type(inner).__name__} outside Abstain, not inside")
-        check_number("max_total", max_total, "[0, 1]", optional=True)
-        check_number("max_epistemic", max_epistemic, "[0, 1]", optional=True)
-        check_number("max_aleatoric", max_aleatoric, "[0, 1]", optional=True)
-        check_number("rejection_rate", rejection_rate, "[0, 1]", optional=True)
         self.max_total = max_total
         self.max_epistemic = max_epistemic
         self.max_aleatoric = max_aleatoric
         self.rejection_rate = rejection_rate
-        unlimited = {max_total, max_epistemic, max_aleatoric, rejection_rate} == {None}
-        self._max_total = 0.5 if unlimited else max_total
-        self._quota = Quota(rejection_rate or 0.0, patience=0.025)
+        self.max_error = max_error
+        self._quota = Quota(0.0, patience=0.025)
+        self._errors = ErrorRate(1.0)
+        self._follow_options()
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
         yield {"model": Coin()}
 
-    @property
-    def _classes(self) -> Any:  # type: ignore[override]
-        return unwrap(self.model)[0]._classes
-
+    @locked
     def decide_one(self, x: Event) -> Decision:
         """The prediction or the reason for abstaining, with the quadruple behind it."""
-        model, x = unwrap(self.model, x)
-        quadruple = model.predict_quadruple_one(x)
+        learn_during_predict(self.model, x)
+        guess, reason, quadruple = self._judge(x)
         if self.rejection_rate and not self._quota.seen and quadruple.epistemic < 1.0:
             warn("rejection_rate cannot be held until events have been learned through Abstain")
-        reason = self._reason(quadruple)
-        prediction = None if reason else model.predict_one(x)
-        if prediction is None and not reason:
-            reason = _larger_part(quadruple)
-        return Decision(prediction, reason, quadruple)
+        return Decision(None if reason else guess, reason, quadruple)
 
     def predict_one(self, x: Event, **kwargs: Any) -> Any:
         """The model's prediction, or None where it is too uncertain."""
-        return self.decide_one(x).prediction
+        prediction = self.decide_one(x).prediction
+        if prediction is None and _ADAPTER in sys.modules and not self._multiclass:
+            _refuse_the_adapter()
+        return prediction
 
-    def predict_proba_one(self, x: Event, **kwargs: Any) -> dict[Any, float]:
+    def _predict(self, x: Event) -> Any:
+        guess, reason, _ = self._judge(x)
+        return None if reason else guess
+
+    def _judge(self, x: Event) -> tuple[Any, str | None, Quadruple]:
+        """The model's prediction, the reason to withhold it if any, and its quadruple."""
         model, x = unwrap(self.model, x)
-        return dict(model.predict_proba_one(x))
+        quadruple, guess = model.predict_quadruple_one(x), prediction_of(model, x)
+        reason = self._limit_passed(quadruple)
+        if reason is None and (guess is None or self._quota.wants(quadruple.total)):
+            reason = _larger_part(quadruple)
+        if reason is None and self.max_error:
+            if self._errors.lacks_evidence:
+                reason = "epistemic"
+            elif self._preference(guess, quadruple) < self._errors.cutoff:
+                reason = _larger_part(quadruple)
+        return guess, reason, quadruple
 
-    def learn_one(self, x: Event, y: Any, *, w: float = 1.0, **kwargs: Any) -> None:
-        quadruple = self.predict_quadruple_one(x) if self.rejection_rate else None
-        self._teach(x, y, w, kwargs)
-        if quadruple and w:
-            self._quota.record(quadruple.total, self._reason(quadruple) is not None)
-
-    def _reason(self, q: Quadruple) -> str | None:
+    def _limit_passed(self, q: Quadruple) -> str | None:
         if self.max_epistemic is not None and q.epistemic > self.max_epistemic:
             return "epistemic"
         if self.max_aleatoric is not None and q.aleatoric > self.max_aleatoric:
             return "aleatoric"
-        if (self._max_total is not None and q.total > self._max_total) or self._quota.wants(
-            q.total
-        ):
+        if self._max_total is not None and q.total > self._max_total:
             return _larger_part(q)
         return None
 
-    def _check_frame(self, frame: Frame, labels: list[Any]) -> None:
-        if hasattr(self.model, "_check_frame"):
-            self.model._check_frame(frame, labels)
-        else:
-            super()._check_frame(frame, labels)
+    def _preference(self, guess: Any, q: Quadruple) -> float:
+        subject = subject_of(self.model)
+        return q.positive if subject is None or subject == guess else q.negative
+
+    def _verdict(self, x: Event) -> _Verdict:
+        guess, reason, q = self._judge(x)
+        preference = 0.0 if self._limit_passed(q) else self._preference(guess, q)
+        return _Verdict(guess, reason is None, q.total, preference, self._quota.seen)
+
+    def _first_answer(self, x: Event) -> tuple[Any, ...] | None:
+        return tuple(self._verdict(x)) if self.rejection_rate or self.max_error else None
+
+    def _outcome(self, x: Event, y: Any) -> tuple[_Verdict, _Verdict, bool] | None:
+        if not (self.rejection_rate or self.max_error):
+            return None
+        first = ranked = _Verdict(*self._recalled) if self._recalled else self._verdict(x)
+        if self.rejection_rate and self._recalled and not first.counted:
+            # No rate could be held before the first label. Making up for all those cases could
+            # mean referring nobody for long, so they count as they would be judged now.
+            ranked = self._verdict(x)
+        return first, ranked, bool(first.guess != read_label(y))
+
+    def _record(self, outcome: tuple[_Verdict, _Verdict, bool]) -> None:
+        first, ranked, wrong = outcome
+        if self.rejection_rate:
+            lag = max(self._quota.seen - ranked.counted, 0)
+            self._quota.record(ranked.total, not ranked.answered, lag)
+        if self.max_error:
+            self._errors.record(first.preference, wrong, first.answered)
+
+    def _follow_options(self) -> None:
+        unlimited = all(getattr(self, name) is None for name in self._RANGES)
+        self._max_total = 0.5 if unlimited else self.max_total
+        self._quota.aim(float(self.rejection_rate or 0.0))
+        self._errors.aim(float(self.max_error or 1.0))
 
     def _export(self) -> dict[str, Any]:
-        return {"quota": self._quota.export()}
+        return {"quota": self._quota.export(), "errors": self._errors.export()}
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._quota.restore(state["quota"])
+        self._errors.restore(state["errors"])
 
 
 def _larger_part(q: Quadruple) -> str:
     return "epistemic" if q.epistemic >= q.aleatoric else "aleatoric"
+
+
+def _refuse_the_adapter() -> None:
+    """River's adapter casts a binary model's predictions to integers, and offers no hook."""
+    if any(frame.f_globals.get("__name__") == _ADAPTER for frame, _ in traceback.walk_stack(None)):
+        raise TypeError(
+            "Abstain gave no answer for a row, which scikit-learn's predict cannot express; "
+            "convert the model inside it, or call its own predict_many, which gives None there"
+        )

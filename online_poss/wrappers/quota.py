@@ -6,6 +6,7 @@ from typing import Any
 
 _WINDOW = 200  # recent scores that a new one is ranked among
 _HORIZON = 100  # the most events over which a surplus or a shortfall is made up
+_LAGS = 4.0  # and so many times the lag more
 
 
 class Quota:
@@ -14,11 +15,13 @@ class Quota:
     Scores drift as a model learns, so rank alone would miss the rate. The bar therefore also moves
     with the running shortfall, which breaks ties as well. A shortfall is made up over the share
     `patience` of the events so far: less keeps closer to the rate, and more to the ranks.
+    Where picks are recorded late, it is made up more slowly still, or the bar would swing.
     """
 
     def __init__(self, rate: float, patience: float) -> None:
         self.rate, self._patience = rate, patience
-        self.seen = self.picked = 0
+        self.seen, self.picked = 0, 0.0
+        self._lag = 0.0  # how many other events are recorded between a pick and its own record
         self._recent: collections.deque[float] = collections.deque()
         self._sorted: list[float] = []
 
@@ -35,10 +38,12 @@ class Quota:
         equal = bisect.bisect_right(self._sorted, score) - lower
         higher = len(self._sorted) - lower - equal
         rank = (higher + 0.5 * (equal + 1)) / (len(self._sorted) + 1)
-        horizon = min(4 + self._patience * self.seen, _HORIZON)
+        horizon = min(4 + self._patience * self.seen, _HORIZON) + _LAGS * self._lag
         return rank < self.rate + self.shortfall / horizon
 
-    def record(self, score: float, picked: bool) -> None:
+    def record(self, score: float, picked: bool, lag: int = 0) -> None:
+        """Count an event, which was judged before the last `lag` were counted."""
+        self._lag += (lag - self._lag) / min(self.seen + 1, _WINDOW)
         self.seen += 1
         self.picked += picked
         self._recent.append(score)
@@ -46,9 +51,19 @@ class Quota:
         if len(self._recent) > _WINDOW:
             del self._sorted[bisect.bisect_left(self._sorted, self._recent.popleft())]
 
+    def aim(self, rate: float) -> None:
+        """Hold another rate from now on, with no shortfall to make up."""
+        if rate != self.rate:
+            self.rate, self.picked = rate, rate * self.seen
+
     def export(self) -> dict[str, Any]:
-        return {"seen": self.seen, "picked": self.picked, "recent": list(self._recent)}
+        return {
+            "seen": self.seen,
+            "picked": self.picked,
+            "lag": self._lag,
+            "recent": list(self._recent),
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.seen, self.picked = state["seen"], state["picked"]
+        self.seen, self.picked, self._lag = state["seen"], state["picked"], state["lag"]
         self._recent, self._sorted = collections.deque(state["recent"]), sorted(state["recent"])

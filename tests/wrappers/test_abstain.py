@@ -1,4 +1,8 @@
+import random
+
+import numpy as np
 import pytest
+from river import compat, preprocessing
 
 from online_poss import (
     Abstain,
@@ -10,6 +14,7 @@ from online_poss import (
     evaluate,
 )
 from tests.streams import patients, taught
+from tests.wrappers.runs import graded, late_run
 
 
 @pytest.mark.parametrize(
@@ -57,3 +62,75 @@ def test_says_when_it_has_nothing_to_set_a_rate_by():
 def test_a_sampler_goes_outside():
     with pytest.raises(TypeError, match="outside Abstain"):
         Abstain(EpistemicSampler(Coin()))
+
+
+@pytest.mark.parametrize("delay", [0, 300])
+@pytest.mark.parametrize("rate", [0.05, 0.15])
+def test_holds_an_error_rate(rate, delay):
+    run = late_run(Abstain(TableClassifier(), max_error=rate), graded(8000), delay)
+    wrong = [prediction != y for prediction, y in run if prediction is not None]
+    assert sum(wrong) / len(wrong) <= rate + 0.005
+    assert len(wrong) / len(run) > 4 * rate  # the true risks would allow 0.43 and 0.77
+
+
+def test_answers_nothing_until_an_error_rate_can_be_met():
+    model = Abstain(taught(Coin(), [({}, True)] * 1000), max_error=0.1)
+    for _ in range(9):
+        assert model.decide_one({})[:2] == (None, "epistemic")
+        model.learn_one({}, True)
+    assert model.predict_one({}) is True
+
+
+def test_an_error_rate_never_lets_total_ignorance_through():
+    model = taught(Abstain(TableClassifier(), max_error=0.3), [({"a": 1}, True)] * 100)
+    assert model.predict_one({"a": 1}) is True
+    assert model.decide_one({"a": 2})[:2] == (None, "epistemic")
+
+
+def test_an_error_rate_out_of_reach_answers_next_to_nothing():
+    rng = random.Random(0)
+    flips = [({}, rng.random() < 0.7) for _ in range(2000)]
+    run = late_run(Abstain(Coin(), max_error=0.05), flips, 0)
+    assert sum(prediction is not None for prediction, _ in run) < 20
+
+
+def test_limits_can_be_changed_and_are_checked():
+    model = taught(Abstain(Coin()), [({}, True)] * 5)
+    model.max_total = 0.01
+    assert model.predict_one({}) is None
+    model.mutate({"max_total": None})
+    assert model.predict_one({}) is True
+    model.mutate({"rejection_rate": 1})
+    with pytest.warns(UserWarning, match="cannot be held"):
+        assert model.predict_one({}) is None
+    for name in ("max_total", "max_epistemic", "max_aleatoric", "rejection_rate", "max_error"):
+        with pytest.raises(ValueError, match=f"{name} must be a number in"):
+            setattr(model, name, 5)
+    assert (model.max_total, model.rejection_rate) == (None, 1)
+
+
+def test_a_new_rejection_rate_does_not_make_up_for_the_old_one():
+    model = taught(Abstain(TableClassifier(), rejection_rate=0.05), graded(2000))
+    model.rejection_rate = 0.5
+    run = late_run(model, graded(400, seed=1), 0)
+    assert sum(prediction is None for prediction, _ in run) == pytest.approx(200, abs=15)
+
+
+def test_says_why_scikit_learn_cannot_take_an_abstention():
+    adapter = compat.convert_river_to_sklearn(Abstain(LogisticRegression()))
+    adapter.fit(np.array([[-1.0], [1.0]] * 30), np.array(["a", "b"] * 30))
+    assert list(adapter.predict(np.array([[-1.0], [1.0]]))) == ["a", "b"]
+    with pytest.raises(TypeError, match="scikit-learn's predict cannot express"):
+        adapter.predict(np.array([[0.0]]))
+    assert adapter.instance_.predict_one({0: 0.0}) is None
+
+
+def test_a_transformer_that_fails_leaves_the_wrapper_usable():
+    class Picky(preprocessing.StandardScaler):
+        def learn_one(self, x):
+            super().learn_one({"a": x["a"]})
+
+    model = Abstain(Picky() | Coin(), max_error=0.1)
+    with pytest.raises(KeyError):
+        model.learn_one({}, True)
+    assert taught(model, [({"a": 1}, True)] * 20).predict_one({"a": 1}) is True

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from river import (
@@ -20,11 +22,16 @@ from sklearn.model_selection import cross_val_score
 from online_poss import (
     Abstain,
     Coin,
+    EpistemicSampler,
     LogisticRegression,
+    PiTreeRegressor,
     PiTreeClassifier,
     TableClassifier,
     predict_quadruple_one,
 )
+from online_poss.wrappers.late import first_answers, learn_late
+from online_poss.wrappers.threshold import Threshold
+from online_poss.wrappers.unwrap import predict_interval_one, unfamiliar_one
 from tests.streams import blobs, taught
 
 STREAM = [({name: round(v) for name, v in x.items()}, y == "a") for x, y in blobs(400, labels="ab")]
@@ -115,3 +122,64 @@ def test_a_bandit_has_a_quadruple_before_its_first_pull():
         [Coin(), Coin()], metrics.Accuracy(), bandit.EpsilonGreedy(0.1)
     )
     assert predict_quadruple_one(model, X) == (0, 0, 0, 1)
+
+
+WRAPPERS = {
+    "abstain": Abstain,
+    "rate": lambda model: Abstain(model, rejection_rate=0.1),
+    "error": lambda model: Abstain(model, max_error=0.2),
+    "sensitivity": lambda model: Threshold(model, sensitivity=0.9),
+    "triage": lambda model: Abstain(Threshold(model, sensitivity=0.9), max_error=0.2),
+    "twice": lambda model: Abstain(compose.Select("u", "v") | Abstain(model)),
+    "sampler": lambda model: EpistemicSampler(Abstain(model, max_error=0.2)),
+}
+each_wrapper = pytest.mark.parametrize("wrap", WRAPPERS.values(), ids=WRAPPERS)
+
+
+@each_wrapper
+def test_thresholds_intervals_and_reasons_pass_through(wrap):
+    table = TableClassifier()
+    model = taught(compose.Select("u", "v") | wrap(compose.Pipeline(double, table)), STREAM)
+    x, wild = STREAM[0][0], {"u": 9999, "v": 0}
+    assert predict_quadruple_one(model, x, False, threshold=0.1) == (
+        table.predict_quadruple_one(double(x), False, threshold=0.1)
+    )
+    assert predict_interval_one(model, x, level=0.8) == (
+        table.predict_interval_one(double(x), level=0.8)
+    )
+    assert unfamiliar_one(model, wild) == table.unfamiliar_one(double(wild)) != {}
+
+
+def test_a_regressors_threshold_is_a_value_of_the_target():
+    model = taught(compose.Select("u") | PiTreeRegressor(), [({"u": 1}, y) for y in range(30)])
+    expected = model[-1].predict_quadruple_one({"u": 1}, 20)
+    assert predict_quadruple_one(model, X, 20) == expected
+    assert predict_quadruple_one(model, X, threshold=20) == expected
+
+
+@each_wrapper
+@pytest.mark.parametrize("method", ["predict_one", "predict_proba_one"])
+def test_transformers_learn_once_during_each_prediction(wrap, method):
+    scaler = preprocessing.StandardScaler()
+    model = wrap(scaler | Coin())
+    with compose.learn_during_predict():
+        for x, y in STREAM[:50]:
+            getattr(model, method)(x)
+            predict_quadruple_one(model, x)
+            learn_late(model, x, y, first_answers(model, x))
+    assert scaler.counts["u"] == 50
+
+
+@each_wrapper
+def test_threads_lose_no_case(wrap):
+    coin = Coin()
+    model = wrap(compose.Select("u") | coin)
+
+    def work(_):
+        for x, y in STREAM:
+            model.predict_one(x)
+            model.learn_one(x, y)
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(work, range(3)))
+    assert coin.predict_quadruple_one({}) == taught(Coin(), STREAM * 3).predict_quadruple_one({})

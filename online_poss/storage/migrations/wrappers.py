@@ -1,5 +1,26 @@
 """Steps for the wrappers."""
 
-from online_poss.storage.migrations.models import Steps
+import math
 
-STEPS: Steps = {}
+import numpy as np
+
+from online_poss.storage.migrations.models import Saved, Steps
+
+
+def _sampler_from_1(options: Saved, state: Saved) -> None:
+    state["quota"]["lag"] = 0.0
+
+
+def _abstain_from_1(options: Saved, state: Saved) -> None:
+    options["max_error"] = None
+    state["quota"]["lag"] = 0.0
+    state["errors"] = {
+        "debt": 0.0,
+        "cutoff": math.inf,
+        "preferences": np.empty(0),
+        "wrong": np.empty(0, np.int8),
+        "unused": 0,
+    }
+
+
+STEPS: Steps = {("Abstain", 1): _abstain_from_1, ("EpistemicSampler", 1): _sampler_from_1}
