@@ -179,7 +179,7 @@ class Decider(Delegate, WrappingClassifier):
         return frame.table(np.fromiter(parts, np.dtype((float, 4)), len(frame)), Quadruple._fields)
 
     def _proba(self, x: Event) -> dict[Any, float]:
-        return probabilities_of(self.model, x)
+        return probabilities_of(self.model, x) or dict.fromkeys(self._probable_labels(), 0.5)
 
     def _subject(self) -> Hashable:
         """The class that quadruples are about unless told otherwise."""

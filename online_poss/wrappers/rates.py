@@ -28,14 +28,19 @@ class MissRate:
     def cutoff(self) -> float | None:
         """None while nobody can be ruled out."""
         places = len(self._sorted) + 1  # where the next positive could fall among these
-        aim = min(self.rate - self.debt / max(100.0, 5.0 / self.rate), 2.0 * self.rate)
+        aim = self.rate * (1.0 - self.debt / self._most_debt)
         if min(aim, self.rate) * places < 1.0 - 1e-9:
             return None
         return self._sorted[min(int(aim * places + 1e-9), places - 1) - 1]
 
+    @property
+    def _most_debt(self) -> float:
+        """The debt at which it stops ruling out."""
+        return max(100.0 * self.rate, 5.0)
+
     def record(self, probability: float | None, missed: bool) -> None:
         """Count a positive, with the probability that it was given, if any."""
-        self.debt = max(self.debt + missed - self.rate, -3.0)
+        self.debt = max(self.debt + missed - self.rate, -0.6 * self._most_debt)
         if probability is not None:
             self._recent.append(probability)
             bisect.insort(self._sorted, probability)

@@ -24,8 +24,8 @@ from online_poss import (
     Coin,
     EpistemicSampler,
     LogisticRegression,
-    PiTreeRegressor,
     PiTreeClassifier,
+    PiTreeRegressor,
     TableClassifier,
     predict_quadruple_one,
 )
