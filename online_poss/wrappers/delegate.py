@@ -131,7 +131,7 @@ class Delegate(base.Wrapper[Any], Learner):
         self.model.learn_one(x, y, **(kwargs if w == 1.0 else {"w": w, **kwargs}))
 
 
-class Decider(Delegate, WrappingClassifier):
+class Decider(Delegate, WrappingClassifier):  # type: ignore[override]
     """Turns its model's answers into decisions, and may steer a rate by how those turned out.
 
     A subclass that steers has a `_first_answer`, and a `_record` that takes it with the label.

@@ -83,7 +83,8 @@ def test_triage_rules_out_acts_or_refers(positives, negatives, prediction, reaso
 @pytest.mark.parametrize("target", [0.8, 0.95])
 def test_holds_a_sensitivity(target, delay):
     run = late_run(Threshold(TableClassifier(), sensitivity=target), graded(6000), delay)
-    assert target - 0.005 <= sensitivity(run) <= target + 0.025
+    assert sensitivity(run) >= target
+    assert sensitivity(run[2000:]) == pytest.approx(target, abs=0.015)
     assert sum(not prediction for prediction, _ in run) > 0.15 * len(run)
 
 

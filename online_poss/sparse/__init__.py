@@ -1,0 +1,1 @@
+"""Logistic regression for words and other wide input."""

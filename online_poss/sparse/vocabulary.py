@@ -1,0 +1,143 @@
+"""The keys that a sparse model has met, and the reading of an event against them."""
+
+import itertools
+import math
+import struct
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+from online_poss.features.kinds import IDENTIFIER_EVIDENCE, Nominal, restore_feature
+from online_poss.features.schema import TEXT_IS_VETTED
+from online_poss.features.values import (
+    Code,
+    Event,
+    is_missing,
+    is_text,
+    plain,
+    read_category,
+    read_number,
+    show,
+    sort_key,
+)
+
+_KEY_BYTES = 300  # what a key costs in the dict and the table, besides its own text
+_CATEGORY = "\0category"  # starts the key of a category: (this, name, category)
+
+
+class Vocabulary:
+    """Gives each name of a number, and each category of a name, a row from 1 on.
+
+    Attributes
+    ----------
+    rows
+        The row of each key.
+    nominal
+        The names whose values are categories. One that may yet turn out to be an identifier, or
+        numbers written as text, has its first categories here.
+    """
+
+    def __init__(self, declared: Iterable[Hashable] | None) -> None:
+        self._declared = list(declared or ())
+        self.rows: dict[Hashable, int] = {}
+        self.nominal: dict[Hashable, Nominal | None] = dict.fromkeys(self._declared)
+        self.nbytes = 0
+
+    def read(self, x: Event) -> Mapping[Hashable, Any]:
+        """An event as finite numbers by key. Nothing changes."""
+        if not isinstance(x, dict | Mapping):
+            raise TypeError(f"x must be a dict of features; got the {type(x).__name__} {show(x)}")
+        if {int, float, bool}.issuperset(map(type, x.values())) and self.nominal.keys().isdisjoint(
+            x.keys()
+        ):
+            try:
+                if math.isfinite(sum(x.values(), 0.0)):
+                    return x
+            except OverflowError:
+                pass  # the loop below names it
+        numbers: dict[Hashable, float] = {}
+        for name, value in x.items():
+            if type(value) is not str and is_missing(value):
+                continue
+            if name in self.nominal or (
+                name not in self.rows and (isinstance(value, Code) or is_text(plain(value)))
+            ):
+                category = value if type(value) is str else read_category(name, value)
+                numbers[_CATEGORY, plain(name), category] = 1.0
+            else:
+                numbers[name] = read_number(name, value)
+        return numbers
+
+    def pack(self, numbers: Mapping[Hashable, Any]) -> bytes:
+        """What was read, as the kernels take it."""
+        rows = map(self.rows.get, numbers, itertools.repeat(-1))
+        return struct.pack(f"{2 * len(numbers)}d", *rows, *numbers.values())
+
+    def new_keys(self, numbers: Mapping[Hashable, Any]) -> list[Hashable]:
+        """The keys that need a row, in an order that does not depend on the event's."""
+        new: list[Any] = [plain(key) for key in numbers if key not in self.rows and numbers[key]]
+        return sorted(new, key=None if {str}.issuperset(map(type, new)) else sort_key)
+
+    def add(self, key: Hashable) -> None:
+        """Give a key the next row. Cut at any point, this leaves the vocabulary usable."""
+        name, category = split_key(key)
+        if category is not None and name not in self.nominal:
+            self.nominal[name] = Nominal(name, numerals=None if TEXT_IS_VETTED.get() else 0)
+        self.nbytes += size_of(key)
+        self.rows[key] = len(self.rows) + 1
+
+    def watch(self, numbers: Mapping[Hashable, Any], w: float) -> list[str]:
+        """Follow the categories of an event that was learned; give the warnings that are due."""
+        concerns = []
+        for name, category in map(split_key, numbers if any(self.nominal.values()) else ()):
+            if category is None or (feature := self.nominal[name]) is None:
+                continue
+            is_new = category not in feature.codes
+            if is_new:
+                feature.add(category)
+            if w >= 2.0 or not is_new:
+                feature.recurring[category] = feature.codes[category]
+            if feature.watch():
+                concerns.append(
+                    f"feature {show(name)} has only had numbers written as text, and each is "
+                    "learned as a category; convert them, or name it in nominal_attributes"
+                )
+            if len(feature.categories) >= IDENTIFIER_EVIDENCE:
+                self.nominal[name] = None
+                if feature.is_identifier:
+                    concerns.append(
+                        f"feature {show(name)} looks like an identifier, so each value is a new "
+                        "key; leave it out or, if it is free text, put BagOfWords in front"
+                    )
+        return sorted(concerns)
+
+    def keep(self, keys: Iterable[Hashable]) -> None:
+        """Forget all but these keys, which get rows in this order."""
+        self.rows = dict(zip(keys, itertools.count(1)))
+        self.nbytes = sum(map(size_of, self.rows))
+        names = (name for name, category in map(split_key, self.rows) if category is not None)
+        self.nominal = dict.fromkeys([*self._declared, *names])
+
+    def export(self) -> dict[str, Any]:
+        watched = [feature.export() for feature in self.nominal.values() if feature]
+        return {
+            "keys": list(self.rows),
+            "watched": sorted(watched, key=lambda f: sort_key(f["name"])),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.keep(state["keys"])
+        for feature in map(restore_feature, state["watched"]):
+            assert isinstance(feature, Nominal)
+            self.nominal[feature.name] = feature
+
+
+def split_key(key: Any) -> tuple[Hashable, Hashable]:
+    """The name behind a key, and its category; None for a number."""
+    return key[1:] if type(key) is tuple and key[:1] == (_CATEGORY,) else (key, None)
+
+
+def size_of(key: Any) -> int:
+    """About the bytes that a key takes."""
+    if type(key) is tuple:
+        return _KEY_BYTES + sum(60 + len(part) for part in key if isinstance(part, str | bytes))
+    return _KEY_BYTES + (len(key) if isinstance(key, str | bytes) else 0)
