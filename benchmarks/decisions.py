@@ -4,7 +4,7 @@ import random
 import statistics
 from pathlib import Path
 
-from river import active, tree
+from river import tree
 
 from benchmarks._common import (
     Stream,
@@ -20,13 +20,10 @@ from benchmarks._scores import log_loss, rejection_curve
 from benchmarks._streams import binarised, gaussian
 from online_poss import (
     Coin,
-    EpistemicSampler,
     LogisticRegression,
     PiTreeClassifier,
     TableClassifier,
 )
-
-BUDGETS = 0.05, 0.1, 0.2
 
 
 def run(data: Path) -> None:
@@ -38,12 +35,6 @@ def run(data: Path) -> None:
     header = ("Set", "Logistic", "River's logistic", "Π-tree", "Hoeffding tree")
     rows = ((name, *risk_areas(shuffled(s))) for name, s in sets.items())
     table("Area under the risk–coverage curve", header, with_means(rows))
-
-    header = ("Set", *(f"{b:.0%} {kind}" for b in BUDGETS for kind in ("epi.", "rand.", "entr.")))
-    results = {name: [r for b in BUDGETS for r in samplers(s, b)] for name, s in sets.items()}
-    rows = [(name, *(accuracy for accuracy, _ in row)) for name, row in results.items()]
-    spent = [statistics.mean(row[i][1] for row in results.values()) for i in range(len(header) - 1)]
-    table("Accuracy (%) by label budget", header, [*with_means(rows), ("Labels used (%)", *spent)])
 
     header = ("Model", "Before", "After, no fading", "After, half-life 100")
     models = Coin, TableClassifier, LogisticRegression
@@ -63,41 +54,6 @@ def risk_areas(stream: Stream) -> list[float]:
         (tree.HoeffdingTreeClassifier(), encoded),
     ]
     return [rejection_curve(*pair).risk_area for pair in runs]
-
-
-class RandomSampler(active.base.ActiveLearningClassifier):
-    def __init__(self, classifier, budget: float, seed: int) -> None:
-        super().__init__(classifier, seed)
-        self.budget = budget
-
-    def _ask_for_label(self, x, y_pred) -> bool:
-        return self._rng.random() < self.budget
-
-
-def samplers(stream: Stream, budget: float) -> list[tuple[float, float]]:
-    """Mean accuracy and share of labels used, in percent, over ten shuffles of up to 2,000 rows."""
-    makers = [
-        lambda seed: EpistemicSampler(LogisticRegression(), budget=budget, seed=seed),
-        lambda seed: RandomSampler(LogisticRegression(), budget, seed),
-        lambda seed: active.EntropySampler(LogisticRegression(), seed=seed),
-    ]
-    runs = [
-        [sample(make(seed), shuffled(stream, seed)[:2000], budget) for seed in range(10)]
-        for make in makers
-    ]
-    return [tuple(map(statistics.mean, zip(*results, strict=True))) for results in runs]
-
-
-def sample(sampler, stream: Stream, budget: float) -> tuple[float, float]:
-    """All samplers are held to the same running budget. No answer is an error."""
-    right = asked = 0
-    for events, (x, y) in enumerate(stream, 1):
-        prediction, ask = sampler.predict_one(x)
-        right += prediction == y
-        if ask and asked < budget * events:
-            sampler.learn_one(x, y)
-            asked += 1
-    return 100 * right / len(stream), 100 * asked / len(stream)
 
 
 def recovery(kind) -> tuple[str, float, float, float]:

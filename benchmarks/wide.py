@@ -1,5 +1,7 @@
 """The sparse model on wide input: against River, against the exact model, and at scale."""
 
+import collections
+import functools
 import statistics
 import time
 import warnings
@@ -30,15 +32,18 @@ def run(data: Path) -> None:
     table("BagOfWords on sms_spam", ("Model", "F1", "Log loss", "µs", "Time ratio"), rows)
 
     sizes = 1_000, 30_000, 1_000_000
-    models = {keys: filled(keys) for keys in sizes}
-    streams = {keys: documents(20_000, keys) for keys in sizes}
-    times = race({keys: lambda keys=keys: timed(models[keys], streams[keys]) for keys in sizes})
-    rows = ((keys, t, t / times[sizes[0]]) for keys, t in times.items())
-    table("Synthetic events of 15 keys, drawn evenly", ("Keys", "µs", "Ratio"), rows)
+    kinds = {
+        "Ours": lambda: SparseLogisticRegression(max_size=400),
+        "River's logistic": linear_model.LogisticRegression,
+    }
+    header = ("Model", *(f"{keys:,} keys" for keys in sizes))
+    for title, skewed in [("by Zipf's law, as words are", True), ("evenly", False)]:
+        rows = ((name, *at_scale(make, sizes, skewed)) for name, make in kinds.items())
+        table(f"µs for synthetic events of 15 keys, drawn {title}", header, rows)
 
     words = feature_extraction.BagOfWords()
     bags = [(words.transform_one(text), y) for text, y in texts]
-    common = [w for w, _ in words.transform_one(" ".join(t for t, _ in texts)).most_common(200)]
+    common = [w for w, _ in collections.Counter(w for x, _ in bags for w in x).most_common(200)]
     sets = {"sms_spam, 200 words": [({w: int(w in x) for w in common}, y) for x, y in bags]}
     sets["synthetic, 200 keys"] = [
         ({f"k{j}": x.get(f"k{j}", 0) for j in range(200)}, y) for x, y in documents(5000, 200)
@@ -74,19 +79,24 @@ def scores(model, stream) -> tuple[float, float]:
     return f1.get(), loss.get()
 
 
-def documents(size: int, keys: int) -> Stream:
+def at_scale(make, sizes: tuple[int, ...], skewed: bool) -> list[float]:
+    """The time per event of models that hold so many keys."""
+    runners = {}
+    for keys in sizes:
+        model = make()
+        for start in range(0, keys, 100):
+            model.learn_one({f"k{j}": 1 for j in range(start, start + 100)}, start % 200 == 0)
+        runners[keys] = functools.partial(timed, model, documents(10_000, keys, skewed))
+    return list(race(runners).values())
+
+
+def documents(size: int, keys: int, skewed: bool = False) -> Stream:
     rng = np.random.default_rng(0)
     effects, bags = rng.normal(size=keys), rng.integers(keys, size=(size, 15))
+    if skewed:
+        bags = (keys ** (bags / keys)).astype(int)
     labels = rng.random(size) < special.expit(effects[bags].sum(axis=1))
     return [({f"k{j}": 1 for j in bag}, y) for bag, y in zip(bags, labels.tolist(), strict=True)]
-
-
-def filled(keys: int) -> SparseLogisticRegression:
-    """A model that holds so many keys."""
-    model = SparseLogisticRegression(max_size=400)
-    for start in range(0, keys, 100):
-        model.learn_one({f"k{j}": 1 for j in range(start, start + 100)}, start % 200 == 0)
-    return model
 
 
 def gaps(stream: Stream) -> tuple[float, ...]:
