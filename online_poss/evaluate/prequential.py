@@ -1,100 +1,25 @@
 """Predict, then learn, one event at a time."""
 
-import collections
-import math
+import datetime
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sized
-from typing import Any, NamedTuple, Self
+from typing import Any
 
+import numpy as np
 from river.active.base import ActiveLearningClassifier
 
-from online_poss.evaluate.table import Table
+from online_poss.base.classifier import Classifier, classes_of
+from online_poss.evaluate.extras import known_probabilities, named_label, read_extras
+from online_poss.evaluate.steps import Run, Step
 from online_poss.features.values import Event, is_missing
-from online_poss.possibility.quadruple import Quadruple
-from online_poss.wrappers.unwrap import predict_quadruple_one, unwrap
+from online_poss.wrappers.abstain import Abstain
+from online_poss.wrappers.delegate import prediction_of
+from online_poss.wrappers.late import first_answers, learn_late
+from online_poss.wrappers.sampler import EpistemicSampler
+from online_poss.wrappers.unwrap import layers, unwrap
 
 Stream = Iterable[tuple[Any, ...]]
 
-
-class Step(NamedTuple):
-    """One event of a run, with the answer that was given before its label was known."""
-
-    event: int  # its place in the stream, from 0
-    x: Event
-    y: Any
-    prediction: Any
-    quadruple: Quadruple
-
-    @property
-    def correct(self) -> bool | None:
-        """None where there was no answer, or no label."""
-        return (
-            None if self.prediction is None or self.y is None else bool(self.prediction == self.y)
-        )
-
-
-class Score:
-    """Accuracy, never without its coverage."""
-
-    def __init__(self) -> None:
-        self.labelled = self.answered = self.right = 0
-
-    def add(self, step: Step) -> None:
-        self.labelled += step.y is not None
-        self.answered += step.correct is not None
-        self.right += bool(step.correct)
-
-    @property
-    def accuracy(self) -> float:
-        return self.right / self.answered if self.answered else math.nan
-
-    @property
-    def coverage(self) -> float:
-        return self.answered / self.labelled if self.labelled else math.nan
-
-
-class Run:
-    """A prequential run, from `prequential`. Iterate over it for its steps, or `finish` it.
-
-    It keeps no steps, so its memory is bounded. Its scores are those of the steps so far.
-    """
-
-    def __init__(self, steps: Iterable[Step]) -> None:
-        self._steps = iter(steps)
-        self._score = Score()
-
-    def __iter__(self) -> Self:
-        return self
-
-    def __next__(self) -> Step:
-        step = next(self._steps)
-        self._score.add(step)
-        return step
-
-    def __repr__(self) -> str:
-        return (
-            f"Accuracy {self.accuracy:.2%} at coverage {self.coverage:.2%}, "
-            f"over {self._score.labelled:,} labelled events"
-        )
-
-    @property
-    def accuracy(self) -> float:
-        """The share of the answers that were right."""
-        return self._score.accuracy
-
-    @property
-    def coverage(self) -> float:
-        """The share of the labelled events that were answered."""
-        return self._score.coverage
-
-    def finish(self) -> Self:
-        """Run to the end of the stream."""
-        collections.deque(self, maxlen=0)
-        return self
-
-    def to_dataframe(self, library: str = "pandas") -> Any:
-        """Run to the end, and give the remaining steps as a frame of "pandas" or "polars"."""
-        rows = ((step.event, step.y, step.prediction, *step.quadruple) for step in self)
-        return Table(("event", "y", "prediction", *Quadruple._fields), rows).to_dataframe(library)
+_TIMES = datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64
 
 
 def prequential(
@@ -105,6 +30,7 @@ def prequential(
     moment: str | Callable[[Any], Any] | None = None,
     delay: Any = None,
     progress: bool = False,
+    extras: Iterable[str] | None = None,
 ) -> Run:
     """Answer each event, then learn it when its label arrives.
 
@@ -120,9 +46,14 @@ def prequential(
         The class that the quadruples are about; by default, the model's own choice.
     moment, delay
         As in River's `progressive_val_score`: when each event happens, and how much later its label
-        arrives. Steps come in the order of the labels.
+        arrives. Steps come in the order of the labels. A model that steers by its own answers is
+        handed the one that the event really got. A date or duration that only serves as the moment
+        or the delay is kept from the model.
     progress
         Show a progress bar on standard error.
+    extras
+        Any of "probability", "interval" and "unfamiliar": further columns of `Run.to_dataframe`.
+        A step has the last two only if they are named here.
 
     Examples
     --------
@@ -133,28 +64,79 @@ def prequential(
     unwrap(model)
     if progress:
         stream = _with_progress_bar(stream)
-    return Run(_steps(stream, model, label, moment, delay))
+    names = read_extras(extras) or []
+    return Run(_steps(stream, model, label, moment, delay, names), extras=names)
 
 
-def _steps(stream: Stream, model: Any, label: Hashable, moment: Any, delay: Any) -> Iterator[Step]:
+def _steps(
+    stream: Stream, model: Any, label: Hashable, moment: Any, delay: Any, extras: list[str]
+) -> Iterator[Step]:
     from river.stream import simulate_qa  # slow to import
 
     # The replay marks a question by a label of None, so each true label travels in a box.
     boxed = ((x, (y, *arguments)) for x, y, *arguments in stream)
     wait = (lambda x, box: delay(x, box[0])) if callable(delay) else delay
     is_active = isinstance(model, ActiveLearningClassifier)
-    waiting = {}
-    for event, x, box in simulate_qa(boxed, moment, wait):
+    label = named_label(model) if label is None else label
+    waiting, clocks = dict[int, Any](), None
+    for event, given, box in simulate_qa(boxed, moment, wait):
+        if clocks is None:
+            clocks = _clocks(model, given, moment, delay)
+        x = {name: given[name] for name in given if name not in clocks} if clocks else given
         if box is None:
-            quadruple = predict_quadruple_one(model, x, label)
             answer = model.predict_one(x)
-            waiting[event] = quadruple, *(answer if is_active else (answer, True))
+            first = None if delay is None else first_answers(model, x)
+            quadruple, details = _ask(model, x, label, extras)
+            waiting[event] = quadruple, details, first, *(answer if is_active else (answer, True))
             continue
-        (quadruple, prediction, wanted), (y, *arguments) = waiting.pop(event), box
+        (quadruple, details, first, prediction, wanted), (y, *arguments) = waiting.pop(event), box
         y = None if is_missing(y) else y
         if wanted and y is not None:
-            model.learn_one(x, y, **dict(*arguments))
-        yield Step(event, x, y, prediction, quadruple)
+            learn_late(model, x, y, first, **dict(*arguments))
+        step = Step(event, given, y, prediction, quadruple)
+        vars(step).update(details)
+        yield step
+
+
+def _ask(model: Any, x: Event, label: Hashable, extras: list[str]) -> tuple[Any, dict[str, Any]]:
+    """The quadruple, and the attributes of its step."""
+    # These two wrappers change nothing but the prediction.
+    asked = (
+        pair for pair in layers(model, x) if not isinstance(pair[0], Abstain | EpistemicSampler)
+    )
+    model, x = next(asked)
+    quadruple, details = model.predict_quadruple_one(x, label), dict[str, Any]()
+    if isinstance(model, Classifier):
+        if label is None and classes_of(model).labels:
+            label = classes_of(model).default
+        probabilities = known_probabilities(model, x)
+        about = prediction_of(model, x) if label is None else label
+        details = {
+            "label": label,
+            "probability": probabilities.get(about),
+            "probabilities": probabilities,
+        }
+    if "interval" in extras:
+        details["interval"] = model.predict_interval_one(x, label)
+    if "unfamiliar" in extras:
+        details["unfamiliar"] = model.unfamiliar_one(x)
+    return quadruple, details
+
+
+def _clocks(model: Any, x: Event, moment: Any, delay: Any) -> set[Hashable]:
+    """The features that time the replay, and that the model would get but could not use."""
+    now = moment(x) if callable(moment) else None
+    named = [name for name in (moment, delay) if isinstance(name, str)]
+    names = {n for n in x if isinstance(x[n], _TIMES) and (n in named or x[n] is now)}
+    if not names:
+        return names
+    *_, (learner, _) = layers(model)
+    names -= set(getattr(learner, "nominal_attributes", None) or ())
+    try:
+        *_, (_, x) = layers(model, x)
+    except TypeError:  # a transformer cannot use them either
+        return names
+    return {name for name in names if isinstance(x.get(name), _TIMES)}
 
 
 def _with_progress_bar(stream: Stream) -> Stream:

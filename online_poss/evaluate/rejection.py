@@ -5,14 +5,53 @@ from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats
 from online_poss._options import check_choice, check_number
 from online_poss.evaluate.table import Table
+from online_poss.evaluate.tally import as_rows
 from online_poss.possibility.quadruple import Quadruple
 
 # Bins are even in the log-odds of the uncertainty, so they are fine near 0 and near 1.
 _REACH = 36.0
 _BINS_PER_UNIT = 100
+
+_LEAST, _MOST = math.exp(-_REACH), math.exp(_REACH)
+
+
+class RankedLosses:
+    """Losses in bins of uncertainty, from which every rejection curve is drawn."""
+
+    def __init__(self) -> None:
+        self._bins: dict[int, list[float]] = {}  # events, and the sum of their losses
+
+    def add(self, size: float, loss: float) -> None:
+        """Count an event whose uncertainty has a size from 0 to infinity."""
+        if not _LEAST < size < _MOST:
+            size = _LEAST if size <= _LEAST else _MOST
+        place = round(math.log(size) * _BINS_PER_UNIT)
+        try:
+            sums = self._bins[place]
+        except KeyError:
+            sums = self._bins[place] = [0.0, 0.0]
+        sums[0] += 1.0
+        sums[1] += loss
+
+    def points(self) -> list[tuple[float, float]]:
+        """(rejection rate, mean loss on the rest), from no rejection upward."""
+        if not self._bins:
+            return []
+        kept, losses = self.export()[:, 1:].cumsum(axis=0)[::-1].T
+        return list(zip((1 - kept / kept[0]).tolist(), (losses / kept).tolist(), strict=True))
+
+    def export(self) -> np.ndarray:
+        return as_rows(self._bins).reshape(-1, 3)
+
+    def restore(self, rows: np.ndarray) -> None:
+        self._bins = {int(place): sums for place, *sums in rows.tolist()}
+
+
+def odds(uncertainty: float) -> float:
+    """The size of an uncertainty that lies in [0, 1]."""
+    return uncertainty / (1.0 - uncertainty) if uncertainty < 1.0 else math.inf
 
 
 class RejectionCurve:
@@ -40,7 +79,7 @@ class RejectionCurve:
     def __init__(self, *, by: str = "total") -> None:
         check_choice("by", by, ("total", "epistemic", "aleatoric"))
         self.by = by
-        self._bins: dict[int, list[int]] = {}  # events, and errors among them
+        self._errors = RankedLosses()
 
     def update(self, uncertainty: Quadruple | float, correct: bool | None) -> None:
         """Count one event, by its quadruple or by any other measure of doubt in [0, 1].
@@ -54,18 +93,11 @@ class RejectionCurve:
         else:
             check_number("the uncertainty", uncertainty, "[0, 1]")
             doubt = uncertainty
-        log_odds = math.log(max(doubt, 1e-300) / max(1.0 - doubt, 1e-300))
-        place = round(min(max(log_odds, -_REACH), _REACH) * _BINS_PER_UNIT)
-        counts = self._bins.setdefault(place, [0, 0])
-        counts[0] += 1
-        counts[1] += not correct
+        self._errors.add(odds(doubt), not correct)
 
     def points(self) -> list[tuple[float, float]]:
         """(rejection rate, accuracy on the rest), from no rejection upward."""
-        if not self._bins:
-            return []
-        kept, errors = self._counts().cumsum(axis=1)[:, ::-1]
-        return list(zip((1 - kept / kept[0]).tolist(), (1 - errors / kept).tolist(), strict=True))
+        return [(rejected, 1 - error) for rejected, error in self._errors.points()]
 
     @property
     def area(self) -> float:
@@ -79,11 +111,11 @@ class RejectionCurve:
         It is the mean, over k = 1 … n, of the error rate among the k least uncertain events. Ties
         count as the average over their orders.
         """
-        if not self._bins:
+        _, events, errors = self._errors.export().T
+        if not len(events):
             return math.nan
         from scipy.special import digamma  # slow to import
 
-        events, errors = self._counts()
         before, errors_before = events.cumsum() - events, errors.cumsum() - errors
         harmonic = digamma(before + events + 1) - digamma(before + 1)  # Σ 1/k over a bin
         risks = errors + (errors_before - before * errors / events) * harmonic
@@ -93,5 +125,10 @@ class RejectionCurve:
         """The points as a frame of "pandas" or "polars"."""
         return Table(("rejection", "accuracy"), self.points()).to_dataframe(library)
 
-    def _counts(self) -> Floats:
-        return np.array([self._bins[place] for place in sorted(self._bins)], dtype=float).T
+    def __getstate__(self) -> dict[str, Any]:
+        rows = self._errors.export().tolist()
+        return {"by": self.by, "_bins": {int(place): sums for place, *sums in rows}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.by, self._errors = state["by"], RankedLosses()
+        self._errors.restore(as_rows(state["_bins"]))

@@ -10,32 +10,42 @@ import numpy as np
 from river.active.base import ActiveLearningClassifier
 
 from online_poss._options import check_integer
-from online_poss.evaluate.prequential import Score, Step, Stream
+from online_poss.evaluate.prequential import Stream
+from online_poss.evaluate.scores import RATES, Scores, scored_class, share
+from online_poss.evaluate.steps import LatestLabel, Step, count
 from online_poss.evaluate.table import Table
+from online_poss.evaluate.tally import Tally
 from online_poss.features.values import Event, is_missing, sort_key
 from online_poss.possibility.quadruple import Quadruple
 from online_poss.wrappers.unwrap import predict_quadruple_one
 
 _SUMMARY = ("accuracy", "coverage", "aleatoric", "epistemic", "total")
+_SCORES = ("baseline", *RATES, "auc", "expected", "observed")
+
+
+class Groups(Table):
+    """A table with a row for each group. `scores[group]` has all of one group's `Scores`."""
+
+    scores: dict[Hashable, Scores]
 
 
 class _Summary:
     """The score and the mean uncertainties of some steps."""
 
     def __init__(self) -> None:
-        self.events, self._score, self._aleatoric, self._epistemic = 0, Score(), 0.0, 0.0
+        self.events, self.tally, self._aleatoric, self._epistemic = 0, Tally(), 0.0, 0.0
 
     def add(self, step: Step) -> None:
         self.events += 1
-        self._score.add(step)
+        count(step, self.tally)
         self._aleatoric += step.quadruple.aleatoric
         self._epistemic += step.quadruple.epistemic
 
     def values(self) -> tuple[float, ...]:
         aleatoric, epistemic = self._aleatoric / self.events, self._epistemic / self.events
         return (
-            self._score.accuracy,
-            self._score.coverage,
+            share(self.tally.correct, self.tally.predicted),
+            share(self.tally.predicted, self.tally.scored),
             aleatoric,
             epistemic,
             aleatoric + epistemic,
@@ -80,7 +90,12 @@ def by_sample_size(model: Any, train: Stream, test: Stream, sizes: Iterable[int]
     return Table(("size", *_SUMMARY), rows)
 
 
-def by_group(steps: Iterable[Step], group: Hashable | Callable[[Event], Hashable] = None) -> Table:
+def by_group(
+    steps: Iterable[Step],
+    group: Hashable | Callable[[Event], Hashable] = None,
+    *,
+    scores: bool = False,
+) -> Groups:
     """Accuracy, coverage and mean uncertainty for each group of events, the largest first.
 
     Parameters
@@ -89,6 +104,9 @@ def by_group(steps: Iterable[Step], group: Hashable | Callable[[Event], Hashable
         A run, or steps kept from one.
     group
         A feature's name, or a function of `x`. By default, events are grouped when they are equal.
+    scores
+        Add columns for the baseline, the four rates, AUC and calibration. With or without them,
+        the result's `scores` has each group's `Scores`, with intervals and curves.
 
     Examples
     --------
@@ -100,7 +118,10 @@ def by_group(steps: Iterable[Step], group: Hashable | Callable[[Event], Hashable
     """
     groups: dict[Hashable, _Summary] = collections.defaultdict(_Summary)
     is_present = group is None or callable(group)
+    overall, latest = Tally(), LatestLabel()
     for step in steps:
+        count(step, overall)
+        latest.add(step)
         if group is None:
             key: Hashable = _describe(step.x)
         elif callable(group):
@@ -111,7 +132,13 @@ def by_group(steps: Iterable[Step], group: Hashable | Callable[[Event], Hashable
     if groups and not is_present:
         raise ValueError(f"no event has the feature {group!r}")
     ranked = sorted(groups.items(), key=lambda item: -item[1].events)
-    return Table(("group", "size", *_SUMMARY), [(key, s.events, *s.values()) for key, s in ranked])
+    label = scored_class(overall, latest.label)
+    found = {key: Scores(summary.tally, label) for key, summary in ranked}
+    more = _SCORES if scores else ()
+    rows = [(key, s.events, *s.values(), *_cells(found[key], more)) for key, s in ranked]
+    table = Groups(("group", "size", *_SUMMARY, *more), rows)
+    table.scores = found
+    return table
 
 
 def rank_correlation(
@@ -153,6 +180,10 @@ def rank_correlation(
     if min(len(np.unique(side)) for side in sides) < 2:
         return math.nan
     return float(np.corrcoef([rankdata(side) for side in sides])[0, 1])
+
+
+def _cells(scores: Scores, names: Iterable[str]) -> list[float]:
+    return [getattr(scores, n).value if n in RATES else getattr(scores, n) for n in names]
 
 
 def _numbers(values: Sequence[Any]) -> np.ndarray:

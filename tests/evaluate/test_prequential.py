@@ -1,10 +1,18 @@
+import datetime
 import math
 
 import pytest
+from river import compose, metrics
 from river import evaluate as river_evaluate
-from river import metrics
 
-from online_poss import Abstain, Coin, EpistemicSampler, LogisticRegression, evaluate
+from online_poss import (
+    Abstain,
+    Coin,
+    EpistemicSampler,
+    LogisticRegression,
+    TableClassifier,
+    evaluate,
+)
 from tests.streams import patients
 
 
@@ -56,3 +64,24 @@ def test_converts_to_a_frame(library, capsys):
 def test_a_delay_may_depend_on_the_label():
     run = evaluate.prequential([({}, True), ({}, False)], Coin(), delay=lambda x, y: 5 if y else 1)
     assert [step.event for step in run] == [1, 0]
+
+
+def timed(count):
+    start = datetime.datetime(2024, 1, 1)
+    for i, (x, y) in enumerate(patients(count)):
+        yield x | {"t": start + datetime.timedelta(hours=i), "wait": datetime.timedelta(hours=9)}, y
+
+
+@pytest.mark.parametrize("moment", ["t", lambda x: x["t"]])
+def test_a_date_that_is_the_moment_is_not_a_feature(moment):
+    steps = list(evaluate.prequential(timed(60), LogisticRegression(), moment=moment, delay="wait"))
+    plain = evaluate.prequential(patients(60), LogisticRegression(), delay=9)
+    assert [step.quadruple for step in steps] == [step.quadruple for step in plain]
+    assert "t" in steps[0].x
+
+
+def test_a_pipeline_that_reads_the_moment_still_gets_it():
+    table = TableClassifier()
+    model = compose.FuncTransformer(lambda x: {"night": x["t"].hour < 6}) | table
+    evaluate.prequential(timed(60), model, moment="t", delay="wait").finish()
+    assert table.predict_quadruple_one({"night": True}).epistemic < 0.5

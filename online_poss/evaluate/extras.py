@@ -1,0 +1,44 @@
+"""What can be said of a case besides its quadruple, in a run's steps and a stream's answers."""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+
+from online_poss.base.classifier import classes_of
+from online_poss.features.values import Event, show
+from online_poss.wrappers.unwrap import layers
+
+
+def in_words(unfamiliar: dict[Hashable, str]) -> str | None:
+    return "; ".join(f"{name}: {reason}" for name, reason in unfamiliar.items()) or None
+
+
+# For each extra, its columns: the name, the kind, and the cell of a step or an answer.
+EXTRAS: dict[str, list[tuple[str, Any, Callable[[Any], Any]]]] = {
+    "probability": [("probability", "number", lambda answer: answer.probability)],
+    "interval": [
+        ("lower", "number", lambda answer: answer.interval.lower),
+        ("upper", "number", lambda answer: answer.interval.upper),
+    ],
+    "unfamiliar": [("unfamiliar", "text", lambda answer: in_words(answer.unfamiliar))],
+}
+
+
+def read_extras(extras: Iterable[str] | None) -> list[str] | None:
+    """The option `extras` in one form, so that equal options compare equal."""
+    names = [extras] if isinstance(extras, str) else list(extras or ())
+    for name in names:
+        if name not in EXTRAS:
+            raise ValueError(f"the extras are {', '.join(EXTRAS)}; got {show(name)}")
+    return [name for name in EXTRAS if name in names] or None
+
+
+def named_label(model: Any) -> Hashable:
+    """The class that a `Threshold` among the layers was given, if any."""
+    named = (getattr(layer, "label", None) for layer, _ in layers(model))
+    return next((label for label in named if label is not None), None)
+
+
+def known_probabilities(model: Any, x: Event) -> dict[Any, float]:
+    """A classifier's probabilities; none while it has no two classes to choose between."""
+    probabilities: dict[Any, float] = model.predict_proba_one(x)
+    return probabilities if len(probabilities) > 1 and classes_of(model).labels else {}

@@ -1,0 +1,126 @@
+"""The steps of a run, and their scores."""
+
+import collections
+from collections.abc import Hashable, Iterable, Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple, Self
+
+from online_poss.evaluate.extras import EXTRAS, read_extras
+from online_poss.evaluate.scores import Scores, scored_class, share
+from online_poss.evaluate.table import Table
+from online_poss.evaluate.tally import Tally, forecast
+from online_poss.features.values import Event
+from online_poss.possibility.quadruple import Quadruple
+
+
+class _Fields(NamedTuple):
+    event: int  # its place in the stream, from 0
+    x: Event
+    y: Any
+    prediction: Any
+    quadruple: Quadruple
+
+
+class Step(_Fields):
+    """One event of a run, with the answer that was given before its label was known.
+
+    It unpacks as `(event, x, y, prediction, quadruple)`. The rest are attributes alone.
+
+    Attributes
+    ----------
+    label
+        The class that the quadruple, the probability and the interval are about; None for the
+        predicted class.
+    probability, probabilities
+        Of that class, and of each class. None and empty until the model knows two classes.
+    interval, unfamiliar
+        From `predict_interval_one` and `unfamiliar_one`, if they were among the run's `extras`.
+    """
+
+    label: Hashable = None
+    probability: float | None = None
+    probabilities: Mapping[Any, float] = MappingProxyType({})
+    interval: Any = None
+    unfamiliar: dict[Hashable, str] | None = None
+
+    @property
+    def correct(self) -> bool | None:
+        """None where there was no answer, or no label."""
+        return (
+            None if self.prediction is None or self.y is None else bool(self.prediction == self.y)
+        )
+
+
+def count(step: Step, tally: Tally) -> None:
+    """Add a step to a tally, if it has a label."""
+    if step.y is not None:
+        tally.add(step.y, step.prediction, *forecast(step.probabilities, step.label))
+
+
+class Run:
+    """A prequential run, from `prequential`. Iterate over it for its steps, or `finish` it.
+
+    It keeps no steps, so its memory is bounded. Its scores are those of the steps so far.
+    """
+
+    def __init__(self, steps: Iterable[Step], *, extras: Iterable[str] | None = None) -> None:
+        self._steps = iter(steps)
+        self._columns = [column for name in read_extras(extras) or () for column in EXTRAS[name]]
+        self._tally, self._latest = Tally(), LatestLabel()
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Step:
+        step = next(self._steps)
+        count(step, self._tally)
+        self._latest.add(step)
+        return step
+
+    def __repr__(self) -> str:
+        return (
+            f"Accuracy {self.accuracy:.2%} at coverage {self.coverage:.2%}, "
+            f"over {self._tally.scored:,} labelled events"
+        )
+
+    @property
+    def accuracy(self) -> float:
+        """The share of the answers that were right."""
+        return share(self._tally.correct, self._tally.predicted)
+
+    @property
+    def coverage(self) -> float:
+        """The share of the labelled events that were answered."""
+        return share(self._tally.predicted, self._tally.scored)
+
+    @property
+    def scores(self) -> Scores:
+        """All the scores: the confusion matrix, sensitivity, AUC, calibration and the rest."""
+        return Scores(self._tally, scored_class(self._tally, self._latest.label))
+
+    def finish(self) -> Self:
+        """Run to the end of the stream."""
+        collections.deque(self, maxlen=0)
+        return self
+
+    def to_dataframe(self, library: str = "pandas") -> Any:
+        """Run to the end, and give the remaining steps as a frame of "pandas" or "polars"."""
+        names, cells = [name for name, _, _ in self._columns], [c for _, _, c in self._columns]
+        rows = (
+            (step.event, step.y, step.prediction, *step.quadruple, *(cell(step) for cell in cells))
+            for step in self
+        )
+        columns = ("event", "y", "prediction", *Quadruple._fields, *names)
+        return Table(columns, rows).to_dataframe(library)
+
+
+class LatestLabel:
+    """The `label` of the step that was answered last. Steps come in the order of their labels."""
+
+    def __init__(self) -> None:
+        self.label: Hashable = None
+        self._event = -1
+
+    def add(self, step: Step) -> None:
+        if step.event > self._event:
+            self.label, self._event = step.label, step.event

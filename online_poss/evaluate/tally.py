@@ -1,0 +1,93 @@
+"""The counts behind a classifier's scores, in a memory that does not grow with the stream."""
+
+from bisect import bisect_left
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+from online_poss.features.classes import MAX_CLASSES
+
+# Probabilities are counted between round numbers, which lie closer together near 0 and near 1.
+# Saved tallies name a bin by its place here.
+_LOW = [digits / 10**places for places in range(7, 2, -1) for digits in range(10, 100)]
+_LOW += [step / 200 for step in range(20, 100)]
+EDGES = [*_LOW, 0.5, *(round(1 - edge, 7) for edge in reversed(_LOW))]
+
+# A class and the probability that it was given, or two Nones.
+Forecast = tuple[Hashable, float | None]
+NO_FORECAST: Forecast = None, None
+
+
+def forecast(probabilities: Mapping[Any, float], label: Hashable) -> Forecast:
+    """What can be scored of a model's probabilities: that of `label`, or of one class of two."""
+    if label is None:
+        return next(iter(probabilities.items())) if len(probabilities) == 2 else NO_FORECAST
+    return (label, probabilities[label]) if label in probabilities else NO_FORECAST
+
+
+class Tally:
+    """Of the `scored` cases, some were `predicted`, and some of those were `correct`.
+
+    Attributes
+    ----------
+    confusion
+        For each true label, how often each prediction was made; None is no prediction. Labels past
+        the limit on classes are left out.
+    forecasts
+        For a class and a bin of its probability: the cases, how many were of that class, and the
+        sum of their probabilities.
+    """
+
+    def __init__(self) -> None:
+        self.scored = self.predicted = self.correct = 0
+        self.confusion: dict[Hashable, dict[Hashable, int]] = {}
+        self.forecasts: dict[Hashable, dict[int, list[float]]] = {}
+
+    def add(self, y: Any, prediction: Any, about: Hashable, probability: float | None) -> None:
+        """Count a case. The last two arguments are its `forecast`."""
+        self.scored += 1
+        if prediction is not None:
+            self.predicted += 1
+            if prediction == y:
+                self.correct += 1
+        try:
+            self.confusion[y][prediction] += 1
+        except KeyError:
+            if y in self.confusion or len(self.confusion) < MAX_CLASSES:
+                row = self.confusion.setdefault(y, {})
+                if len(row) <= MAX_CLASSES:
+                    row[prediction] = 1
+        if probability is not None:
+            place = bisect_left(EDGES, probability)
+            try:
+                sums = self.forecasts[about][place]
+            except KeyError:
+                sums = self.forecasts.setdefault(about, {})[place] = [0.0, 0.0, 0.0]
+            sums[0] += 1.0
+            sums[2] += probability
+            if y == about:
+                sums[1] += 1.0
+
+    def export(self) -> dict[str, Any]:
+        return {
+            "scored": self.scored,
+            "predicted": self.predicted,
+            "correct": self.correct,
+            "confusion": {y: dict(row) for y, row in self.confusion.items()},
+            "forecasts": {about: as_rows(bins) for about, bins in self.forecasts.items()},
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.scored, self.predicted = state["scored"], state["predicted"]
+        self.correct = state["correct"]
+        self.confusion = {y: dict(row) for y, row in state["confusion"].items()}
+        self.forecasts = {
+            about: {int(place): sums for place, *sums in rows.tolist()}
+            for about, rows in state["forecasts"].items()
+        }
+
+
+def as_rows(bins: dict[int, list[float]]) -> np.ndarray:
+    """A row for each bin, in order: its place, and then its sums."""
+    return np.array([[place, *bins[place]] for place in sorted(bins)], dtype=float)
