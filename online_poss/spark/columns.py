@@ -1,10 +1,14 @@
-"""Checks of a DataFrame's columns, made on the driver, where an error is easy to read."""
+"""A DataFrame's columns: checked on the driver, where errors are readable, and made plain."""
 
+import datetime
 from collections.abc import Iterable
+from typing import Any
 
-from pyspark.sql import DataFrame, types
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, functions, types
 
 _FEATURE_TYPES = (types.NumericType, types.BooleanType, types.StringType, types.NullType)
+_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 
 
 def feature_columns(frame: DataFrame, others: Iterable[str]) -> list[str]:
@@ -23,7 +27,36 @@ def feature_columns(frame: DataFrame, others: Iterable[str]) -> list[str]:
     return [field.name for field in features]
 
 
-def with_plain_names(frame: DataFrame, names: list[str], kept: Iterable[str] = ()) -> DataFrame:
-    """The `kept` columns, then the others as _0, _1, ...: Spark reads a dot in a name as a path."""
-    quoted = ("`" + name.replace("`", "``") + "`" for name in names)
-    return frame.select(*kept, *(frame[name].alias(f"_{i}") for i, name in enumerate(quoted)))
+def with_plain_names(frame: DataFrame, names: list[str], keys: Iterable[str] = ()) -> DataFrame:
+    """The `keys`, then the others as _0, _1, ...: Spark reads a dot in a name as a path.
+
+    Timestamps among the others become microseconds, for `to_instant`. Spark would send them in the
+    session's zone, where Python compares them by the wall clock, if it knows the zone at all.
+    """
+    # A key's type is part of a checkpoint, so it stays wherever it can reach Python.
+    kept = [key if _python_knows_zone(frame) else _exact(frame, key).alias(key) for key in keys]
+    return frame.select(
+        *kept, *(_exact(frame, name).alias(f"_{i}") for i, name in enumerate(names))
+    )
+
+
+def is_timestamp(frame: DataFrame, name: str) -> bool:
+    return isinstance(frame.schema[name].dataType, types.TimestampType)
+
+
+def to_instant(microseconds: Any) -> datetime.datetime | None:
+    return None if microseconds is None else _EPOCH + datetime.timedelta(microseconds=microseconds)
+
+
+def _exact(frame: DataFrame, name: str) -> Column:
+    column = frame["`" + name.replace("`", "``") + "`"]
+    return functions.unix_micros(column) if is_timestamp(frame, name) else column
+
+
+def _python_knows_zone(frame: DataFrame) -> bool:
+    zone = frame.sparkSession.conf.get("spark.sql.session.timeZone")
+    try:
+        pa.scalar(0, pa.timestamp("us", tz=zone)).as_py()
+    except (ValueError, LookupError):  # such as GMT+8 or PST
+        return False
+    return True

@@ -1,22 +1,20 @@
 """A `LiveStream` for each key of a Structured Streaming query."""
 
-import warnings
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
-from pyspark.sql import DataFrame, Row, types
-from pyspark.sql.streaming.stateful_processor import StatefulProcessor, StatefulProcessorHandle
+from pyspark.sql import DataFrame, types
 
-from online_poss.io.output import DECISIONS, columns_of
-from online_poss.spark.columns import feature_columns, with_plain_names
-from online_poss.storage.container import dumps, loads
-from online_poss.stream.answers import Answer, is_regressor
+from online_poss.evaluate.extras import named_label
+from online_poss.spark.columns import feature_columns, is_timestamp, with_plain_names
+from online_poss.spark.processor import Layout, Processor
 from online_poss.stream.live import MAX_HELD, LiveStream
+from online_poss.stream.outputs import columns_of
+from online_poss.wrappers.threshold import Threshold
+from online_poss.wrappers.unwrap import layers
 
 _STORE = "spark.sql.streaming.stateStore.providerClass"
 _ROCKSDB = "org.apache.spark.sql.execution.streaming.state.RocksDBStateStoreProvider"
-# Both parts are in our format: Spark's state would give a timestamp back without its time zone.
-_STATE = types.StructType().add("stream", types.BinaryType()).add("last", types.BinaryType())
 
 
 def predict_stream(
@@ -29,12 +27,14 @@ def predict_stream(
     id: str | None = None,
     positive: Hashable = None,
     max_held: int = MAX_HELD,
+    extras: Iterable[str] | None = None,
 ) -> DataFrame:
     """Answers from one model for each key, which predicts, then learns, in sequence order.
 
     The result has the key and sequence columns, those of the command's output, and `notice`.
     An event that comes after a higher sequence number has been used is taken as it comes, with a
     notice. A row that the model refuses changes nothing, and gives a notice with no answer.
+    Rows whose key is null share one model, and each says so in a notice.
 
     The session's state store is set to RocksDB, which Spark requires for this kind of state.
 
@@ -48,97 +48,55 @@ def predict_stream(
         The column or columns that tell clinics or devices apart.
     sequence
         A number or a timestamp that orders the events of a key, late labels included.
-    target, id, positive, max_held
+    target, id, positive, max_held, extras
         As in `LiveStream`.
     """
     keys = [key] if isinstance(key, str) else list(key)
     features = feature_columns(events, [*keys, sequence, target, *([id] if id else [])])
-    stream = LiveStream(model, target=target, id=id, positive=positive, max_held=max_held)
+    stream = LiveStream(
+        model, target=target, id=id, positive=positive, max_held=max_held, extras=extras
+    )
     schema = _answer_schema(events.schema, stream, [*keys, sequence])
     inputs = [*features, target, *([id] if id else [])]
-    processor = _Keyed(dumps(stream), inputs, sequence, schema.names)
+    times = [name for name in [*keys, sequence, *inputs] if is_timestamp(events, name)]
+    layout = Layout(keys, sequence, inputs, times, _label_type(events.schema[target], model))
     events.sparkSession.conf.set(_STORE, _ROCKSDB)
-    grouped = with_plain_names(events, [sequence, *inputs], kept=keys).groupBy(*keys)
-    return grouped.transformWithState(processor, schema, "Append", "None")
+    grouped = with_plain_names(events, layout.sent, keys).groupBy(*keys)
+    return grouped.transformWithState(Processor(stream, layout), schema, "Append", "None")
+
+
+def _label_type(target: types.StructField, model: Any) -> type | None:
+    """The type of the predictions, if they are numbers or booleans."""
+    kind = target.dataType
+    # A Threshold flags its label from the first case on, so that must fit the column.
+    if any(isinstance(layer, Threshold) for layer, _ in layers(model)):
+        label = named_label(model)
+        if isinstance(label, str) != isinstance(kind, types.StringType):
+            raise ValueError(
+                f"column {target.name!r} is a {kind.simpleString()}, so give the Threshold a label "
+                f"of that type; it has {label!r}"
+            )
+    if isinstance(kind, types.BooleanType):
+        return bool
+    if isinstance(kind, types.FloatType | types.DoubleType):
+        return float
+    return int if isinstance(kind, types.IntegralType) else None
 
 
 def _answer_schema(
     events: types.StructType, stream: LiveStream, kept: list[str]
 ) -> types.StructType:
-    label = (
-        types.DoubleType() if is_regressor(stream.model) else events[str(stream.target)].dataType
-    )
     kinds = {
-        "event": types.LongType(),
+        "integer": types.LongType(),
         "id": events[str(stream.id)].dataType if stream.id else types.NullType(),
-        "prediction": label,
-        "decision": types.StringType(),
-        "notice": types.StringType(),
+        "label": events[str(stream.target)].dataType,
+        "number": types.DoubleType(),
+        "text": types.StringType(),
     }
-    added = [*columns_of(stream), "notice"]
-    names = [name.lower() for name in [*kept, *added]]
+    fields = [(name, events[name].dataType) for name in kept]
+    fields += [(column.name, kinds[column.kind]) for column in columns_of(stream)]
+    fields.append(("notice", kinds["text"]))
+    names = [name.lower() for name, _ in fields]
     for name in {name for name in names if names.count(name) > 1}:
         raise ValueError(f"the result would have two columns named {name!r}; rename yours")
-    fields = [types.StructField(name, events[name].dataType) for name in kept]
-    fields += [types.StructField(name, kinds.get(name, types.DoubleType())) for name in added]
-    return types.StructType(fields)
-
-
-class _Keyed(StatefulProcessor):
-    """Its state is a saved `LiveStream`, and the highest sequence number used so far."""
-
-    def __init__(self, start: bytes, inputs: list[str], sequence: str, outputs: list[str]) -> None:
-        self._start, self._inputs, self._sequence = (start, dumps(None)), inputs, sequence
-        self._row = Row(*outputs)
-
-    def init(self, handle: StatefulProcessorHandle) -> None:
-        self._state = handle.getValueState("stream", _STATE)
-
-    def handleInputRows(self, key: Any, rows: Iterator[Row], timerValues: Any) -> Iterator[Row]:
-        saved = self._state.get() or self._start
-        stream, last = (loads(bytes(part), f"the state of key {key}") for part in saved)
-        columns, notices, results = columns_of(stream), list[str](), []
-        stream._notify = notices.append
-        with warnings.catch_warnings(action="always", category=UserWarning):
-            warnings.showwarning = lambda message, *_, **__: notices.append(str(message))
-            for position, row in self._in_order(rows, str(stream.target)):
-                answer = None
-                try:
-                    if position is None:
-                        raise ValueError(f"column {self._sequence!r} is missing")
-                    answer = stream.process(row)
-                except (ValueError, TypeError) as error:
-                    notices.append(f"skipped: {error}")
-                else:
-                    if last is not None and position < last:
-                        notices.append(f"late: used after {self._sequence} {last}")
-                    else:
-                        last = position
-                if answer or notices:
-                    cells = _cells(answer, row.get(stream.id), columns)
-                    results.append(self._row(*key, position, *cells, "; ".join(notices) or None))
-                    notices.clear()
-        stream._forget_scores()  # the answers are in Spark, which can score them itself
-        self._state.update((dumps(stream), dumps(last)))
-        return iter(results)
-
-    def close(self) -> None:
-        """Nothing is held open."""
-
-    def _in_order(self, rows: Iterator[Row], target: str) -> list[tuple[Any, dict[str, Any]]]:
-        """Spark does not sort within a key. Ties get a fixed order, so that a retry is the same."""
-        events = []
-        for row in rows:
-            position, *values = row[-1 - len(self._inputs) :]
-            position = position if position == position else None  # NaN has no place in an order
-            events.append((position, dict(zip(self._inputs, values, strict=True))))
-        if len({position for position, _ in events}) < len(events):
-            events.sort(key=lambda event: (event[1][target] is not None, repr(event[1])))
-        return sorted(events, key=lambda event: (event[0] is not None, event[0]))
-
-
-def _cells(answer: Answer | None, case: Any, columns: list[str]) -> list[Any]:
-    if answer is None:
-        return [case if name == "id" else None for name in columns]
-    cells = [answer.event, *[case] * ("id" in columns), answer.prediction, *answer.uncertainty]
-    return [*cells, DECISIONS[answer.reason]][: len(columns)]
+    return types.StructType([types.StructField(name, kind) for name, kind in fields])

@@ -1,19 +1,22 @@
 """What is said about one case, by a classifier or by a regressor."""
 
-import functools
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
 from river import base
 
+from online_poss.base.classifier import classes_of
+from online_poss.base.learner import schema_of
 from online_poss.base.persistent import Persistent
-from online_poss.features.classes import read_label
+from online_poss.evaluate.extras import known_probabilities
+from online_poss.evaluate.tally import NO_FORECAST, Forecast, forecast
+from online_poss.features.classes import LabelError, read_label
 from online_poss.features.values import Event, show
 from online_poss.features.words import truth
 from online_poss.possibility.gaussian import Mood
-from online_poss.possibility.quadruple import Quadruple
 from online_poss.wrappers.abstain import Abstain
 from online_poss.wrappers.delegate import Delegate
+from online_poss.wrappers.late import learn_late
 
 ALPHA = 0.1  # the cut that is a 90% interval
 _OPPOSITES = {"no": "yes", "n": "y", "false": "true", "0": "1"}
@@ -28,8 +31,18 @@ class Band(NamedTuple):
     epistemic: float
 
 
-class Answer(NamedTuple):
+class _Fields(NamedTuple):
+    event: int
+    id: Hashable
+    prediction: Any
+    uncertainty: Any
+    reason: str | None
+
+
+class Answer(_Fields):
     """The answer to one case, given before its label was used.
+
+    It unpacks as the first five of its attributes.
 
     Attributes
     ----------
@@ -43,23 +56,24 @@ class Answer(NamedTuple):
         The `Quadruple` of a classifier, or the `Band` of a regressor.
     reason
         Why the model abstains, "epistemic" or "aleatoric"; None if it does not.
+    probability
+        Of the class that the quadruple is about. None until the model knows it and one other.
+    interval, unfamiliar
+        From `predict_interval_one` and `unfamiliar_one`, if they are among the stream's `extras`.
     """
 
-    event: int
-    id: Hashable
-    prediction: Any
-    uncertainty: Any
-    reason: str | None
+    probability: float | None = None
+    interval: Any = None
+    unfamiliar: dict[Hashable, str] | None = None
 
 
-as_answer: Callable[[tuple[Any, ...]], Answer] = functools.partial(tuple.__new__, Answer)
-
-# The best guess, which stands even if it is withheld; the uncertainty; the reason to withhold it.
-Verdict = tuple[Any, Any, str | None]
+# The best guess, which stands even if it is withheld; the uncertainty; the reason to withhold it;
+# the probability that goes with the uncertainty; and what is scored of the probabilities.
+Verdict = tuple[Any, Any, str | None, float | None, Forecast]
 
 
 def core(model: Any) -> Any:
-    """The model that does the learning, without the `Abstain` around it."""
+    """The model that gives the predictions and the quadruples: all but the `Abstain`."""
     while isinstance(model, Abstain):
         model = model.model
     return model
@@ -71,24 +85,25 @@ def is_regressor(model: Any) -> bool:
 
 def labels_of(model: Any) -> list[Hashable]:
     """The labels that a classifier has learned, inside any wrappers."""
-    return [] if is_regressor(model) else list(_learner(model)._classes.labels)
+    return [] if is_regressor(model) else list(classes_of(learner(model)).labels)
 
 
 def features_of(model: Any) -> list[Any]:
     """The features that a model has met, inside any wrappers."""
-    schema = getattr(_learner(model), "_schema", None)
+    schema = schema_of(learner(model))
     return list(schema.features) if schema else []
 
 
-def _learner(model: Any) -> Any:
-    return _learner(model.model) if isinstance(model, Delegate) else model
+def learner(model: Any) -> Any:
+    """The model that does the learning, inside any wrappers."""
+    return learner(model.model) if Delegate in type(model).__mro__ else model
 
 
 class Regression:
     """Asks a regressor for its prediction and its band."""
 
-    fields = Band._fields
     positive = None
+    fields = Band._fields  # TEMP
 
     def __init__(self, model: Any) -> None:
         self._model = model
@@ -97,13 +112,10 @@ class Regression:
         possibility = self._model.predict_possibility_one(x)
         lower, upper = Mood.cut(possibility, ALPHA)  # as a pair: River's Interval is slow to import
         band = Band(*map(float, (lower, upper, possibility.aleatoric, possibility.epistemic)))
-        return float(possibility.mean), band, None
+        return float(possibility.mean), band, None, None, NO_FORECAST
 
-    def learn(self, x: Event, y: Any) -> None:
+    def learn(self, x: Event, y: Any, first: Any) -> None:
         self._model.learn_one(x, y)
-
-    def meet(self, y: Any) -> None:
-        """A number needs no remembering."""
 
 
 class Classification:
@@ -117,7 +129,7 @@ class Classification:
         Before any label, a model says the same about every class.
     """
 
-    fields = Quadruple._fields
+    fields = ("positive", "negative", "aleatoric", "epistemic")  # TEMP
 
     def __init__(self, model: Any, positive: Hashable, notify: Callable[[str], None]) -> None:
         self.positive = positive
@@ -144,25 +156,32 @@ class Classification:
         else:
             guess = self._core.predict_one(x)
         reason = None if self._model is self._core else self._model.decide_one(x).reason
-        return guess, quadruple, reason
+        probabilities = known_probabilities(self._core, x)
+        if self.positive is None:
+            return guess, quadruple, reason, probabilities.get(guess), forecast(probabilities, None)
+        probability = probabilities.get(self.positive)
+        return guess, quadruple, reason, probability, (self.positive, probability)
 
-    def learn(self, x: Event, y: Any) -> None:
+    def learn(self, x: Event, y: Any, first: Any) -> None:
+        """Teach the model a case, with its `first_answers` if the label is late."""
         try:
             known = y in self._labels
         except TypeError:
             known = read_label(y) is None  # which raises, and names the label
-        if known:
+        if not known:
+            self.check([*self._labels, y])
+        if first is None:
             self._model.learn_one(x, y)
-            return
-        self.check([*self._labels, y])
-        self._model.learn_one(x, y)
-        self.meet(y)
+        else:
+            learn_late(self._model, x, y, first)
+        if not known:
+            self.meet(y)
 
     def check(self, labels: list[Hashable]) -> None:
         """Refuse labels that leave a binary model no room for the class that was asked for."""
         full = len(labels) == 2 and not self._core._multiclass
         if self.chosen and full and self.positive not in labels:
-            raise ValueError(
+            raise LabelError(
                 f"the positive class {show(self.positive)} is neither of the labels, "
                 f"{show(labels[0])} and {show(labels[1])}"
             )
@@ -181,7 +200,8 @@ class Classification:
         return {"positive": self.positive, "settled": self.settled, "labels": list(self._labels)}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.positive, self.settled = state["positive"], state["settled"]
+        if not self.chosen:
+            self.positive, self.settled = state["positive"], state["settled"]
         self._labels = dict.fromkeys(state["labels"])
         self._pair()
 
@@ -202,7 +222,8 @@ class Classification:
 
     def _pair(self) -> None:
         labels = labels_of(self._core)
-        is_pair = len(labels) == 2 and self.positive in labels
+        # A Threshold predicts from the probability, which need not be on the preferred side.
+        is_pair = len(labels) == 2 and self.positive in labels and self._core is learner(self._core)
         self._negative = labels[labels[0] == self.positive] if is_pair else None
 
 

@@ -2,25 +2,31 @@
 
 import collections
 import logging
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 from online_poss._options import check_integer
 from online_poss.base.classifier import Classifier
-from online_poss.base.persistent import Persistent
-from online_poss.features.values import Event, is_missing, plain, read_number, show
-from online_poss.possibility.quadruple import Quadruple
+from online_poss.base.guard import locked
+from online_poss.base.learner import schema_of
+from online_poss.base.persistent import Persistent, options_of
+from online_poss.evaluate.extras import named_label, read_extras
+from online_poss.features.classes import LabelError
+from online_poss.features.values import Event, is_missing, plain, read_category, read_number, show
 from online_poss.stream.answers import (
     Answer,
-    Band,
     Classification,
     Regression,
-    as_answer,
     core,
+    features_of,
     is_regressor,
     labels_of,
+    learner,
 )
-from online_poss.stream.scores import ClassScores, History, NumberScores, flatten
+from online_poss.stream.held import HeldCases
+from online_poss.stream.record import Record
+from online_poss.stream.watch import NOVICE, Watch
+from online_poss.wrappers.late import first_answers
 
 MAX_HELD = 100_000
 
@@ -32,25 +38,35 @@ class LiveStream(Persistent):
     answered and held. A later row with that id and a label teaches the model from the held
     features, and is scored against the first answer. An id teaches at most once.
 
-    Repeated ids, unknown ids and cases dropped at the limit are counted in `summary()`, and logged
-    as warnings by the logger "online_poss". `save` and `load` keep the whole stream.
+    Repeated ids, unknown ids, cases dropped at the limit, unfamiliar values, shifted columns and
+    drift are counted in `summary()`, and logged as warnings by the logger "online_poss"; the last
+    three only now and then. `save` and `load` keep the whole stream.
+
+    Threads take turns. Ctrl-C waits for the end of the row.
 
     Parameters
     ----------
     model
-        A classifier or regressor of this package, or a classifier in `Abstain`.
+        A classifier or regressor of this package, or a classifier in `Threshold` or `Abstain`.
     target
         The key of the label.
     id
         The key of the case's id, which is not a feature.
     positive
-        The class that all quadruples are about. By default it is the obvious one of yes/no,
-        true/false and 1/0; with other labels, each case's predicted class.
+        The class that all quadruples are about. By default it is a `Threshold`'s label, or the
+        obvious one of yes/no, true/false and 1/0; with other labels, each case's predicted class.
     max_held
         Past this many held cases, the oldest is dropped. As many labelled ids are remembered, to
         notice repeats.
     learn
         If false, labels are scored, and the model stays as it is.
+    extras
+        Any of "probability", "interval" and "unfamiliar": further output columns. An answer has
+        the last two only if they are named here.
+    group
+        The key whose values the scores are also kept by, up to 50 of them.
+    group_is_feature
+        If false, the model does not see that key.
 
     Examples
     --------
@@ -74,123 +90,194 @@ class LiveStream(Persistent):
         positive: Hashable = None,
         max_held: int = MAX_HELD,
         learn: bool = True,
+        extras: Iterable[str] | None = None,
+        group: Hashable = None,
+        group_is_feature: bool = True,
     ) -> None:
         check_integer("max_held", max_held, 1)
-        # Not isinstance, for which a River pipeline passes as its last step.
-        if not (issubclass(type(core(model)), Classifier) or is_regressor(model)):
-            raise TypeError(
-                "model must be a classifier or regressor of online_poss, or a classifier in "
-                f"Abstain; got {type(core(model)).__name__}"
-            )
-        if id == target:
-            raise ValueError(f"{show(id)} cannot be both the target and the id")
-        if positive is not None and is_regressor(model):
-            raise ValueError("a regressor has no positive class")
         self.model = model
         self.target = target
         self.id = id
         self.positive = positive
         self.max_held = max_held
         self.learn = learn
+        self.extras = read_extras(extras)
+        self.group = group
+        self.group_is_feature = group_is_feature
+        self._check_options()
         self._notify: Callable[[str], None] = logging.getLogger("online_poss").warning
-        self._held: collections.OrderedDict[Hashable, tuple[Event, Answer, Any]] = (
-            collections.OrderedDict()
-        )
+        self._held = HeldCases()
         self._labelled: collections.OrderedDict[Hashable, None] = collections.OrderedDict()
         self._troubles = dict.fromkeys(["repeated", "unknown", "dropped"], 0)
-        self._history = History()
-        self._task: Classification | Regression
-        self._scores: ClassScores | NumberScores
-        if is_regressor(model):
-            self._task, self._scores = Regression(model), NumberScores()
-            return
-        self._task = Classification(model, positive, lambda message: self._notify(message))
-        self._scores = ClassScores()
-        labels = labels_of(model)
-        self._task.check(labels)
-        self._task.expect(labels)
-        for label in labels:
-            self._task.meet(label)
+        self._record = Record(numeric=is_regressor(model))
+        self._learner = learner(model)
+        self._is_tabular = schema_of(self._learner) is not None  # a coin or words have no columns
+        self._is_tabular &= hasattr(self._learner, "unfamiliar_one")  # TEMP
+        self._detects_drift = hasattr(self._learner, "drift_detected")
+        self._watch = Watch(0 if features_of(model) else NOVICE)
+        self._task: Classification | Regression = Regression(model)
+        if not is_regressor(model):
+            positive = named_label(model) if positive is None else positive
+            self._task = Classification(model, positive, lambda message: self._notify(message))
+            expect_labels(self, labels_of(model))
+            for label in labels_of(model):
+                self._task.meet(label)
 
+    @locked
     def process(self, row: Event) -> Answer | None:
         """The answer to a case; None for a row that only brings a label.
 
         A row that the model refuses raises its error, and changes nothing.
         """
-        return self._consume(dict(row))
+        x = dict(row)
+        with self._changing():
+            return self._consume(x)
 
+    @locked
     def summary(self) -> dict[str, Any]:
-        """Counts and scores so far, and the class that quadruples are about."""
+        """Counts and scores so far, and the class that quadruples are about, as plain data."""
+        record, watch, positive = self._record, self._watch, self._task.positive
         return {
-            "events": self._history.events,
-            "scored": self._scores.scored,
-            **self._scores.figures(),
-            "positive": self._task.positive,
+            "events": record.history.events,
+            **record.figures(record.overall, positive),
+            "positive": positive,
             "held": len(self._held),
             **self._troubles,
+            "unfamiliar": dict(watch.unfamiliar),
+            "shifted": dict(watch.shifted),
+            "drifts": watch.drifts,
+            "groups": {key: record.figures(kept, positive) for key, kept in record.groups.items()},
         }
 
-    def _consume(self, x: dict[Any, Any]) -> Answer | None:
+    def _check_options(self) -> None:
+        model, parts = self.model, (core(self.model), learner(self.model))
+        # Not isinstance, for which a River pipeline passes as its last step.
+        for part in () if is_regressor(model) else parts:
+            if not issubclass(type(part), Classifier):
+                raise TypeError(
+                    "model must be a classifier or regressor of online_poss, or a classifier in "
+                    f"Threshold or Abstain; got {type(part).__name__}"
+                )
+        if self.id == self.target:
+            raise ValueError(f"{show(self.id)} cannot be both the target and the id")
+        if self.group is not None and self.group in (self.target, self.id):
+            raise ValueError(f"the group {show(self.group)} cannot be the target or the id")
+        if is_regressor(model):
+            if self.positive is not None:
+                raise ValueError("a regressor has no positive class")
+            if self.extras not in (None, ["unfamiliar"]):
+                raise ValueError("a regressor has no probability, and always gives its interval")
+        elif len({self.positive, named_label(model)} - {None}) > 1:
+            raise ValueError(
+                f"the positive class is {show(self.positive)}, but the Threshold is about "
+                f"{show(named_label(model))}"
+            )
+
+    def _consume(self, row: dict[Any, Any]) -> Answer | None:
         """`process` for a dict that is ours to keep."""
-        y = x.pop(self.target, None)
-        if type(y) is not str and is_missing(y):
-            y = None
-        case = None if self.id is None else plain(x.pop(self.id, None))
+        y = row.pop(self.target, None)
+        if type(y) is not str:
+            y = None if is_missing(y) else plain(y)
+        case = None if self.id is None else plain(row.pop(self.id, None))
         if case is None or is_missing(case):
-            answer = self._answer(x, None, y)[0]
+            answer = self._answer(row, None, y)
             if self.id is not None and y is None and self.learn:
                 self._trouble("unknown", "a case with neither id nor label cannot be held")
             return answer
         if y is None:
-            return self._hold(case, x)
+            return self._hold(case, row)
         if case in self._held:
-            self._score(*self._held[case], y)
-            del self._held[case]
+            held, (*said, first) = self._held.get(case)
+            x, group = self._split(held)
+            self._teach(x, y, first)
+            self._note_outcome(group, said, y)
+            self._held.remove(case)
             self._close(case)
             return None
-        only_label = all(map(is_missing, x.values()))
+        only_label = all(map(is_missing, self._split(row)[0].values()))
         if case in self._labelled:
-            again = None if only_label else self._answer(x, case, None)[0]
+            again = None if only_label else self._answer(row, case, None)
             self._trouble("repeated", f"repeated id {show(case)}: its first label stands")
             return again
         if only_label:
             self._trouble("unknown", f"unknown id {show(case)}: no such case is held for a label")
             return None
-        answer = self._answer(x, case, y)[0]
+        answer = self._answer(row, case, y)
         self._close(case)
         return answer
 
-    def _answer(self, x: Event, case: Hashable, y: Any) -> tuple[Answer, Any]:
-        guess, uncertainty, reason = self._task.judge(x)
-        prediction = guess if reason is None else None
-        answer = as_answer((self._history.events + 1, case, prediction, uncertainty, reason))
-        if y is not None:
-            self._score(x, answer, guess, y)
-        self._history.add(answer, x)
-        return answer, guess
+    def _split(self, row: Event) -> tuple[Event, Hashable]:
+        """The features of a case, and its group."""
+        if self.group is None:
+            return row, None
+        group = read_category(self.group, row.get(self.group))
+        if self.group_is_feature:
+            return row, group
+        return {name: value for name, value in row.items() if name != self.group}, group
 
-    def _score(self, x: Event, answer: Answer, guess: Any, y: Any) -> None:
+    def _answer(self, row: Event, case: Hashable, y: Any, *, hold: bool = False) -> Answer:
+        """Answer a case, and then score it or hold it. Whatever can refuse it comes first."""
+        x, group = self._split(row)
+        guess, uncertainty, reason, probability, forecast = self._task.judge(x)
+        history, watch = self._record.history, self._watch
+        event = history.events + 1
+        prediction = guess if reason is None else None
+        answer = tuple.__new__(Answer, (event, case, prediction, uncertainty, reason))
+        answer.probability = probability
+        if self.extras:
+            self._add_extras(answer, x)
+        unfamiliar = {} if watch.novice or not self._is_tabular else self._learner.unfamiliar_one(x)
+        said = event, guess, reason, *forecast, *uncertainty
+        if hold:
+            self._held.add(case, row, [*said, first_answers(self.model, x)])
+        elif y is not None:
+            self._teach(x, y, None)
+        history.add(answer, unfamiliar)
+        if y is not None:
+            self._note_outcome(group, said, y)
+        if unfamiliar:
+            self._tell(watch.note_unfamiliar(event, x, unfamiliar))
+        if self._is_tabular and (shifts := watch.shifts.add(x)):
+            self._tell(watch.note_shifts(event, dict(shifts)))
+        return answer
+
+    def _add_extras(self, answer: Answer, x: Event) -> None:
+        if "interval" in (extras := self.extras or ()):
+            answer.interval = core(self.model).predict_interval_one(x, self._task.positive)
+        if "unfamiliar" in extras:
+            answer.unfamiliar = self._learner.unfamiliar_one(x)
+
+    def _teach(self, x: Event, y: Any, first: Any) -> None:
         if self.learn:
-            self._task.learn(x, y)
+            self._task.learn(x, y, first)
         elif isinstance(self._task, Classification):
             self._task.meet(y)
         else:
-            read_number(self.target, y)
-        self._scores.add(answer, guess, y)
+            try:
+                read_number(self.target, y)
+            except (ValueError, TypeError):
+                raise LabelError(f"the target must be a finite number; got {show(y)}") from None
 
-    def _hold(self, case: Hashable, x: Event) -> Answer:
+    def _note_outcome(self, group: Hashable, said: Any, y: Any) -> None:
+        record, watch = self._record, self._watch
+        record.add(said, y, None if self.group is None else record.group(group))
+        if self.learn:
+            if watch.novice:
+                watch.novice -= 1
+            if self._detects_drift and self._learner.drift_detected:
+                self._tell(watch.note_drift(record.history.events))
+
+    def _hold(self, case: Hashable, row: Event) -> Answer:
         is_repeat = case in self._held or case in self._labelled
-        answer, guess = self._answer(x, case, None)
+        answer = self._answer(row, case, None, hold=not is_repeat)
         if is_repeat:
             self._trouble("repeated", f"repeated id {show(case)}: answered, but not held again")
             return answer
-        self._held[case] = x, answer, guess
         while len(self._held) > self.max_held:
-            oldest, _ = self._held.popitem(last=False)
             self._trouble(
                 "dropped",
                 f"the limit of {self.max_held:,} held cases is reached: the oldest, "
-                f"id {show(oldest)}, is dropped",
+                f"id {show(self._held.drop_oldest())}, is dropped",
             )
         return answer
 
@@ -203,36 +290,45 @@ class LiveStream(Persistent):
         self._troubles[kind] += 1
         self._notify(message)
 
-    def _forget_scores(self) -> None:
-        """Keep only what later answers depend on."""
-        self._history, self._scores = History(self._history.events), type(self._scores)()
+    def _tell(self, notice: str | None) -> None:
+        if notice:
+            self._notify(notice)
 
-    def _with(self, **options: Any) -> "LiveStream":
-        """This stream as it stands, under other options."""
-        stream = LiveStream(**self._options() | options)
-        stream._restore(self._export())
-        return stream
+    # TEMP start
+    @property
+    def _history(self) -> Any:
+        return self._record.history
 
+    @property
+    def _scores(self) -> Any:
+        import types
+
+        names = "accuracy", "coverage", "mean absolute error", "root mean squared error"
+        found = {k: v for k, v in self.summary().items() if k in (*names, "interval coverage")}
+        return types.SimpleNamespace(figures=lambda: found)
+
+    def _with(self, **options: Any) -> Any:
+        return with_options(self, **options)
+
+    # TEMP end
     def _export(self) -> dict[str, Any]:
         return {
-            "held": [[x, flatten(answer), guess] for x, answer, guess in self._held.values()],
+            "held": self._held.export(),
             "labelled": list(self._labelled),
             "troubles": self._troubles,
             "classes": self._task.export() if isinstance(self._task, Classification) else None,
-            "history": self._history.export(),
-            "scores": self._scores.export(),
+            "record": self._record.export(),
+            "watch": self._watch.export(),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        kind = Band if is_regressor(self.model) else Quadruple
-        for x, (event, case, prediction, parts, reason), guess in state["held"]:
-            self._held[case] = x, Answer(event, case, prediction, kind(*parts), reason), guess
+        self._held.restore(state["held"])
         self._labelled = collections.OrderedDict.fromkeys(state["labelled"])
-        self._troubles = dict(state["troubles"])
+        self._troubles = {kind: state["troubles"][kind] for kind in self._troubles}
         if isinstance(self._task, Classification):
             self._task.restore(state["classes"])
-        self._history.restore(state["history"])
-        self._scores.restore(state["scores"])
+        self._record.restore(state["record"])
+        self._watch.restore(state["watch"])
 
 
 def consumer(stream: LiveStream) -> Callable[[dict[Any, Any]], Answer | None]:
@@ -249,9 +345,19 @@ def send_notices(stream: LiveStream, notify: Callable[[str], None]) -> Callable[
     return before
 
 
+def record_of(stream: LiveStream) -> Record:
+    """The stream's scores and history, for reading only."""
+    return stream._record
+
+
+def watch_of(stream: LiveStream) -> Watch:
+    """What the stream has noticed, for reading only."""
+    return stream._watch
+
+
 def events_of(stream: LiveStream) -> int:
     """How many cases have been answered."""
-    return stream._history.events
+    return stream._record.history.events
 
 
 def positive_of(stream: LiveStream) -> Hashable:
@@ -266,6 +372,15 @@ def expect_labels(stream: LiveStream, labels: list[Hashable]) -> None:
         stream._task.expect(labels)
 
 
+def forget_scores(stream: LiveStream) -> None:
+    """Keep only what later answers and notices depend on."""
+    stream._record = Record(numeric=is_regressor(stream.model), events=events_of(stream))
+
+
 def with_options(stream: LiveStream, **options: Any) -> LiveStream:
     """The stream as it stands, under other options. It takes the place of the old one."""
-    return stream._with(**options)
+    changed = LiveStream(**options_of(stream) | options)
+    changed._restore(stream._export())
+    if changed.group != stream.group:
+        changed._record.groups.clear()
+    return changed

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
+from online_poss.evaluate.extras import EXTRAS
 from online_poss.possibility.quadruple import Quadruple
 from online_poss.stream.answers import Answer, Band, is_regressor
 from online_poss.stream.live import LiveStream
@@ -40,7 +41,7 @@ def columns_of(stream: LiveStream) -> list[Column]:
         columns.append(Column(name, "number", operator.attrgetter(f"uncertainty.{name}")))
     if isinstance(stream.model, Abstain):
         columns.append(Column("decision", "text", lambda answer: DECISIONS[answer.reason]))
-    return columns
+    return columns + [Column(*column) for name in stream.extras or () for column in EXTRAS[name]]
 
 
 def _field(name: str, kind: Any) -> Column:

@@ -1,35 +1,149 @@
 """How a stream has gone, as lines of text."""
 
+import math
 from collections.abc import Callable, Hashable
+from typing import Any
 
+from online_poss.evaluate.scores import Rate, Scores
 from online_poss.features.values import show
 from online_poss.stream.answers import ALPHA, features_of, is_regressor, labels_of
-from online_poss.stream.live import LiveStream
+from online_poss.stream.live import LiveStream, positive_of, record_of, watch_of
 
-_SHARES = ("accuracy", "coverage", "interval coverage")
-_ERRORS = ("mean absolute error", "root mean squared error")
+Spell = Callable[[Hashable], str]
+
+RATE_NAMES = {
+    "sensitivity": "sensitivity",
+    "specificity": "specificity",
+    "ppv": "positive predictive value",
+    "npv": "negative predictive value",
+}
 _TROUBLES = {
     "repeated": "repeated ids",
     "unknown": "unknown ids",
     "dropped": "dropped at the limit",
 }
+_MAX_LISTED = 10
+_RISKS = (0.05, 0.1, 0.2)
 
 
-def summary_lines(stream: LiveStream, spell: Callable[[Hashable], str]) -> dict[str, str]:
+def summary_lines(stream: LiveStream, spell: Spell) -> dict[str, str]:
     """Text under headings. `spell` gives a label as the user writes it."""
-    figures = stream.summary()
-    lines = {"events": f"{figures['events']:,}", "scored": f"{figures['scored']:,}"}
+    record = record_of(stream)
+    lines = {"events": f"{record.history.events:,}", "scored": f"{record.overall.scored:,}"}
     if features := features_of(stream.model):
         lines["features"] = f"{len(features):,}"
-    lines |= {name: f"{figures[name]:.6g}" for name in _ERRORS if name in figures}
-    lines |= {name: f"{figures[name]:.1%}" for name in _SHARES if name in figures}
     if is_regressor(stream.model):
-        lines["interval"] = f"{1 - ALPHA:.0%}"
+        lines |= error_lines(record.overall.figures())
+    else:
+        lines |= _score_lines(record.scores(record.overall, positive_of(stream)), spell)
+        if record.since:
+            lines["scores but accuracy and coverage"] = f"from label {record.since + 1:,} on"
+    for name, counts in largest_groups(stream)[:_MAX_LISTED]:
+        lines[f"{stream.group} = {name}"] = _group_line(stream, counts)
+    if len(record.groups) > _MAX_LISTED:
+        lines["smaller groups"] = f"{len(record.groups) - _MAX_LISTED}, which the report shows"
+    return lines | running_lines(stream, spell) | _watch_lines(stream)
+
+
+def running_lines(stream: LiveStream, spell: Spell) -> dict[str, str]:
+    """What the answers are about, and how the waiting for labels has gone."""
+    figures = stream.summary()
+    if is_regressor(stream.model):
+        lines = {"interval": f"{1 - ALPHA:.0%}"}
     elif (positive := figures["positive"]) is None:
-        lines["quadruples are about"] = "each row's predicted class"
+        lines = {"quadruples are about": "each row's predicted class"}
     else:
         caveat = "" if positive in labels_of(stream.model) else ", of which none was learned"
-        lines["quadruples are about"] = show(spell(positive)) + caveat
+        lines = {"quadruples are about": show(spell(positive)) + caveat}
     if stream.id is not None:
         lines["held"] = f"{figures['held']:,} (limit {stream.max_held:,})"
     return lines | {text: f"{figures[name]:,}" for name, text in _TROUBLES.items() if figures[name]}
+
+
+def error_lines(figures: dict[str, float]) -> dict[str, str]:
+    """A regressor's scores."""
+    return {
+        name: percent(value) if name == "interval coverage" else f"{value:.6g}"
+        for name, value in figures.items()
+    }
+
+
+def largest_groups(stream: LiveStream) -> list[tuple[str, Any]]:
+    """The name and the counts of each group, the largest first."""
+    groups = sorted(record_of(stream).groups.items(), key=lambda group: -group[1].scored)
+    return [(_group_name(value), counts) for value, counts in groups]
+
+
+def most_first(counts: dict[Hashable, int]) -> list[tuple[Hashable, int]]:
+    return sorted(counts.items(), key=lambda item: -item[1])
+
+
+def percent(value: float) -> str:
+    return "n/a" if math.isnan(value) else f"{value:.1%}"
+
+
+def with_interval(rate: Rate) -> str:
+    return f"{percent(rate.value)} ({percent(rate.lower)} to {percent(rate.upper)})"
+
+
+def _group_name(value: Any) -> str:
+    if value is None:
+        return "(missing)"
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return show(value)
+
+
+def _score_lines(scores: Scores, spell: Spell) -> dict[str, str]:
+    shares = {
+        "accuracy": scores.accuracy,
+        "always the commonest answer": scores.baseline,
+        "coverage": scores.coverage,
+    }
+    lines = {name: percent(value) for name, value in shares.items() if not math.isnan(value)}
+    if scores.label is None or math.isnan(scores.baseline):
+        return lines
+    lines[f"finding {show(spell(scores.label))}"] = (
+        f"{scores.found:,} found, {scores.missed:,} missed, "
+        f"{scores.false_alarms:,} false alarms, {scores.cleared:,} rightly cleared"
+    )
+    for name, heading in RATE_NAMES.items():
+        if not math.isnan((rate := getattr(scores, name)).value):
+            lines[heading] = with_interval(rate)
+    if not math.isnan(scores.auc):
+        lines["AUC"] = f"{scores.auc:.3f}"
+    if not math.isnan(scores.expected):
+        expected, observed = percent(scores.expected), percent(scores.observed)
+        lines["calibration"] = f"{expected} expected, {observed} observed"
+        lines["net benefit (acting on all)"] = ", ".join(
+            f"{model:.3f} ({everyone:.3f}) at {risk:.0%}"
+            for risk, model, everyone in scores.net_benefit(_RISKS)
+        )
+    return lines
+
+
+def _group_line(stream: LiveStream, counts: Any) -> str:
+    if is_regressor(stream.model):
+        parts = error_lines(counts.figures())
+    else:
+        scores = record_of(stream).scores(counts, positive_of(stream))
+        parts = {
+            "accuracy": percent(scores.accuracy),
+            "coverage": percent(scores.coverage),
+            "sensitivity": percent(scores.sensitivity.value),
+            "specificity": percent(scores.specificity.value),
+            "AUC": "n/a" if math.isnan(scores.auc) else f"{scores.auc:.3f}",
+        }
+    defined = (f"{name} {text}" for name, text in parts.items() if text != "n/a")
+    return ", ".join([f"{counts.scored:,} scored", *defined])
+
+
+def _watch_lines(stream: LiveStream) -> dict[str, str]:
+    watch, lines = watch_of(stream), {}
+    for heading, counts in ("unfamiliar values", watch.unfamiliar), ("shifts", watch.shifted):
+        listed = [f"{count:,} in {show(name)}" for name, count in most_first(counts)[:_MAX_LISTED]]
+        if more := len(counts) - len(listed):
+            listed.append(f"some in {more:,} more")
+        if listed:
+            lines[heading] = ", ".join(listed)
+    return lines | ({"changes detected": f"{watch.drifts:,}"} if watch.drifts else {})

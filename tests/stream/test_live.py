@@ -16,8 +16,10 @@ from online_poss import (
     TableClassifier,
     datasets,
 )
-from online_poss.storage.container import dumps
+from online_poss.storage.container import dumps, loads
 from online_poss.stream import LiveStream
+from online_poss.stream.held import HeldCases
+from online_poss.stream.live import record_of, send_notices, watch_of, with_options
 
 
 def test_labels_in_any_order_teach_the_held_features_and_score_the_first_answer():
@@ -89,16 +91,17 @@ def test_a_copy_goes_on_as_the_original(model):
     for twin in twins:
         assert [twin.process(row) for row in rows[500:]] == answers
         assert twin.summary() == stream.summary()
-        assert twin._history.export() == stream._history.export()
+        assert dumps(record_of(twin).export()) == dumps(record_of(stream).export())
+        assert watch_of(twin).export() == watch_of(stream).export()
 
 
 def test_the_state_does_not_grow_with_the_stream():
     stream, sizes = LiveStream(Coin(), target="y", id="id", max_held=50), []
-    stream._notify = lambda message: None
+    send_notices(stream, lambda message: None)
     for i in range(20_000):
         stream.process({"id": i, "x": 0.5, "y": True if i % 2 else None})
         if i in (1_999, 19_999):
-            sizes.append(len(dumps(stream._export() | {"scores": None})))
+            sizes.append(len(dumps(stream._export() | {"record": None})))
     assert sizes[1] < 1.5 * sizes[0]
     assert (stream.summary()["held"], stream.summary()["dropped"]) == (50, 9_950)
 
@@ -106,3 +109,37 @@ def test_the_state_does_not_grow_with_the_stream():
 def test_a_pipeline_is_refused():
     with pytest.raises(TypeError, match="got Pipeline"):
         LiveStream(preprocessing.StandardScaler() | LogisticRegression(), target="y")
+
+
+def test_held_values_come_back_as_they_were_given():
+    x = {"a": 1, "b": 1.0, "c": True, "d": None, "e": "text", "f": -0.0, "g": 2**70, 3: math.nan}
+    held, twin = HeldCases(), HeldCases()
+    held.add("first", {}, [])
+    held.add(("second", 2), x, [7, math.inf, [(0.5, False), None]])
+    twin.restore(loads(dumps(held.export()), "held cases"))
+    for cases in (held, twin):
+        assert repr(cases.get(("second", 2))) == repr((x, [7, math.inf, [(0.5, False), None]]))
+        assert cases.drop_oldest() == "first"
+
+
+def test_the_least_known_cases_are_recent_and_get_their_outcomes():
+    stream = LiveStream(TableClassifier(), target="y", id="id")
+    for i in range(1000):
+        stream.process({"id": i, "ward": "new" if i == 950 else "old"})
+        stream.process({"id": i - 5, "y": i % 2})
+    first, *others = record_of(stream).history.least_known()
+    assert (first.id, first.outcome) == (950, 1)
+    assert first.unfamiliar == {"ward": "'new' is a new category"}
+    assert len(others) == 19
+    assert min(case.event for case in others) > 750
+
+
+def test_a_group_can_be_kept_from_the_model_and_groups_are_bounded():
+    stream = LiveStream(TableClassifier(), target="y", id="id", group="g", group_is_feature=False)
+    for i in range(60):
+        stream.process({"id": i, "g": i, "x": "a"})
+        assert stream.process({"id": i, "y": True}) is None
+    groups = stream.summary()["groups"]
+    assert (len(groups), groups[0]["scored"], groups["(others)"]["scored"]) == (51, 1, 10)
+    assert stream.model.unfamiliar_one({"g": 1, "x": "a"}) == {"g": "a new feature"}
+    assert with_options(stream, group="x").summary()["groups"] == {}

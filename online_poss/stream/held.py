@@ -1,0 +1,88 @@
+"""Cases that wait for their labels. There can be very many, so they are kept packed."""
+
+import array
+import collections
+import itertools
+import math
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from online_poss.features.values import Event
+
+_MAX_SHARED = 4096
+
+# A case's feature names; all its values as doubles; and the values for which those hold NaN.
+_Packed = tuple[tuple[Any, ...], bytes, tuple[Any, ...]]
+
+
+class HeldCases:
+    """By id, oldest first: the features of a case, and a list of facts about its answer.
+
+    Values come back exactly as they were given.
+    """
+
+    def __init__(self) -> None:
+        self._cases: collections.OrderedDict[Hashable, _Packed] = collections.OrderedDict()
+        self._shared: dict[Any, Any] = {}
+
+    def __len__(self) -> int:
+        return len(self._cases)
+
+    def __contains__(self, case: Hashable) -> bool:
+        return case in self._cases
+
+    def add(self, case: Hashable, x: Event, facts: Sequence[Any]) -> None:
+        values = [*x.values(), *facts]
+        numbers = [value if type(value) is float else math.nan for value in values]
+        others = [value for value in values if type(value) is not float or value != value]
+        packed = array.array("d", numbers).tobytes()
+        self._cases[case] = self._share(tuple(x)), packed, self._share_texts(others)
+
+    def get(self, case: Hashable) -> tuple[dict[Any, Any], list[Any]]:
+        """The features and the facts of a case."""
+        names, numbers, others = self._cases[case]
+        other = iter(others).__next__
+        values = [number if number == number else other() for number in array.array("d", numbers)]
+        return dict(zip(names, values, strict=False)), values[len(names) :]
+
+    def remove(self, case: Hashable) -> None:
+        del self._cases[case]
+
+    def drop_oldest(self) -> Hashable:
+        """Remove the oldest case, and give its id."""
+        return self._cases.popitem(last=False)[0]
+
+    def export(self) -> dict[str, Any]:
+        """The cases end to end. `sizes` has each one's count of numbers and of other values."""
+        cases, places = self._cases.values(), dict[Any, int]()
+        which = [places.setdefault(names, len(places)) for names, _, _ in cases]
+        sizes = [[len(case[1]) // 8 for case in cases], [len(case[2]) for case in cases]]
+        return {
+            "ids": list(self._cases),
+            "names": list(places),
+            "which_names": np.array(which, np.int32),
+            "sizes": np.array(sizes, np.int32),
+            "numbers": np.frombuffer(b"".join([numbers for _, numbers, _ in cases])),
+            "others": list(itertools.chain.from_iterable(others for _, _, others in cases)),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        names = [self._share(tuple(names)) for names in state["names"]]
+        numbers, others, start = np.asarray(state["numbers"], float), iter(state["others"]), 0
+        for case, which, size, count in zip(
+            state["ids"], state["which_names"].tolist(), *state["sizes"].tolist(), strict=True
+        ):
+            rest = self._share_texts(list(itertools.islice(others, count)))
+            self._cases[case] = names[which], numbers[start : start + size].tobytes(), rest
+            start += size
+
+    def _share_texts(self, values: list[Any]) -> tuple[Any, ...]:
+        return tuple([self._share(value) if type(value) is str else value for value in values])
+
+    def _share(self, value: Any) -> Any:
+        """One copy for all the cases that have the same names, or the same category."""
+        if len(self._shared) > _MAX_SHARED:
+            self._shared.clear()
+        return self._shared.setdefault(value, value)

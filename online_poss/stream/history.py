@@ -1,0 +1,171 @@
+"""A stream over time, in a memory that does not grow with it."""
+
+import dataclasses
+import math
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+from online_poss.features.classes import MAX_CLASSES
+from online_poss.stream.answers import Answer
+
+_MAX_PERIODS = 200
+_LEAST_KNOWN = 20
+_MAX_BLOCK = 5_000  # events
+
+
+@dataclasses.dataclass(slots=True)
+class Period:
+    """Sums over the cases that were answered in one stretch of the stream.
+
+    Attributes
+    ----------
+    bounded
+        The cases with a finite uncertainty, over which `aleatoric` and `epistemic` are summed.
+    unfamiliar
+        The cases with an unfamiliar value.
+    losses
+        By true label (None for a regressor): the predictions that were scored, and their loss.
+    """
+
+    bounded: float = 0.0
+    aleatoric: float = 0.0
+    epistemic: float = 0.0
+    unfamiliar: float = 0.0
+    losses: dict[Hashable, list[float]] = dataclasses.field(default_factory=dict)
+
+    def include(self, other: "Period") -> None:
+        self.bounded += other.bounded
+        self.aleatoric += other.aleatoric
+        self.epistemic += other.epistemic
+        self.unfamiliar += other.unfamiliar
+        for y, (count, loss) in other.losses.items():
+            sums = self.losses.setdefault(y, [0.0, 0.0])
+            sums[0] += count
+            sums[1] += loss
+
+
+class Case(NamedTuple):
+    """A case as the report lists it. Its outcome is None while that is not known."""
+
+    event: int
+    id: Hashable
+    prediction: Any
+    uncertainty: tuple[float, ...]
+    reason: str | None
+    probability: float | None
+    unfamiliar: dict[Hashable, str]
+    outcome: Any
+
+
+class History:
+    """Uncertainty and losses by period, and the recent cases with most epistemic uncertainty.
+
+    Those cases are picked within blocks of events, of which the last two are kept. A block is an
+    eighth of the stream so far, up to a limit.
+
+    Attributes
+    ----------
+    events
+        How many cases have been answered.
+    """
+
+    def __init__(self, events: int = 0) -> None:
+        self.events = events
+        self._span = 1
+        self._periods: dict[int, Period] = {}
+        self._earlier: dict[int, Case] = {}
+        self._latest: dict[int, Case] = {}
+        self._block_end = events
+        self._entry = -math.inf  # the epistemic uncertainty that it takes to be among the latest
+
+    def add(self, answer: Answer, unfamiliar: dict[Hashable, str]) -> None:
+        self.events = event = answer[0]
+        _, _, aleatoric, epistemic = answer[3]
+        period = self._periods.get((event - 1) // self._span) or self._open_period(event)
+        if epistemic < math.inf:
+            period.bounded += 1.0
+            period.aleatoric += aleatoric
+            period.epistemic += epistemic
+        if unfamiliar:
+            period.unfamiliar += 1.0
+        if event > self._block_end:
+            self._earlier, self._latest, self._entry = self._latest, {}, -math.inf
+            self._block_end += min(max(event // 8, _LEAST_KNOWN), _MAX_BLOCK)
+        if epistemic > self._entry:
+            self._list(answer, unfamiliar)
+
+    def score(self, event: int, y: Any, kind: Hashable, loss: float | None) -> None:
+        """Note the outcome of an earlier case, and under `kind` the loss of its prediction."""
+        if loss is not None:
+            period = self._periods.get((event - 1) // self._span) or self._open_period(event)
+            if sums := period.losses.get(kind):
+                sums[0] += 1.0
+                sums[1] += loss
+            elif len(period.losses) < MAX_CLASSES:
+                period.losses[kind] = [1.0, loss]
+        if event in self._latest:
+            self._latest[event] = self._latest[event]._replace(outcome=y)
+        elif event in self._earlier:
+            self._earlier[event] = self._earlier[event]._replace(outcome=y)
+
+    def timeline(self, size: int) -> list[tuple[int, Period]]:
+        """The stream in up to `size` periods of equal length, each with its last event."""
+        factor = math.ceil((max(self._periods, default=0) + 1) / size)
+        return [
+            (min((place + 1) * factor * self._span, self.events), period)
+            for place, period in sorted(_joined(self._periods, factor).items())
+        ]
+
+    def least_known(self) -> list[Case]:
+        """From the highest epistemic uncertainty; on a tie the latest."""
+        cases = [*self._earlier.values(), *self._latest.values()]
+        return sorted(cases, key=_ignorance, reverse=True)[:_LEAST_KNOWN]
+
+    def export(self) -> dict[str, Any]:
+        return {
+            "events": self.events,
+            "span": self._span,
+            "periods": [
+                [place, p.bounded, p.aleatoric, p.epistemic, p.unfamiliar, p.losses]
+                for place, p in _joined(self._periods, 1).items()
+            ],
+            "earlier": [list(case) for case in self._earlier.values()],
+            "latest": [list(case) for case in self._latest.values()],
+            "block_end": self._block_end,
+            "entry": self._entry,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.events, self._span = state["events"], state["span"]
+        self._periods = _joined({place: Period(*sums) for place, *sums in state["periods"]}, 1)
+        self._earlier = {case[0]: Case(*case) for case in state["earlier"]}
+        self._latest = {case[0]: Case(*case) for case in state["latest"]}
+        self._block_end, self._entry = state["block_end"], state["entry"]
+
+    def _open_period(self, event: int) -> Period:
+        while self.events > _MAX_PERIODS * self._span:
+            self._periods, self._span = _joined(self._periods, 2), 2 * self._span
+        return self._periods.setdefault((event - 1) // self._span, Period())
+
+    def _list(self, answer: Answer, unfamiliar: dict[Hashable, str]) -> None:
+        event, case, prediction, uncertainty, reason = answer
+        latest, parts = self._latest, tuple(uncertainty)
+        latest[event] = Case(
+            event, case, prediction, parts, reason, answer.probability, dict(unfamiliar), None
+        )
+        if len(latest) > _LEAST_KNOWN:
+            dropped, least, *_ = sorted(latest.values(), key=_ignorance)
+            del latest[dropped.event]
+            self._entry = least.uncertainty[3]
+
+
+def _ignorance(case: Case) -> tuple[float, int]:
+    return case.uncertainty[3], case.event
+
+
+def _joined(periods: dict[int, Period], factor: int) -> dict[int, Period]:
+    """New periods, each `factor` times as long."""
+    joined: dict[int, Period] = {}
+    for place, period in periods.items():
+        joined.setdefault(place // factor, Period()).include(period)
+    return joined

@@ -1,0 +1,230 @@
+"""Noticing, from the features alone, that a column has changed: a new unit, analyser or form.
+
+A column's first values fix its usual shares: of gaps, of zeros, and of values beyond its median and
+its outer deciles. For each share, Page's CUSUM then weighs "the odds are now eight times what they
+can have been" against "as before". Only ranks count, so skew, scale and wild numbers do no harm.
+
+River's detectors take a value at a time, at several times the cost of the model's own answer. This
+takes a column of a small batch at a time.
+
+References
+----------
+E. S. Page, "Continuous inspection schemes", Biometrika, 1954.
+"""
+
+import collections
+import math
+import operator
+from bisect import bisect_left, bisect_right
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from online_poss.evaluate.scores import rate
+from online_poss.features.values import Event, is_missing, is_number, plain, show, sort_key
+
+BATCH = 50
+_FIRST_REFERENCE, _FULL_REFERENCE = 100, 400  # rows
+_MAX_COLUMNS = 1_000
+_ODDS_RATIO = 8.0
+_LEAST_SHARE = 0.03  # what was rarer counts as this common, so that a handful of cases is no shift
+_MOST_SHARE = 0.85  # what was commoner has too little room to rise
+_EVIDENCE = 14.0  # the log likelihood ratio that makes a shift clear
+
+# The shares that are watched, by their place in `_Column._count`.
+_GAPS, _FILLED, _ZEROS, _NOT_ZEROS = range(4)
+
+
+class Shifts:
+    """Watches every column of the events that it is given."""
+
+    def __init__(self) -> None:
+        self._batch: list[Event] = []
+        self._columns: dict[Hashable, _Column] = {}
+        self._rows = 0
+
+    def add(self, x: Event) -> Sequence[tuple[Hashable, str]]:
+        """Take an event. Gives the columns that have just been found to have shifted, and how."""
+        batch = self._batch
+        batch.append(x)
+        if len(batch) < BATCH:
+            return ()
+        self._batch = []
+        found = []
+        for name, values in self._by_column(batch):
+            if change := self._columns[name].add(values):
+                found.append((name, change))
+                self._columns[name] = _Column()  # what it has become is the new usual
+        self._rows += len(batch)
+        return found
+
+    def export(self) -> dict[str, Any]:
+        columns = {name: column.export() for name, column in self._columns.items()}
+        return {"batch": list(self._batch), "columns": columns, "rows": self._rows}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._batch, self._rows = list(state["batch"]), state["rows"]
+        for name, saved in state["columns"].items():
+            self._columns[name] = _Column()
+            self._columns[name].restore(saved)
+
+    def _by_column(self, batch: list[Event]) -> list[tuple[Hashable, Sequence[Any]]]:
+        columns = self._columns
+        if len(columns) > 1 and sum(map(len, batch)) == len(columns) * len(batch):
+            try:  # most often, each event has exactly the known keys
+                rows = map(operator.itemgetter(*columns), batch)
+                return list(zip(columns, zip(*rows, strict=True), strict=True))
+            except KeyError:
+                pass
+        new = sorted(set[Any]().union(*batch).difference(columns), key=sort_key)
+        for name in new[: _MAX_COLUMNS - len(columns)]:
+            columns[plain(name)] = column = _Column()
+            # Until now it was a gap in every row.
+            column.add([None] * min(self._rows, _FULL_REFERENCE))
+        return [(name, [x.get(name) for x in batch]) for name in columns]
+
+
+class _Column:
+    """One column. Text is read as each category's rank in frequency, and as 0 if it is rare."""
+
+    def __init__(self) -> None:
+        self._sample: list[Any] | None = []  # None once the reference is full
+        self._ranks: dict[Any, float] | None = None  # None for numbers
+        self._cuts: list[float] = []  # the first decile, the median and the last decile
+        self._usual: list[float] = []
+        self._weights: list[tuple[float, float]] = []
+        self._evidence: list[float] = []
+
+    def add(self, values: Sequence[Any]) -> str | None:
+        """Take a batch, and say how the column has shifted, if it has."""
+        if self._weights and (change := self._test(values)):
+            return change
+        if self._sample is not None:
+            before = len(self._sample)
+            self._sample += map(_read, values)
+            if any(before < n <= len(self._sample) for n in (_FIRST_REFERENCE, _FULL_REFERENCE)):
+                self._fix_reference(self._sample)
+            if len(self._sample) >= _FULL_REFERENCE:
+                self._sample = None
+        return None
+
+    def export(self) -> dict[str, Any]:
+        return {
+            "sample": self._sample and list(self._sample),
+            "ranks": self._ranks,
+            "cuts": self._cuts,
+            "usual": self._usual,
+            "weights": self._weights,
+            "evidence": self._evidence,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._sample = None if state["sample"] is None else list(state["sample"])
+        self._ranks, self._cuts, self._usual = state["ranks"], state["cuts"], state["usual"]
+        self._weights, self._evidence = state["weights"], state["evidence"]
+
+    def _fix_reference(self, sample: list[Any]) -> None:
+        texts = collections.Counter(value for value in sample if type(value) is str)
+        common = [text for text, count in texts.most_common() if count > 1]
+        is_text = texts.total() > sum(type(value) is float for value in sample)
+        self._ranks = {text: rank + 1.0 for rank, text in enumerate(common)} if is_text else None
+        numbers = self._sorted(sample)
+        others = [number for number in numbers if number]
+        self._cuts = [others[len(others) * tenths // 10] for tenths in (1, 5, 9) if others]
+        arrived = [value for value in sample if type(value) is float]
+        if len(set(arrived)) > 2 and sorted(arrived) in (arrived, arrived[::-1]):
+            self._cuts = []  # a clock or a counter is meant to move
+        counts = self._count(numbers, len(sample))
+        self._usual = [hits / trials if trials else 0.0 for hits, trials in counts]
+        self._weights = [_weights(hits, trials) for hits, trials in counts]
+        if len(self._evidence) != len(counts):
+            self._evidence = [0.0] * len(counts)
+
+    def _test(self, values: Sequence[Any]) -> str | None:
+        numbers = self._sorted(values)
+        counts = self._count(numbers, len(values))
+        self._evidence = evidence = [
+            total if (total := old + hits * gain - trials * cost) > 0.0 else 0.0
+            for old, (hits, trials), (gain, cost) in zip(
+                self._evidence, counts, self._weights, strict=True
+            )
+        ]
+        if max(evidence) < _EVIDENCE:
+            return None
+        which = evidence.index(max(evidence))
+        return self._describe(which, counts, numbers, values)
+
+    def _sorted(self, values: Sequence[Any]) -> list[Any]:
+        """The values that are present, as numbers."""
+        if (ranks := self._ranks) is not None:
+            texts = [value if type(value) is str else _read(value) for value in values]
+            return sorted([ranks.get(text, 0.0) for text in texts if text is not None])
+        try:
+            if math.isfinite(sum(values)):
+                return sorted(values)
+        except (TypeError, ArithmeticError):
+            pass
+        read = (v if v is None or (type(v) is float and v == v) else _read(v) for v in values)
+        return sorted([v if type(v) is float else 0.0 for v in read if v is not None])
+
+    def _count(self, numbers: list[Any], rows: int) -> list[tuple[int, int]]:
+        """For each share, the hits and the trials. Zero is the same in any unit, so it is apart."""
+        filled = len(numbers)
+        zeros = bisect_right(numbers, 0.0) - bisect_left(numbers, 0.0)
+        rest = filled - zeros
+        counts = [(rows - filled, rows), (filled, rows), (zeros, filled), (rest, filled)]
+        if self._cuts:
+            low, median, high = self._cuts
+            counts += [
+                (bisect_left(numbers, low) - zeros * (low > 0), rest),
+                (bisect_left(numbers, median) - zeros * (median > 0), rest),
+                (filled - bisect_right(numbers, median) - zeros * (median < 0), rest),
+                (filled - bisect_right(numbers, high) - zeros * (high < 0), rest),
+            ]
+        return counts
+
+    def _describe(
+        self, which: int, counts: list[tuple[int, int]], numbers: list[Any], values: Sequence[Any]
+    ) -> str:
+        def change(share: int) -> str:
+            hits, trials = counts[share]
+            return f"{hits / trials:.0%} of recent cases, and {self._usual[share]:.0%} before"
+
+        if which in (_GAPS, _FILLED):
+            return f"it is missing in {change(_GAPS)}"
+        if self._ranks is not None:
+            texts = collections.Counter(t for t in map(_read, values) if t is not None)
+            ((commonest, count),) = texts.most_common(1)
+            share = count / texts.total()
+            return (
+                f"its mix of values is new, with {show(commonest)} in {share:.0%} of recent cases"
+            )
+        if which in (_ZEROS, _NOT_ZEROS):
+            return f"it is 0 in {change(_ZEROS)}"
+        side, cut = [("below", 0), ("below", 1), ("above", 1), ("above", 2)][which - 4]
+        others = [float(number) for number in numbers if number]
+        return (
+            f"it is {side} {self._cuts[cut]:.4g} in {change(which)}; "
+            f"its median went from {self._cuts[1]:.4g} to {others[len(others) // 2]:.4g}"
+        )
+
+
+def _weights(hits: int, trials: int) -> tuple[float, float]:
+    """A batch's log likelihood ratio is its hits times the first, less its trials times the second.
+
+    "As before" is the highest share that the reference leaves plausible.
+    """
+    before = max(rate(hits, trials).upper, _LEAST_SHARE)
+    if before > _MOST_SHARE:
+        return 0.0, 0.0
+    return math.log(_ODDS_RATIO), math.log1p(before * (_ODDS_RATIO - 1))
+
+
+def _read(value: Any) -> float | str | None:
+    if type(value) is str:
+        return value
+    if is_missing(value):
+        return None
+    try:
+        return float(value) if is_number(plain(value)) else str(value)
+    except OverflowError:
+        return str(value)

@@ -1,0 +1,105 @@
+"""The report."""
+
+import html.parser
+import os
+import random
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from online_poss import Abstain, Coin, LogisticRegression, PiTreeRegressor, TableClassifier
+from online_poss.cli.report import write_report
+from online_poss.io.state import State
+from online_poss.stream import LiveStream
+
+HOSTILE = "<img src=x onerror=document.body.remove()>"
+
+
+class Page(html.parser.HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.attributes, self.text = [], set(), ""
+        self.feed(text)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+        self.attributes |= {name for name, _ in attrs}
+
+    def handle_data(self, data):
+        self.text += data.strip() and data + " "
+
+
+@pytest.fixture
+def report(tmp_path):
+    def page(stream, rows):
+        for row in rows:
+            stream.process(row)
+        write_report(State.start(stream), tmp_path / "r.html")
+        return Page(Path(tmp_path, "r.html").read_text())
+
+    return page
+
+
+@pytest.fixture
+def hostile(report):
+    """Synthetic cases with markup in every text. Near the end, one column changes its unit."""
+    rng, rows = random.Random(0), []
+    for i in range(600):
+        x = rng.gauss(10, 1)
+        y = HOSTILE if rng.gauss(x, 1) > 11 else "</table><script>"
+        site = rng.choice([HOSTILE, "b"])
+        rows.append(
+            {"id": f"{HOSTILE}{i}", f"{HOSTILE}x": x * (1 + (i >= 500)), "<s>": site, "y": y}
+        )
+    model = Abstain(LogisticRegression())
+    stream = LiveStream(model, target="y", id="id", positive=HOSTILE, group="<s>")
+    return report(stream, rows)
+
+
+def test_it_is_self_contained_and_shows_text_as_text(hostile):
+    assert not {"script", "img", "link", "s"} & set(hostile.tags)
+    assert not {"src", "href", "onerror"} & hostile.attributes
+    assert hostile.tags.count("figure") == 6
+    for text in ["By <s>", f"550 '{HOSTILE}x' has shifted", f"501 {HOSTILE}500", "is far above"]:
+        assert text in hostile.text
+
+
+def test_a_model_that_finds_no_positive_is_shown_up_first(report):
+    rows = ({"y": "positive" if i % 20 == 19 else "negative"} for i in range(400))
+    text = report(LiveStream(Coin(), target="y"), rows).text
+    assert "20 cases that turned out 'positive': it found 0 and missed 20" in text
+    assert "right 95.0% of the time. Always giving the commonest answer would have been" in text
+    assert text.index("missed 20") < text.index("95.0%")
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 70])
+@pytest.mark.parametrize(
+    ("model", "label"),
+    [
+        (LogisticRegression, lambda i: None),
+        (LogisticRegression, lambda i: False),
+        (LogisticRegression, lambda i: True),
+        (TableClassifier, lambda i: f"class {i % 20}"),
+        (PiTreeRegressor, lambda i: 5.0),
+        (PiTreeRegressor, lambda i: i % 7),
+    ],
+)
+def test_any_stream_has_a_page_without_undefined_numbers(report, tmp_path, model, label, count):
+    rows = ({"x": i % 3, "y": label(i)} for i in range(count))
+    assert f"{count} case" in report(LiveStream(model(), target="y", group="x"), rows).text
+    words = set(re.findall(r"[a-z]+", (tmp_path / "r.html").read_text()))
+    assert not words & {"nan", "inf"}
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
+def test_a_browser_shows_it(hostile, tmp_path):
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--dump-dom"]
+    flags += ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    flags += ["--no-sandbox"] * (os.geteuid() == 0)
+    line = ["chromium", *flags, f"--user-data-dir={tmp_path}/profile", f"file://{tmp_path}/r.html"]
+    page = Page(subprocess.run(line, capture_output=True, text=True, timeout=120).stdout)
+    assert [tag for tag in page.tags if tag != "tbody"] == hostile.tags
+    assert HOSTILE in page.text
