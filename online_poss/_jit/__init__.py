@@ -1,6 +1,6 @@
 """The one place where numba is configured."""
 
-from online_poss._jit.binding import Bound, bind
+from online_poss._jit.binding import Bound, Kernels, bind
 from online_poss._jit.calls import direct
 from online_poss._jit.kernels import (
     Floats,
@@ -9,6 +9,7 @@ from online_poss._jit.kernels import (
     as_floats,
     inlined,
     inner,
+    interface,
     kernel,
     ordered,
     record_type,
@@ -20,12 +21,14 @@ __all__ = [
     "Bound",
     "Floats",
     "Ints",
+    "Kernels",
     "allocating",
     "as_floats",
     "bind",
     "direct",
     "inlined",
     "inner",
+    "interface",
     "kernel",
     "ordered",
     "record_type",

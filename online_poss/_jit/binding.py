@@ -50,6 +50,16 @@ def bind(function: Callable[..., Result], arrays: Any) -> Callable[..., Result]:
     return functools.partial(_entry_point(function, numba.typeof(reference)), reference)
 
 
+class Kernels(dict[Any, Callable[..., Any]], Generic[Arrays]):
+    """`kernels[function]` is that kernel bound to these arrays, from its first use on."""
+
+    def __init__(self, arrays: Arrays) -> None:
+        self.arrays = arrays
+
+    def __missing__(self, function: Any) -> Callable[..., Any]:
+        return self.setdefault(function, bind(function, self.arrays))
+
+
 @kernel
 def _refer(arrays: Any) -> Any:
     return _Reference(arrays)

@@ -1,16 +1,20 @@
 """The decorators that mark functions for numba, and the arrays that they take."""
 
+import functools
+import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba.extending import register_jitable
+from numba import types
+from numba.extending import overload_method, register_jitable
 from numpy.typing import NDArray
 
 from online_poss._jit.cache import cached
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Class = TypeVar("Class", bound=type)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
@@ -53,6 +57,30 @@ def inlined(function: Function) -> Function:
 def ordered(function: Function) -> Function:
     """An `inlined` function whose sums keep their order, even within a `vector_kernel`."""
     return _register(function, _nrt=False, forceinline=True, fastmath={"contract"})
+
+
+def interface(allocating: str = "") -> Callable[[Class], Class]:
+    """Let kernels call the methods of a protocol, on any named tuple that has them.
+
+    Each is `inlined`, except the one that is named as `allocating`.
+    """
+
+    def register(protocol: Class) -> Class:
+        for name, method in vars(protocol).items():
+            if inspect.isfunction(method) and not name.startswith("_"):
+                options = {"_nrt": name == allocating, "forceinline": name != allocating}
+                overload_method(
+                    types.BaseNamedTuple, name, jit_options=_OPTIONS | options, strict=False
+                )(_implementation(method))
+        return protocol
+
+    return register
+
+
+def _implementation(method: Callable[..., Any]) -> Callable[..., Any]:
+    return functools.wraps(method)(
+        lambda self, *arguments: getattr(self.instance_class, method.__name__, None)
+    )
 
 
 def record_type(fields: list[tuple[str, Any]]) -> np.dtype:

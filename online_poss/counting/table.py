@@ -18,7 +18,7 @@ from online_poss.features.schema import MIB, Schema
 from online_poss.features.values import MISSING, UNSEEN, Event, group, show
 
 _MAX_BYTES = 70 * MIB  # with the schema's quarter, under 100 MiB
-_UNSEEN = array.array("d", [UNSEEN]).tobytes()
+_UNSEEN, _MINUS_ZERO = (array.array("d", [value]).tobytes() for value in (UNSEEN, -0.0))
 
 
 class TableClassifier(CountingClassifier):
@@ -77,12 +77,12 @@ class TableClassifier(CountingClassifier):
             return
         if number is None or (key := schema.read_settled(x)) is None:
             with self._changing():
-                key = schema.learn(x, w)
+                key = _key(schema.learn(x, w))
                 schema.experience.observe(key, w)
                 self._count(key, self._classes.add(y), w)
             return
         schema.experience.observe(key, w)
-        self._count(key, number, w)
+        self._count(_key(key), number, w)
 
     def _merge(self, other: "TableClassifier") -> None:
         self._classes.check(other._classes.labels)
@@ -98,7 +98,7 @@ class TableClassifier(CountingClassifier):
         self._evict()
 
     def _observed(self, x: Event) -> Sequence[float]:
-        return self._faded(self._schema.read(x))
+        return self._faded(_key(self._schema.read(x)))
 
     def _observed_frame(self, frame: Frame) -> tuple[list[Sequence[float]], np.ndarray]:
         rows, width = frame.read(self._schema), len(self._schema.features)
@@ -222,6 +222,13 @@ class TableClassifier(CountingClassifier):
         self._cells = collections.OrderedDict(zip(_keys(state["rows"]), cells, strict=True))
         self._width = len(self._schema.features)
         self._clock, self._overflowed = state["clock"], state["overflowed"]
+
+
+def _key(row: bytes) -> bytes:
+    """A packed row with one form of zero."""
+    if row.find(_MINUS_ZERO) < 0:
+        return row
+    return array.array("d", [value + 0.0 for value in array.array("d", row)]).tobytes()
 
 
 def _keys(rows: Floats) -> list[bytes]:

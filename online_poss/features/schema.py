@@ -35,7 +35,6 @@ MAX_FEATURES = 10_000
 MAX_CATEGORIES = 10_000  # for each feature
 _ENTRY_BYTES = 200  # what a name or a category costs in dicts and lists, besides itself
 
-_MINUS_ZERO = struct.pack("d", -0.0)
 
 # Set by a reader of files, which has decided for itself that text such as "2" is a category.
 TEXT_IS_VETTED = ContextVar("text_is_vetted", default=False)
@@ -56,7 +55,7 @@ class Schema:
     A row holds one value for each known feature, in a fixed order: the number, the category's code,
     `UNSEEN` for a category without a code, or `MISSING`. One more `UNSEEN` follows for each feature
     of the event that is not known. Positions and codes never change, so old rows stay valid: they
-    only lack the features that came later. Equal rows are equal bytes: there is one NaN, and no −0.
+    only lack the features that came later. All missing values have the same bytes.
 
     Parameters
     ----------
@@ -213,8 +212,7 @@ class Schema:
             return None
         if not (isinstance(total, float) and math.isfinite(total)):
             return None
-        row = self._pack(*values)
-        return _pack(values) if row.find(_MINUS_ZERO) >= 0 else row
+        return self._pack(*values)
 
     def _read_any(self, x: Event) -> list[float]:
         if not isinstance(x, dict | Mapping):
@@ -336,4 +334,4 @@ class Schema:
 
 
 def _pack(values: Iterable[float]) -> Row:
-    return array.array("d", [value + 0.0 for value in values]).tobytes()
+    return array.array("d", values).tobytes()

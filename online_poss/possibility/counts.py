@@ -11,11 +11,6 @@ from online_poss.possibility.roots import newton_step
 
 _LOG_TINY = -700.0
 
-# Rows of k, m, π₊ and π₋. All models share it: it cannot go stale, and kernels hold the
-# interpreter's lock.
-_MEMO_BITS = 14
-MEMO = np.full((2**_MEMO_BITS, 4), math.nan)
-
 
 def count_plausibilities(
     positives: float, negatives: float, *, threshold: float = 0.5
@@ -121,20 +116,25 @@ def _scaled_log(count: float, shift: float) -> float:
 
 
 @kernel
-def count_parts(k: float, m: float, tau: float = 0.5) -> Parts:
+def count_parts(k: float, m: float, tau: float) -> Parts:
     """The quadruple's parts for k positives and m negatives."""
     return to_parts(count_plausibility(k, m, tau), count_plausibility(m, k, 1.0 - tau))
 
 
-@kernel
-def recalled_parts(k: float, m: float, memo: Floats) -> Parts:
-    """`count_parts` through `MEMO`, since the same counts come up again and again."""
-    bits = np.float64(k + math.pi * m).view(np.uint64)
-    entry = memo[bits * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _MEMO_BITS)]
-    if entry[0] != k or entry[1] != m:
-        entry[0], entry[1] = k, m
-        entry[2], entry[3] = count_plausibility(k, m, 0.5), count_plausibility(m, k, 0.5)
-    return to_parts(entry[2], entry[3])
+def blank_memo(size: int) -> Floats:
+    """Room for about so many rows of k, m, τ, π₊ and π₋. It must not be shared between threads."""
+    return np.full((1 << (max(size, 1).bit_length() - 1), 5), math.nan)
+
+
+@routine
+def recalled_plausibilities(k: float, m: float, tau: float, memo: Floats) -> tuple[float, float]:
+    """π₊ and π₋ through a memo, since the same counts come up again and again."""
+    turns = math.sqrt(2.0) * k + math.pi * m
+    entry = memo[int(min(turns, 1e12) * 7919.0) & (len(memo) - 1)]
+    if entry[0] != k or entry[1] != m or entry[2] != tau:
+        plus, minus = count_plausibility(k, m, tau), count_plausibility(m, k, 1.0 - tau)
+        entry[0], entry[1], entry[2], entry[3], entry[4] = k, m, tau, plus, minus
+    return entry[3], entry[4]
 
 
 @kernel

@@ -33,15 +33,20 @@ class _Bell(abc.ABC):
     def _shape(self) -> tuple[float, float]:
         """The scale, and the half-width of the flat top in units of it."""
 
+    @property
+    def _floor(self) -> float:
+        """How possible any value at all is."""
+        return 0.0
+
     def __call__(self, x: float) -> float:
         """π(x)."""
-        return math.erfc(self._excess(x) / _ROOT_TWO)
+        return max(math.erfc(self._excess(x) / _ROOT_TWO), self._floor)
 
     def cut(self, alpha: float) -> tuple[float, float]:
         """The ends of the α-cut {π ≥ α}, which holds at least 1 − α of the probability."""
         check_number("alpha", alpha, "[0, 1]")
         scale, core = self._shape
-        if alpha == 0 or scale == math.inf:
+        if alpha <= self._floor or scale == math.inf:
             return -math.inf, math.inf
         reach = scale * (core + two_sided_z(max(float(alpha), 1e-300)))
         return self.mean - reach, self.mean + reach

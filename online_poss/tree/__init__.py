@@ -1,1 +1,1 @@
-"""The Π-trees: a classifier, a regressor and a forest, on one grower."""
+"""The Π-trees: a classifier, a regressor and a forest, on one builder."""

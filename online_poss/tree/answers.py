@@ -1,153 +1,227 @@
-"""What classification trees say about a row."""
+"""What classification trees say about a row.
+
+In one tree, a class is as plausible as it is in some leaf that the row may belong to:
+
+    π₊ = max over leaves of min(the leaf's possibility, the leaf's π₊)
+"""
+
+import math
 
 import numpy as np
 
-from online_poss._jit import Floats, Ints, kernel, routine
-from online_poss.possibility.counts import recalled_parts
-from online_poss.possibility.quadruple import Parts
-from online_poss.tree.nodes import NONE, ROOT, Nodes, step
+from online_poss._jit import Bound, Floats, Ints, allocating, inlined, kernel, routine
+from online_poss.possibility.counts import count_interval, recalled_plausibilities
+from online_poss.possibility.quadruple import Parts, to_parts
+from online_poss.tree.arrays import Trees
+from online_poss.tree.routing import NO_PARENT, end_of_tree, novelty, route
 
-LEADER = -1  # in place of a class: the one with the highest count in a single tree
+LEADER = -1  # in place of a class: the predicted one
 UNMET = -2  # a class that has no counts
 REST = -3  # as the opponent: all other classes
 
-_SMOOTHING = 2.0  # a parent's probabilities weigh as much as so many rows
+SHRINKAGE = 2.0  # a parent's probabilities weigh as much as so many rows
 _ALMOST_ONE = 1.0 - 2.0**-53
 _ALMOST_ZERO = 1e-300
 
 
+@kernel
+def probabilities_one(bound: Bound[Trees], packed: bytes) -> Floats:
+    """The probability of each class."""
+    return _probabilities(bound.arrays, route(bound.arrays, np.frombuffer(packed, np.float64)))
+
+
+@kernel
+def leader_one(bound: Bound[Trees], packed: bytes) -> int:
+    """The predicted class."""
+    return _leader(bound.arrays, route(bound.arrays, np.frombuffer(packed, np.float64)))
+
+
+@kernel
+def parts_one(bound: Bound[Trees], packed: bytes, label: int, opponent: int, tau: float) -> Parts:
+    """The quadruple's parts for one class against another."""
+    return _parts(bound.arrays, np.frombuffer(packed, np.float64), label, opponent, tau)
+
+
+@kernel
+def intervals_one(bound: Bound[Trees], packed: bytes, label: int, cut: float) -> Floats:
+    """For each tree, the ends of the probabilities of a class that are possible to a degree."""
+    trees, row = bound.arrays, np.frombuffer(packed, np.float64)
+    size, ends = route(trees, row), np.empty((len(trees.links), 2))
+    label, tree = _leader(trees, size) if label == LEADER else label, -1
+    anything = novelty(trees, row) >= cut
+    for v in range(size):
+        if trees.visits[v].parent == NO_PARENT:
+            tree += 1
+            ends[tree, 0], ends[tree, 1] = (0.0, 1.0) if anything else (1.0, 0.0)
+        if trees.visits[v].answers and trees.visits[v].possibility >= cut:
+            k, m = _sides(trees, v, label, REST)
+            low, high = count_interval(k, m, cut)
+            ends[tree, 0], ends[tree, 1] = min(ends[tree, 0], low), max(ends[tree, 1], high)
+    return ends
+
+
+@kernel
+def probabilities_many(trees: Trees, rows: Floats) -> Floats:
+    """`probabilities_one` for each row."""
+    found = np.empty((len(rows), len(trees.stats.order)))
+    for i in range(len(rows)):
+        for label, p in enumerate(_probabilities(trees, route(trees, rows[i]))):
+            found[i, label] = p
+    return found
+
+
+@kernel
+def leader_many(trees: Trees, rows: Floats) -> Ints:
+    """`leader_one` for each row."""
+    found = np.empty(len(rows), np.int64)
+    for i in range(len(rows)):
+        found[i] = _leader(trees, route(trees, rows[i]))
+    return found
+
+
+@kernel
+def parts_many(trees: Trees, rows: Floats, label: int, tau: float) -> Floats:
+    """`parts_one` for each row, against the rest."""
+    found = np.empty((len(rows), 4))
+    for i in range(len(rows)):
+        parts = _parts(trees, rows[i], label, np.int64(REST), tau)
+        found[i, 0], found[i, 1], found[i, 2], found[i, 3] = parts
+    return found
+
+
+@allocating
+def _parts(trees: Trees, row: Floats, label: int, opponent: int, tau: float) -> Parts:
+    size = route(trees, row)
+    label = _leader(trees, size) if label == LEADER else label
+    parts = _mean_parts(trees, size, label, opponent, tau)
+    nu = novelty(trees, row)
+    if nu <= parts[3]:
+        return parts
+    return to_parts(max(parts[0] + parts[3], nu), max(parts[1] + parts[3], nu))
+
+
 @routine
-def locate(nodes: Nodes, tree: int, row: Floats) -> int:
-    """The node of a tree that answers for a row."""
-    i, following = NONE, ROOT + tree
-    while following != i:
-        i, following = following, step(nodes, following, row)
-    return i
+def _mean_parts(trees: Trees, size: int, label: int, opponent: int, tau: float) -> Parts:
+    """The mean of the trees' quadruples, except that preferences which cancel out become epistemic.
 
-
-@kernel
-def probabilities(nodes: Nodes, stats: Floats, trees: int, row: Floats, q: int) -> Floats:
-    """The trees' mean probabilities of q classes. In a tree, each node leans on its parent's."""
-    smoothed, mean = np.empty(q), np.empty(q)
-    for label in range(q):
-        mean[label] = 0.0
-    for tree in range(trees):
-        for label in range(q):
-            smoothed[label] = 1.0 / q
-        i, following = NONE, ROOT + tree
-        while following != i:
-            i, following, n = following, step(nodes, following, row), _SMOOTHING
-            for label in range(q):
-                n += stats[i, label]
-            for label in range(q):
-                smoothed[label] = (stats[i, label] + _SMOOTHING * smoothed[label]) / n
-        for label in range(q):
-            mean[label] += smoothed[label] / trees
-    for label in range(q):
-        mean[label] = min(max(mean[label], _ALMOST_ZERO), _ALMOST_ONE) if q > 1 else 1.0
-    return mean
-
-
-@kernel
-def parts(
-    nodes: Nodes, stats: Floats, trees: int, row: Floats, label: int, opponent: int, memo: Floats
-) -> Parts:
-    """The quadruple's parts for one class against another.
-
-    It is the mean of the leaves' quadruples, except that preferences which cancel out become
-    epistemic uncertainty: trees that disagree show a lack of knowledge, not chance.
+    Trees that disagree show a lack of knowledge, not chance.
     """
     positive = negative = aleatoric = epistemic = 0.0
-    for tree in range(trees):
-        leaf = locate(nodes, tree, row)
-        k, m = _sides(stats, leaf, label, opponent)
-        for_it, against, chance, ignorance = recalled_parts(k, m, memo)
-        positive += for_it
-        negative += against
-        aleatoric += chance
-        epistemic += ignorance
+    start, count = 0, len(trees.links)
+    while start < size:
+        plus = minus = 0.0
+        end = end_of_tree(trees.visits, start, size)
+        for v in range(start, end):
+            possibility = trees.visits[v].possibility
+            if trees.visits[v].answers and possibility > min(plus, minus):
+                k, m = _sides(trees, v, label, opponent)
+                for_it, against = recalled_plausibilities(k, m, tau, trees.memo)
+                plus = max(plus, min(possibility, for_it))
+                minus = max(minus, min(possibility, against))
+        parts, start = to_parts(plus, minus), end
+        positive, negative = positive + parts[0], negative + parts[1]
+        aleatoric, epistemic = aleatoric + parts[2], epistemic + parts[3]
     contested = min(positive, negative)
     return (
-        (positive - contested) / trees,
-        (negative - contested) / trees,
-        aleatoric / trees,
-        min((epistemic + 2.0 * contested) / trees, 1.0),
+        (positive - contested) / count,
+        (negative - contested) / count,
+        aleatoric / count,
+        min((epistemic + 2.0 * contested) / count, 1.0),
     )
 
 
-@routine
-def _sides(stats: Floats, leaf: int, label: int, opponent: int) -> tuple[float, float]:
-    """A leaf's counts for a class and for its opponent."""
-    if label == LEADER:
-        label = 0
-        for other in range(stats.shape[1]):
-            label = other if stats[leaf, other] > stats[leaf, label] else label
-    k = m = 0.0
-    for other in range(stats.shape[1]):
+@inlined
+def _sides(trees: Trees, v: int, label: int, opponent: int) -> tuple[float, float]:
+    """The evidence of a visited node for a class and for its opponent."""
+    visit, counts = trees.visits[v], trees.stats.table
+    k, m, n = _counts(counts, visit.node, label, opponent)
+    if visit.parent == NO_PARENT or not (n and trees.params[0].softness):
+        return k, m
+    above = _counts(counts, trees.visits[visit.parent].node, label, opponent)
+    rows = SHRINKAGE * trees.params[0].softness
+    return honest(k, n, above[0] / above[2], rows), honest(m, n, above[1] / above[2], rows)
+
+
+@inlined
+def honest(count: float, n: float, parents_share: float, pseudo_rows: float) -> float:
+    """A leaf's count, drawn toward its parent's. It chose the split, and so looks too pure.
+
+    The leaf's size n stays as it is: the pseudo-rows are no evidence.
+    """
+    return (count + pseudo_rows * parents_share) * (n / (n + pseudo_rows))
+
+
+@inlined
+def _counts(counts: Floats, i: int, label: int, opponent: int) -> tuple[float, float, float]:
+    k = m = n = 0.0
+    for other in range(counts.shape[1]):
+        n += counts[i, other]
         if other == label:
-            k = stats[leaf, other]
+            k = counts[i, other]
         elif opponent in (other, REST):
-            m += stats[leaf, other]
-    return k, m
+            m += counts[i, other]
+    return k, m, n
 
 
-@kernel
-def leader(nodes: Nodes, stats: Floats, trees: int, row: Floats, order: Ints, memo: Floats) -> int:
-    """The preferred class; of equals the most probable, and then the first in `order`."""
-    support = np.empty(len(order))
+@allocating
+def _probabilities(trees: Trees, size: int) -> Floats:
+    """The weighted mean over the nodes that answer, each of which leans on its parent.
+
+    So each passes a part of its weight up, and the visits' weights are spent.
+    """
+    visits, counts, q = trees.visits, trees.stats.table, len(trees.stats.order)
+    mean, uniform = np.empty(q), 0.0
+    for label in range(q):
+        mean[label] = 0.0
+    for v in range(size):
+        visits[v].weight *= visits[v].answers / len(trees.links)
+    for v in range(size - 1, -1, -1):
+        visit = visits[v]
+        per_row = visit.weight / (trees.stats.weight(visit.node) + SHRINKAGE)
+        for label in range(q):
+            mean[label] += per_row * counts[visit.node, label]
+        if visit.parent == NO_PARENT:
+            uniform += per_row * SHRINKAGE
+        else:
+            visits[visit.parent].weight += per_row * SHRINKAGE
+    for label in range(q):
+        p = mean[label] + uniform / q
+        mean[label] = min(max(p, _ALMOST_ZERO), _ALMOST_ONE) if q > 1 else 1.0
+    return mean
+
+
+@allocating
+def _leader(trees: Trees, size: int) -> int:
+    """The preferred class; of equals the most probable, and then the first in order."""
+    chances, order = _probabilities(trees, size), trees.stats.order
+    best, highest = UNMET, -math.inf
     for label in order:
-        support[label] = 0.0
-    for tree in range(trees):
-        leaf = locate(nodes, tree, row)
-        for label in order:
-            if trees == 1:  # the preference rises with the count
-                support[label] = stats[leaf, label]
-            else:
-                k, m = _sides(stats, leaf, label, REST)
-                for_it, against, _, _ = recalled_parts(k, m, memo)
-                support[label] += for_it - against
-    best, ties = order[0], 0
+        if chances[label] > highest:
+            best, highest = label, chances[label]
+    most = _support(trees, size, best)
+    if most > 0.0:  # then no other class can have as much
+        return best
     for label in order:
-        if support[label] > support[best]:
-            best, ties = label, 0
-        ties += support[label] == support[best]
-    if ties > 1:
-        chances = probabilities(nodes, stats, trees, row, len(order))
-        for label in order:
-            if support[label] == support[best] and chances[label] > chances[best]:
-                best = label
+        if label != best and _is_candidate(trees, size, label):
+            support = _support(trees, size, label)
+            if support > most or (support == most and chances[label] > chances[best]):
+                best, most = label, support
     return best
 
 
-@kernel
-def probabilities_many(nodes: Nodes, stats: Floats, trees: int, rows: Floats, q: int) -> Floats:
-    """`probabilities` for each row."""
-    found = np.empty((len(rows), q))
-    for i in range(len(rows)):
-        chances = probabilities(nodes, stats, trees, rows[i], q)
-        for label in range(q):
-            found[i, label] = chances[label]
-    return found
+@routine
+def _support(trees: Trees, size: int, label: int) -> float:
+    """What ranks a class. With hard leaves, so does the preference against it."""
+    parts = _mean_parts(trees, size, label, np.int64(REST), 0.5)
+    return parts[0] - (0.0 if trees.params[0].softness else parts[1])
 
 
-@kernel
-def parts_many(
-    nodes: Nodes, stats: Floats, trees: int, rows: Floats, labels: Ints, memo: Floats
-) -> Floats:
-    """`parts` for each row and its label, against the rest."""
-    found = np.empty((len(rows), 4))
-    for i in range(len(rows)):
-        quadruple = parts(nodes, stats, trees, rows[i], labels[i], REST, memo)
-        found[i, 0], found[i, 1], found[i, 2], found[i, 3] = quadruple
-    return found
-
-
-@kernel
-def leader_many(
-    nodes: Nodes, stats: Floats, trees: int, rows: Floats, order: Ints, memo: Floats
-) -> Ints:
-    """`leader` for each row."""
-    found = np.empty(len(rows), np.int64)
-    for i in range(len(rows)):
-        found[i] = leader(nodes, stats, trees, rows[i], order, memo)
-    return found
+@routine
+def _is_candidate(trees: Trees, size: int, label: int) -> bool:
+    """Whether a class could have any support: soft leaves give it only to a majority."""
+    for v in range(size):
+        if trees.visits[v].answers:
+            k, m = _sides(trees, v, label, np.int64(REST))
+            if k > m or not trees.params[0].softness:
+                return True
+    return False

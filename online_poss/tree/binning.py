@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from online_poss._jit import Floats, Ints, inlined, routine
-from online_poss.tree.criteria import ONES, SQUARE_SUM, SUM
 
 _GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0
 
@@ -109,22 +108,6 @@ def bin_categories(values: Floats, bins: Bins, bin_of: Ints) -> int:
             size += 1
         bins[i] = bin_of[bins[i]]
     return size
-
-
-@routine
-def tally(bins: Bins, targets: Floats, weights: Floats, regression: bool, table: Floats) -> None:
-    """Fill a table with a row for each bin."""
-    for k in range(len(table)):
-        for j in range(table.shape[1]):
-            table[k, j] = 0.0
-    if not regression:
-        for i in range(len(bins)):
-            table[bins[i], np.uint32(targets[i])] += weights[i]
-        return
-    for i in range(len(bins)):
-        table[bins[i], ONES] += weights[i]
-        table[bins[i], SUM] += weights[i] * targets[i]
-        table[bins[i], SQUARE_SUM] += weights[i] * targets[i] * targets[i]
 
 
 @routine

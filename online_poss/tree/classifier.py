@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from online_poss._options import check_integer
+from online_poss.base.guard import locked
 from online_poss.features.frames import Frame
 from online_poss.features.values import Event
 from online_poss.possibility.counts import count_parts
 from online_poss.possibility.discrete import Discrete, count_entropy, sidak
 from online_poss.possibility.quadruple import Quadruple
 from online_poss.possibility.tails import two_sided_z
+from online_poss.tree.answers import SHRINKAGE, honest
 from online_poss.tree.inspection import SingleTree
 from online_poss.tree.voting import VotingTrees
 
@@ -21,7 +23,7 @@ class PiTreeClassifier(VotingTrees, SingleTree):
     """A decision tree that splits only where the possibilistic entropy falls.
 
     It keeps its rows, up to `max_size`, and decides each split again as they grow in number. The
-    quadruple comes from the counts in a leaf. For the rule as published, pass `significance=None,
+    quadruple comes from the counts in leaves. For the rule as published, pass `significance=None,
     revisit=None, ranking="possibilistic"`.
 
     Parameters
@@ -42,6 +44,12 @@ class PiTreeClassifier(VotingTrees, SingleTree):
         The memory limit in MiB. Past it, splits are sought in a sample while the counts go on.
     nominal_attributes
         Features that are nominal even though their values are numbers.
+    extrapolate
+        True trusts the tree far outside the values that it has seen, and lets a split answer from
+        its own counts for a missing value that it has never met.
+    softness
+        Scales the doubt about thresholds, and about how pure a leaf is. With 0, an event has one
+        leaf, whose counts are taken as they are. Neither option changes how it grows.
 
     Examples
     --------
@@ -49,6 +57,14 @@ class PiTreeClassifier(VotingTrees, SingleTree):
     >>> tree = PiTreeClassifier()
     >>> evaluate.progressive_val_score(datasets.Phishing(), tree, metrics.Accuracy())
     Accuracy: 90.79%
+
+    References
+    ----------
+    M. Serrurier and H. Prade, "Entropy evaluation based on confidence intervals of frequency
+    estimates: application to the learning of decision trees", ICML 2015.
+
+    R. Senge et al., "Reliable classification: learning classifiers that distinguish aleatoric and
+    epistemic uncertainty", Information Sciences, 2014.
     """
 
     def __init__(
@@ -61,6 +77,8 @@ class PiTreeClassifier(VotingTrees, SingleTree):
         max_depth: int | None = None,
         max_size: float = 100.0,
         nominal_attributes: Iterable[Hashable] | None = None,
+        extrapolate: bool = False,
+        softness: float = 1.0,
     ) -> None:
         super().__init__(
             gamma=gamma,
@@ -70,24 +88,33 @@ class PiTreeClassifier(VotingTrees, SingleTree):
             max_depth=max_depth,
             max_size=max_size,
             nominal_attributes=nominal_attributes,
+            extrapolate=extrapolate,
+            softness=softness,
         )
 
     @property
+    @locked
     def entropy(self) -> float:
         """The mean possibilistic entropy of the leaves, at a level that holds for all at once.
 
         It is NaN until two classes are known.
         """
-        counts = self._grove.stats[self._leaves(), : len(self._labels)]
+        counts = self._store.trees.stats.table[self._leaves(), : len(self._labels)]
         if len(self._labels) < 2:
             return math.nan
         z, weights = two_sided_z(sidak(float(self.gamma), len(counts))), counts.sum(axis=1)
         entropies = [count_entropy(leaf.copy(), z) for leaf in counts[weights > 0.0]]
         return float(np.average(entropies, weights=weights[weights > 0.0]))
 
+    @locked
     def predict_possibility_one(self, x: Event) -> Discrete:
-        """The possibility distribution over the classes in the leaf of an event."""
-        return Discrete.from_counts(self._counts(self._path(x)[-1]), self.gamma)
+        """The possibility of each class: its highest in any leaf that may hold an event."""
+        paths, novelty = self._paths(x)
+        degrees = dict.fromkeys(self._classes.known, novelty)
+        for path in paths:
+            for label, degree in Discrete.from_counts(self._honest(path.nodes), self.gamma).items():
+                degrees[label] = max(degrees[label], min(degree, path.possibility))
+        return Discrete(degrees)
 
     def choose_gamma(
         self,
@@ -123,16 +150,24 @@ class PiTreeClassifier(VotingTrees, SingleTree):
         ).gamma
 
     def _counts(self, i: int) -> dict[Any, float]:
-        stats = self._grove.stats[i].tolist()
+        stats = self._store.trees.stats.table[i].tolist()
         return {label: stats[number] for label, number in self._classes.known.items()}
 
+    def _honest(self, path: list[int]) -> dict[Any, float]:
+        """The counts at the end of a path, as its answers take them."""
+        counts, rows = self._counts(path[-1]), SHRINKAGE * self.softness
+        if len(path) == 1 or not (rows and (n := sum(counts.values()))):
+            return counts
+        above, total = self._counts(path[-2]), self._weight(path[-2])
+        return {c: honest(count, n, above[c] / total, rows) for c, count in counts.items()}
+
     def _quadruple_at(self, i: int) -> Quadruple:
-        """What `predict_quadruple_one` gives by default, if node i answers."""
+        """The quadruple of node i's own counts, about the default class."""
         counts, label = self._counts(i), self._classes.default
         if label is None:
             label = max(counts, key=counts.__getitem__)
         k = counts.pop(label, 0.0)
-        return Quadruple(*count_parts(k, sum(counts.values(), 0.0)))
+        return Quadruple(*count_parts(k, sum(counts.values(), 0.0), 0.5))
 
     def _evidence(self, i: int) -> str:
         present = (f"{label}: {count:.10g}" for label, count in self._counts(i).items() if count)

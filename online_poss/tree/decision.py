@@ -5,17 +5,19 @@ import math
 import numpy as np
 
 from online_poss._jit import Floats, Ints, routine
-from online_poss.tree import search
-from online_poss.tree.criteria import Sample, separation
+from online_poss.tree import splitter
+from online_poss.tree.criterion import LEFT, NEITHER, Sample
 from online_poss.tree.nodes import NO_ROW, NONE, Flags, Node
-from online_poss.tree.rule import Rule
-from online_poss.tree.search import LEFT, NEITHER, NO_SPLIT, TIE, Scratch, Split
+from online_poss.tree.params import TreeParams
+from online_poss.tree.splitter import NO_SPLIT, TIE, Scratch, Split
 
 _PASSED = 0.0  # as the number of features tried: the test has been passed, and is not taken again
 
 
 @routine
-def features_to_try(node: Node, rows: Floats, members: Ints, rule: Rule, features: Ints) -> int:
+def features_to_try(
+    node: Node, rows: Floats, members: Ints, params: TreeParams, features: Ints
+) -> int:
     """Write the features that vary in a node, and count them. A randomised tree draws √d + 1."""
     size = 0
     for feature in range(len(features)):
@@ -26,7 +28,7 @@ def features_to_try(node: Node, rows: Floats, members: Ints, rule: Rule, feature
                 features[size] = feature
                 size += 1
                 break
-    if not rule.randomised:
+    if not params.randomised:
         return size
     if node.first == NONE:  # a leaf must not be stuck with useless features
         node.seed = _scramble(node.seed)
@@ -47,32 +49,32 @@ def decide(
     nominal: Flags,
     sample: Sample,
     scratch: Scratch,
-    rule: Rule,
+    params: TreeParams,
 ) -> tuple[Split, bool]:
     """The split that a node should have, and whether it is the one that it has."""
     best, tried, values = NO_SPLIT, float(len(features)), scratch.values
     for feature in features:
-        least, any_missing = _read_column(rows, members, feature, values)
+        least, any_missing = splitter.read_column(rows, members, feature, values)
         if nominal[feature]:
-            best = search.by_category(feature, best, tried, sample, scratch, rule)
+            best = splitter.by_category(feature, best, tried, sample, scratch, params)
         else:
             anywhere = Split(feature, least, -math.inf, math.inf, NEITHER, 0, 0.0, 0.0)
             pool = scratch.pool[: _fill_pool(anywhere, scratch)] if any_missing else values
-            found = search.by_threshold(
-                anywhere, pool, _just_under(best), tried, sample, scratch, rule
+            found = splitter.by_threshold(
+                anywhere, pool, _just_under(best), tried, sample, scratch, params
             )
             if found.children and _prevails(
-                found, best, rows, members, nominal, sample, scratch, rule
+                found, best, rows, members, nominal, sample, scratch, params
             ):
                 best = found
     if not best.children:
         return best, False
 
     if not nominal[best.feature]:
-        _read_column(rows, members, best.feature, values)
+        splitter.read_column(rows, members, best.feature, values)
         while best.low < best.high:  # zoom in, until no value near the threshold is left untried
             pool = scratch.pool[: _fill_pool(best, scratch)]
-            closer = search.by_threshold(best, pool, NO_SPLIT, _PASSED, sample, scratch, rule)
+            closer = splitter.by_threshold(best, pool, NO_SPLIT, _PASSED, sample, scratch, params)
             if not closer.children:
                 break
             best = closer
@@ -84,17 +86,19 @@ def decide(
     if node.first == NONE or node.row != NO_ROW:  # no split yet, or one that leaves rows behind
         return best, False
 
-    _read_column(rows, members, node.feature, values)
+    splitter.read_column(rows, members, node.feature, values)
     if node.nominal:
-        standing = search.by_category(node.feature, NO_SPLIT, _PASSED, sample, scratch, rule)
+        standing = splitter.by_category(node.feature, NO_SPLIT, _PASSED, sample, scratch, params)
     else:
         here = Split(node.feature, node.threshold, 0.0, 0.0, NEITHER, 0, 0.0, 0.0)
-        standing = search.by_threshold(here, values[:0], NO_SPLIT, _PASSED, sample, scratch, rule)
+        standing = splitter.by_threshold(
+            here, values[:0], NO_SPLIT, _PASSED, sample, scratch, params
+        )
     same_way = (standing.missing == LEFT) == (node.missing == node.first)
-    if rule.loyalty or not standing.children:
-        beaten = search.outscores(best.score, standing.score * (1.0 + rule.loyalty))
+    if params.hysteresis or not standing.children:
+        beaten = splitter.outscores(best.score, standing.score * (1.0 + params.hysteresis))
     else:
-        beaten = _prevails(best, standing, rows, members, nominal, sample, scratch, rule)
+        beaten = _prevails(best, standing, rows, members, nominal, sample, scratch, params)
     if not beaten and (standing.missing == NEITHER or same_way):
         return standing, True
     return best, False
@@ -115,34 +119,23 @@ def _prevails(
     nominal: Flags,
     sample: Sample,
     scratch: Scratch,
-    rule: Rule,
+    params: TreeParams,
 ) -> bool:
     """Whether a split beats a rival.
 
     Several numbers often divide a small node equally well. Then the one that sets the class means
     furthest apart is the likeliest to hold for new rows.
     """
-    if search.outscores(split.score, rival.score):
+    if splitter.outscores(split.score, rival.score):
         return True
-    if rule.possibilistic or rule.regression or search.outscores(rival.score, split.score):
+    if params.possibilistic or splitter.outscores(rival.score, split.score):
         return False
     if nominal[split.feature] or nominal[rival.feature]:
         return False
-    return search.outscores(
-        separation(rows, members, split.feature, sample, scratch.pair),
-        separation(rows, members, rival.feature, sample, scratch.pair),
+    return splitter.outscores(
+        sample.separation(rows, members, split.feature, scratch.pair),
+        sample.separation(rows, members, rival.feature, scratch.pair),
     )
-
-
-@routine
-def _read_column(rows: Floats, members: Ints, feature: int, values: Floats) -> tuple[float, bool]:
-    """Write one feature of these rows into `values`; give the least, and whether any is missing."""
-    least, any_missing = math.inf, False
-    for i in range(len(members)):
-        value = values[i] = rows[np.uint32(members[i]), np.uint32(feature)]
-        least = value if value < least else least
-        any_missing |= math.isnan(value)
-    return least, any_missing
 
 
 @routine

@@ -4,54 +4,121 @@ import math
 
 import numpy as np
 
-from online_poss._jit import Floats, kernel
-from online_poss.possibility.counts import count_parts
-from online_poss.possibility.gaussian import exceedance_plausibility
-from online_poss.possibility.quadruple import Parts, split
-from online_poss.tree.nodes import COUNT, MEAN, NONE, ROOT, SQUARES, Nodes, step
+from online_poss._jit import Bound, Floats, kernel, routine
+from online_poss.possibility.counts import count_plausibility
+from online_poss.possibility.gaussian import exceedance_plausibility, mood_region
+from online_poss.possibility.quadruple import Parts, to_parts
+from online_poss.possibility.tails import two_sided_z
+from online_poss.tree.arrays import Trees
+from online_poss.tree.number_criterion import COUNT, MEAN, SQUARES
+from online_poss.tree.routing import NO_PARENT, novelty, route
+
+_ALPHA = 0.1  # the cut at which a distribution covers those of all possible leaves
 
 
 @kernel
-def estimate(nodes: Nodes, stats: Floats, row: Floats) -> tuple[float, float, float]:
-    """The mean, the sum of squared deviations and the weight of the targets at a row."""
-    mean = variance = 0.0
-    i, following = NONE, ROOT
-    while following != i:
-        i, following = following, step(nodes, following, row)
-        n, squares = stats[i, COUNT], stats[i, SQUARES]
-        if n > 0.0:
-            mean = stats[i, MEAN]
-        if squares > 0.0:
-            variance = squares / n
-    # Ties alone prove no certainty: such a leaf takes on the squared deviation of one row above it.
-    return mean, (squares if squares > 0.0 else variance), n
+def mean_one(bound: Bound[Trees], packed: bytes) -> float:
+    """The weighted mean of the targets in the nodes that answer."""
+    return _mean(bound.arrays, route(bound.arrays, np.frombuffer(packed, np.float64)))
 
 
 @kernel
-def exceedance(mean: float, squares: float, n: float, threshold: float) -> Parts:
+def distribution_one(bound: Bound[Trees], packed: bytes) -> tuple[float, ...]:
+    """The arguments of a `LeafDistribution`: the heaviest leaf's, widened to cover the others."""
+    trees, row = bound.arrays, np.frombuffer(packed, np.float64)
+    visits, params, size = trees.visits, trees.params[0], route(trees, row)
+    mean, main = _mean(trees, size), size - 1
+    for v in range(size):
+        if visits[v].answers and visits[v].weight > visits[main].weight:
+            main = v
+    _, squares, n = _moments(trees, main)
+    deviation, plateau, floor = math.sqrt(squares / max(n - 1.0, 1.0)), 0.0, novelty(trees, row)
+    for v in range(size if visits[main].weight < 1.0 and n >= 2.0 else 0):
+        if visits[v].answers and visits[v].possibility > _ALPHA:
+            centre, its_squares, its_n = _moments(trees, v)
+            beyond = abs(centre - mean) + _reach(its_squares, its_n, params.gamma)
+            beyond -= _reach(squares, n, params.gamma)
+            plateau = max(plateau, visits[v].possibility * beyond)
+    if squares == 0.0 and not params.extrapolate:
+        floor = max(floor, 1.0 / (n + 1.0))  # the most that n equal values leave for another
+    return mean, deviation, n, params.gamma, plateau, floor
+
+
+@kernel
+def exceedance_one(bound: Bound[Trees], packed: bytes, threshold: float) -> Parts:
     """The quadruple's parts for "y exceeds the threshold"."""
-    if n < 2.0:
-        return 0.0, 0.0, 0.0, 1.0
-    if squares == 0.0:  # a constant fits no Gaussian, but its outcomes can be counted
-        return count_parts(n, 0.0) if mean > threshold else count_parts(0.0, n)
-    d = (mean - threshold) / math.sqrt(squares / n)
-    return split(exceedance_plausibility(d, n), exceedance_plausibility(-d, n))
+    return _exceedance(bound.arrays, np.frombuffer(packed, np.float64), threshold)
 
 
 @kernel
-def estimate_many(nodes: Nodes, stats: Floats, rows: Floats) -> Floats:
-    """`estimate` for each row."""
-    found = np.empty((len(rows), 3))
+def mean_many(trees: Trees, rows: Floats) -> Floats:
+    """`mean_one` for each row."""
+    found = np.empty(len(rows))
     for i in range(len(rows)):
-        found[i, 0], found[i, 1], found[i, 2] = estimate(nodes, stats, rows[i])
+        found[i] = _mean(trees, route(trees, rows[i]))
     return found
 
 
 @kernel
-def exceedance_many(estimates: Floats, threshold: float) -> Floats:
-    """`exceedance` for each row of estimates."""
-    found = np.empty((len(estimates), 4))
-    for i in range(len(estimates)):
-        parts = exceedance(estimates[i, 0], estimates[i, 1], estimates[i, 2], threshold)
-        found[i, 0], found[i, 1], found[i, 2], found[i, 3] = parts
+def exceedance_many(trees: Trees, rows: Floats, threshold: float) -> Floats:
+    """`exceedance_one` for each row."""
+    found = np.empty((len(rows), 4))
+    for i in range(len(rows)):
+        found[i, 0], found[i, 1], found[i, 2], found[i, 3] = _exceedance(trees, rows[i], threshold)
     return found
+
+
+@routine
+def _mean(trees: Trees, size: int) -> float:
+    origin, shift = _moments(trees, size - 1)[0], 0.0  # so that equal means give exactly that mean
+    for v in range(size - 1):
+        if trees.visits[v].answers:
+            shift += trees.visits[v].weight * (_moments(trees, v)[0] - origin)
+    return origin + shift
+
+
+@routine
+def _moments(trees: Trees, v: int) -> tuple[float, float, float]:
+    """The mean, the sum of squared deviations and the weight of the targets at a visited node."""
+    visit, stats = trees.visits[v], trees.stats.table
+    n, mean, squares = stats[visit.node, COUNT], stats[visit.node, MEAN], stats[visit.node, SQUARES]
+    known = n
+    # Ties alone prove no certainty: such a leaf takes on the squared deviation of one row above it.
+    while not squares and visit.parent != NO_PARENT:
+        visit = trees.visits[visit.parent]
+        if not known:
+            known, mean = stats[visit.node, COUNT], stats[visit.node, MEAN]
+        if stats[visit.node, SQUARES]:
+            squares = stats[visit.node, SQUARES] / stats[visit.node, COUNT]
+    return mean, squares, n
+
+
+@routine
+def _reach(squares: float, n: float, gamma: float) -> float:
+    """Half the width of a leaf's own cut."""
+    if n < 2.0:
+        return math.inf
+    stretch, core = mood_region(n, gamma)
+    return stretch * math.sqrt(squares / (n - 1.0)) * (core + two_sided_z(_ALPHA))
+
+
+@routine
+def _exceedance(trees: Trees, row: Floats, threshold: float) -> Parts:
+    plus = minus = novelty(trees, row)
+    for v in range(route(trees, row)):
+        if trees.visits[v].answers:
+            (mean, squares, n), possibility = _moments(trees, v), trees.visits[v].possibility
+            above = _plausibility(mean - threshold, mean > threshold, squares, n)
+            below = _plausibility(threshold - mean, mean <= threshold, squares, n)
+            plus, minus = max(plus, min(possibility, above)), max(minus, min(possibility, below))
+    return to_parts(plus, minus)
+
+
+@routine
+def _plausibility(margin: float, holds: bool, squares: float, n: float) -> float:
+    """Of one side of the threshold, in a leaf whose mean is on that side by a margin."""
+    if n < 2.0:
+        return 1.0
+    if squares == 0.0:  # a constant fits no Gaussian, but its outcomes can be counted
+        return 1.0 if holds else count_plausibility(0.0, n, 0.5)
+    return exceedance_plausibility(margin / math.sqrt(squares / n), n)

@@ -18,7 +18,7 @@ class PiForestClassifier(VotingTrees):
     ----------
     n_models
         The number of trees.
-    gamma, significance, revisit, ranking, max_depth, nominal_attributes
+    gamma, significance, revisit, ranking, max_depth, nominal_attributes, extrapolate, softness
         As in `PiTreeClassifier`, but with a looser test: averaging removes what chance adds.
     max_size
         The memory limit in MiB, for all trees together.
@@ -31,6 +31,14 @@ class PiForestClassifier(VotingTrees):
     >>> forest = PiForestClassifier(seed=1)
     >>> evaluate.progressive_val_score(datasets.Phishing(), forest, metrics.Accuracy())
     Accuracy: 91.43%
+
+    References
+    ----------
+    M. Serrurier and H. Prade, "Entropy evaluation based on confidence intervals of frequency
+    estimates: application to the learning of decision trees", ICML 2015.
+
+    R. Senge et al., "Reliable classification: learning classifiers that distinguish aleatoric and
+    epistemic uncertainty", Information Sciences, 2014.
     """
 
     _randomised = True
@@ -47,6 +55,8 @@ class PiForestClassifier(VotingTrees):
         max_size: float = 100.0,
         nominal_attributes: Iterable[Hashable] | None = None,
         seed: int | None = None,
+        extrapolate: bool = False,
+        softness: float = 1.0,
     ) -> None:
         check_integer("n_models", n_models, 1)
         check_integer("seed", seed, 0, optional=True)
@@ -60,6 +70,8 @@ class PiForestClassifier(VotingTrees):
             max_depth=max_depth,
             max_size=max_size,
             nominal_attributes=nominal_attributes,
+            extrapolate=extrapolate,
+            softness=softness,
         )
 
     def _seeds(self) -> list[int]:

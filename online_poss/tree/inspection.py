@@ -5,31 +5,50 @@ import collections
 import importlib
 import itertools
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from online_poss._options import check_integer
+from online_poss.base.guard import locked
 from online_poss.features.kinds import Nominal
-from online_poss.features.values import Event
+from online_poss.features.values import Event, is_missing
 from online_poss.tree.model import TreeModel
-from online_poss.tree.nodes import COUNT, NO_CATEGORY, NONE, ROOT, step
+from online_poss.tree.nodes import NO_CATEGORY, NONE, ROOT, Nodes
+from online_poss.tree.routing import NO_PARENT, route_one
+
+_MAX_PATHS = 5  # that `debug_one` lists besides the main one
+
+
+class Path(NamedTuple):
+    """One way of an event from the root to a node that answers."""
+
+    nodes: list[int]
+    weight: float
+    possibility: float
+
+    @property
+    def shares(self) -> str:
+        return f"[weight {self.weight:.2f}, possibility {self.possibility:.2f}]"
 
 
 class SingleTree(TreeModel):
     """The ways of looking into a tree that River's users know."""
 
     @property
+    @locked
     def n_leaves(self) -> int:
         """The number of leaves."""
         return len(self._leaves())
 
     @property
+    @locked
     def height(self) -> int:
         """The number of nodes on the longest path, as in River: 1 for a single leaf."""
-        return 1 + int(self._grove.nodes["depth"][self._leaves()].max())
+        return 1 + int(self._nodes["depth"][self._leaves()].max())
 
     @property
+    @locked
     def summary(self) -> dict[str, Any]:
         """The size of the tree, and of the evidence behind it."""
         n_nodes, n_leaves = sum(1 for _ in self._walk()), self.n_leaves
@@ -39,23 +58,39 @@ class SingleTree(TreeModel):
             "n_leaves": n_leaves,
             "height": self.height,
             "total_observed_weight": self._weight(ROOT),
-            "n_stored_rows": self._grove.size,
+            "n_stored_rows": int(self._store.params.n_rows),
         }
 
+    @locked
     def debug_one(self, x: Event) -> str:
-        """The path of an event as text, with the evidence and the gain at each step."""
-        path, lines = self._path(x), []
-        nodes = self._grove.nodes
-        for parent, child in itertools.pairwise(path):
-            test = self._test(parent, child)
-            lines.append(f"{test}  [{self._evidence(parent)}; gain {nodes['gain'][parent]:.3g}]")
-        if nodes["first"][path[-1]] != NONE:
-            lines.append(f"{self._feature(path[-1]).name} is missing, so this node answers")
-        return "\n".join([*lines, f"Evidence: {self._evidence(path[-1])}", *self._verdict(x)])
+        """What an answer was made of, as text.
 
+        First comes the event's main path, with the evidence and the gain at each step. Any other
+        leaves that it may belong to follow, and any values that are unfamiliar.
+        """
+        (main, *others), novelty = self._paths(x)
+        nodes, lines = self._nodes, []
+        for parent, child in itertools.pairwise(main.nodes):
+            test = self._step(x, parent, child)
+            lines.append(f"{test}  [{self._evidence(parent)}; gain {nodes['gain'][parent]:.3g}]")
+        if nodes["first"][end := main.nodes[-1]] != NONE:
+            lines.append(f"{self._feature(end).name} is missing, so this node answers")
+        lines.append(f"Evidence: {self._evidence(end)}" + f"  {main.shares}" * bool(others))
+        for path in others[:_MAX_PATHS]:
+            steps = [pair for pair in itertools.pairwise(path.nodes) if pair[1] not in main.nodes]
+            tests = " and ".join(self._test(*pair) for pair in steps)
+            lines.append(f"Or, if {tests}: {self._evidence(path.nodes[-1])}  {path.shares}")
+        if rest := others[_MAX_PATHS:]:
+            lines.append(f"Or {len(rest)} more leaves  [weight {sum(p.weight for p in rest):.2f}]")
+        lines += [f"Unfamiliar: {name}: {why}" for name, why in self._unfamiliar(x).items()]
+        if novelty:
+            lines.append(f"So far out, any answer has a possibility of {novelty:.2f}")
+        return "\n".join([*lines, *self._verdict(x)])
+
+    @locked
     def to_dataframe(self) -> Any:
         """A pandas frame with a row for each node, parents first."""
-        pandas, nodes = _require("pandas", "pip install pandas"), self._grove.nodes
+        pandas, nodes = _require("pandas", "pip install pandas"), self._nodes
         records: list[dict[str, Any]] = []
         position = {NONE: pandas.NA}
         for parent, i in self._walk():
@@ -78,11 +113,12 @@ class SingleTree(TreeModel):
         frame["feature"] = pandas.Series([r["feature"] for r in records], dtype=object)
         return frame
 
+    @locked
     def draw(self, max_depth: int | None = None) -> Any:
         """A `graphviz.Digraph` of the tree, down to `max_depth` splits."""
         check_integer("max_depth", max_depth, 0, optional=True)
-        graphviz = _require("graphviz", "pip install 'online_poss[plot]'")
-        graph, nodes = graphviz.Digraph(node_attr={"shape": "box"}), self._grove.nodes
+        graphviz = _require("graphviz", "in a clone, run pip install '.[plot]'")
+        graph, nodes = graphviz.Digraph(node_attr={"shape": "box"}), self._nodes
         for parent, i in self._walk():
             if max_depth is not None and nodes["depth"][i] > max_depth:
                 break
@@ -112,7 +148,7 @@ class SingleTree(TreeModel):
 
     def _walk(self) -> Iterator[tuple[int, int]]:
         """Each node after its parent, level by level."""
-        first, sibling = self._grove.nodes["first"], self._grove.nodes["sibling"]
+        first, sibling = self._nodes["first"], self._nodes["sibling"]
         waiting = collections.deque([(NONE, ROOT)])
         while waiting:
             parent, i = waiting.popleft()
@@ -123,29 +159,44 @@ class SingleTree(TreeModel):
                 child = int(sibling[child])
 
     def _leaves(self) -> list[int]:
-        first = self._grove.nodes["first"]
+        first = self._nodes["first"]
         return [i for _, i in self._walk() if first[i] == NONE]
 
-    def _path(self, x: Event) -> list[int]:
-        row, path = np.frombuffer(self._schema.read(x)), [ROOT]
-        while (following := step(self._grove.nodes, path[-1], row)) != path[-1]:
-            path.append(following)
-        return path
+    def _paths(self, x: Event) -> tuple[list[Path], float]:
+        """The ways of an event to the nodes that answer, the heaviest first; and its novelty."""
+        size, novelty = self._store.kernels[route_one](self._schema.read(x))
+        visits, paths = self._store.trees.visits[:size], []
+        for end in visits[visits["answers"]]:
+            nodes, visit = [int(end.node)], end
+            while visit.parent != NO_PARENT:
+                visit = visits[visit.parent]
+                nodes.append(int(visit.node))
+            paths.append(Path(nodes[::-1], float(end.weight), float(end.possibility)))
+        return sorted(paths, key=lambda path: -path.weight), novelty
+
+    @property
+    def _nodes(self) -> Nodes:
+        return self._store.trees.nodes
 
     def _weight(self, i: int) -> float:
-        stats = self._grove.stats[i]
-        return float(stats[COUNT] if self._regression else stats.sum())
+        return float(self._store.trees.stats.weight(i))
+
+    def _step(self, x: Event, parent: int, child: int) -> str:
+        """`_test`, for an event that may have taken this step only for want of a value."""
+        test, name = self._test(parent, child), self._feature(parent).name
+        is_guess = is_missing(x.get(name)) and child != self._nodes["missing"][parent]
+        return f"{name} is missing; if {test}" if is_guess else test
 
     def _feature(self, i: int) -> Any:
-        return self._schema.features[self._grove.nodes["feature"][i]]
+        return self._schema.features[self._nodes["feature"][i]]
 
     def _test(self, parent: int, child: int) -> str:
         """What holds for the events that go from a parent to this child."""
-        node, feature = self._grove.nodes[parent], self._feature(parent)
+        node, feature = self._nodes[parent], self._feature(parent)
         if child == NONE:
             return f"{feature.name} has a value that this split never saw"
         if isinstance(feature, Nominal):
-            code = self._grove.nodes["category"][child]
+            code = self._nodes["category"][child]
             if code == NO_CATEGORY:
                 return f"{feature.name} is missing"
             return f"{feature.name} = {feature.categories[code]}"

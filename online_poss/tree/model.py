@@ -8,24 +8,28 @@ from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats
-from online_poss._options import check_choice, check_integer, check_number
-from online_poss.base.persistent import Persistent
+from online_poss._jit import Floats, as_floats
+from online_poss._options import check_choice, check_flag, check_integer, check_number
+from online_poss.base.guard import locked
+from online_poss.base.learner import Learner, check_frame
 from online_poss.features.frames import Frame
 from online_poss.features.schema import Schema, feature_names
+from online_poss.features.values import Event
 from online_poss.possibility.discrete import GAMMA_RANGE
-from online_poss.tree.grove import Grove
-from online_poss.tree.rule import RULE
+from online_poss.tree.builder import grow
+from online_poss.tree.criterion import NodeStats
+from online_poss.tree.params import PARAMS
+from online_poss.tree.store import TreeStore
+from online_poss.tree.update import NEEDS_WARNING, recount, update_one
 
 _PATIENCE = 0.2  # a leaf is looked at again when it has grown by this share
 _RESOLUTION = 15  # thresholds tried for each feature; the winner's is then found exactly
 _BATCH_RESOLUTION = 1024
 
 
-class TreeModel(Persistent):
+class TreeModel(Learner):
     """An estimator made of Π-trees."""
 
-    _regression = False
     _randomised = False
 
     def __init__(
@@ -38,6 +42,8 @@ class TreeModel(Persistent):
         max_depth: int | None,
         max_size: float,
         nominal_attributes: Iterable[Hashable] | None,
+        extrapolate: bool,
+        softness: float,
     ) -> None:
         check_number("gamma", gamma, GAMMA_RANGE)
         check_number("significance", significance, "(0, inf)", optional=True)
@@ -52,70 +58,126 @@ class TreeModel(Persistent):
         self.max_depth = max_depth
         self.max_size = max_size
         self.nominal_attributes = feature_names(nominal_attributes)
+        self._params = self._make_params()
+        self.extrapolate = extrapolate
+        self.softness = softness
         self._reset()
 
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return {"extrapolate", "softness"}
+
+    @property
+    def extrapolate(self) -> bool:
+        """The option, which can be changed on a learned model."""
+        return bool(self._params[0].extrapolate)
+
+    @extrapolate.setter
+    @locked
+    def extrapolate(self, extrapolate: bool) -> None:
+        check_flag("extrapolate", extrapolate)
+        self._params[0].extrapolate = extrapolate
+
+    @property
+    def softness(self) -> float:
+        """The option, which can be changed on a learned model."""
+        return float(self._params[0].softness)
+
+    @softness.setter
+    @locked
+    def softness(self, softness: float) -> None:
+        check_number("softness", softness, "[0, 100]")
+        self._params[0].softness = softness
+
+    @locked
     def fit_many(self, X: Any, y: Any, *, w: Any = 1.0) -> None:
-        """Forget all, and grow from a whole pandas or Polars frame. Learning can go on after."""
+        """Forget all, and grow from a whole frame or array. Learning can go on after."""
         frame, targets, weights = Frame(X).examples(y, w)
-        self.clone()._check_frame(frame, targets)
-        self._fit_frame(frame, targets, weights)
+        check_frame(self.clone(), frame, targets)
+        with self._changing():
+            self._fit_frame(frame, targets, weights)
 
     @abc.abstractmethod
-    def _check_frame(self, frame: Frame, targets: list[Any]) -> None:
-        """Raise what learning these rows would raise, and change nothing."""
+    def _blank_stats(self) -> NodeStats:
+        """What the nodes are to observe, in a table without rows."""
 
     @abc.abstractmethod
     def _encode(self, targets: list[Any]) -> np.ndarray:
-        """Checked targets as the numbers that the grove learns."""
+        """Checked targets as the numbers that the store learns."""
 
     def _seeds(self) -> list[int]:
         """One for each tree."""
         return [0]
 
     def _reset(self) -> None:
-        self._schema = Schema(self.nominal_attributes, self.max_size)
-        self._grove = Grove(self._schema, self._rule(), self._seeds(), self.max_size)
+        fresh = self._make_params()
+        fresh[0].extrapolate, fresh[0].softness = self.extrapolate, self.softness
+        self._params, self._schema = fresh, Schema(self.nominal_attributes, self.max_size)
+        stats, seeds = self._blank_stats(), self._seeds()
+        self._store = TreeStore(self._schema, stats, fresh, seeds, self.max_size)
 
-    def _rule(self) -> np.ndarray:
-        rule = np.zeros(1, dtype=RULE)
+    def _make_params(self) -> np.ndarray:
+        records = np.zeros(1, dtype=PARAMS)
+        params, gamma = records[0], float(self.gamma)
         exhaustive = self.significance is None  # as published: every threshold, at every event
-        rule["gamma"] = self.gamma
-        levels = float(self.gamma), 1.0 - math.sqrt(1.0 - float(self.gamma))
-        rule["z"], rule["pair_z"] = (-statistics.NormalDist().inv_cdf(g / 2) for g in levels)
-        rule["significance"] = self.significance or math.inf
-        rule["revisit"] = self.revisit or math.inf
-        rule["patience"] = 0.0 if exhaustive else _PATIENCE
-        rule["resolution"] = 2**31 if exhaustive else _RESOLUTION
-        rule["max_depth"] = 2**31 if self.max_depth is None else min(self.max_depth, 2**31)
-        rule["randomised"], rule["regression"] = self._randomised, self._regression
-        rule["possibilistic"] = self.ranking == "possibilistic"
-        rule["recursive"] = self.revisit is not None
-        return rule
+        levels = gamma, 1.0 - math.sqrt(1.0 - gamma)
+        params.gamma = gamma
+        params.z, params.pair_z = (-statistics.NormalDist().inv_cdf(g / 2) for g in levels)
+        params.significance = self.significance or math.inf
+        params.revisit = self.revisit or math.inf
+        params.patience = 0.0 if exhaustive else _PATIENCE
+        params.resolution = 2**31 if exhaustive else _RESOLUTION
+        params.max_depth = 2**31 if self.max_depth is None else min(self.max_depth, 2**31)
+        params.randomised = self._randomised
+        params.possibilistic = self.ranking == "possibilistic"
+        params.recursive = self.revisit is not None
+        return records
+
+    def _learn_features(self, x: Event, w: float) -> bytes:
+        """The row of an event that may hold something new."""
+        row = self._schema.learn(x, w)
+        self._store.fit_features()
+        return row
+
+    def _learn_row(self, row: bytes, target: float, w: float) -> None:
+        while (need := self._store.kernels[update_one](row, target, w)) == NEEDS_WARNING:
+            self._schema.experience.warn_of(np.frombuffer(row))
+        if need:
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        if need := self._store.kernels[grow]():
+            with self._changing():
+                self._store.serve(need)
 
     def _learn_frame(self, frame: Frame, targets: list[Any], weights: Floats) -> None:
         for start, rows in frame.learn(self._schema, weights):
             block = slice(start, start + len(rows))
-            self._grove.learn_many(rows, self._encode(targets[block]), weights[block])
+            self._store.fit_features()
+            self._store.learn_many(rows, self._encode(targets[block]), weights[block])
 
     def _fit_frame(self, frame: Frame, targets: list[Any], weights: Floats) -> None:
         self._reset()
-        self._grove.hold()
+        store = self._store
+        store.hold()
         self._learn_frame(frame, targets, weights)
-        rule = self._grove.rules.copy()
-        rule["recursive"] = True
-        rule["resolution"] = np.maximum(rule["resolution"], _BATCH_RESOLUTION)
-        rule["significance"] *= 2.0  # one look gives chance fewer tries than a stream of looks
-        self._grove.release(rule)
-        if self._grove.rate < 1.0:  # the splits come from a sample, but the counts need not
-            self._grove.stats[:] = 0.0
+        store.release(
+            recursive=True,
+            resolution=max(store.params.resolution, _BATCH_RESOLUTION),
+            significance=2.0 * store.params.significance,  # one look gives chance fewer tries
+        )
+        if store.params.rate < 1.0:  # the splits come from a sample, but the counts need not
+            store.trees.stats.table[:] = 0.0
             for start, chunk in frame.chunks():
                 block = slice(start, start + len(chunk))
-                rows = chunk.read(self._schema)[:, : len(self._schema.features)]
-                self._grove.recount(rows, self._encode(targets[block]), weights[block])
+                encoded = self._encode(targets[block])
+                recount(store.trees, *as_floats(chunk.read(self._schema), encoded, weights[block]))
 
     def _export(self) -> dict[str, Any]:
-        return {"schema": self._schema.export(), **self._grove.export()}
+        return {"schema": self._schema.export(), **self._store.export()}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._schema.restore(state["schema"])
-        self._grove.restore(state)
+        has_ranges = self._schema.restore(state["schema"])
+        self._store.restore(state)
+        if not has_ranges:
+            self._store.survey()

@@ -12,20 +12,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from online_poss._jit import Floats, Ints, inlined, kernel, routine
+from online_poss._jit import Floats, Ints, inlined, kernel, record_type, routine
 
-NODE = np.dtype(
+NODE = record_type(
     [
         ("threshold", "f8"),  # a numeric value up to this goes to the first child
+        ("width", "f8"),  # the scale on which the threshold is in doubt
         ("feature", "i8"),
         ("first", "i8"),  # child; NONE in a leaf
         ("sibling", "i8"),  # the parent's next child, or the next free node
         ("missing", "i8"),  # the child that missing values go to, if the split met any
         ("category", "i8"),  # the code that leads here from a nominal split
         ("nominal", "i8"),
+        ("other_side", "f8"),  # how possible it is that missing values belong to the other child
         ("wait", "f8"),  # the weight still to arrive before the next look
         ("row", "i8"),  # the first of the rows that rest here
-        ("queued", "i8"),  # the next node that waits for the grower
+        ("queued", "i8"),  # the next node that waits for the builder
         ("tree", "i8"),
         ("depth", "i8"),
         ("gain", "f8"),  # G at the last look
@@ -37,22 +39,23 @@ Nodes = NDArray[Any]
 Flags = NDArray[np.bool_]
 Links = NDArray[np.int32]
 
-NONE = 0  # its `sibling` heads the free nodes, and its `queued` the grower's work
+NONE = 0  # its `sibling` heads the free nodes, and its `queued` the builder's work
 ROOT = 1
 NO_ROW = -1
 NO_CATEGORY = -2
 
 TARGET, WEIGHT = -2, -1  # the last columns of a stored row
-COUNT, MEAN, SQUARES = 0, 1, 2  # a regression node's stats; SQUARES sums squared deviations
 
 
 @inlined
-def branch(nodes: Nodes, i: int, value: float) -> int:
-    """The child of node i that a value leads to, or NONE."""
+def branch(nodes: Nodes, i: int, row: Floats) -> int:
+    """The child of node i that a row is learned in, or NONE."""
     node = nodes[i]
+    if node.first == NONE:
+        return NONE
+    value, child = row[node.feature], node.first
     if math.isnan(value) or (node.nominal and value < 0.0):
         return node.missing
-    child = node.first
     if not node.nominal:
         return child if value <= node.threshold else nodes[child].sibling
     while child != NONE and nodes[child].category != value:
@@ -60,39 +63,9 @@ def branch(nodes: Nodes, i: int, value: float) -> int:
     return child
 
 
-@kernel
-def step(nodes: Nodes, i: int, row: Floats) -> int:
-    """Where a row goes from node i: to a child, to i itself if that answers, or to NONE.
-
-    NONE is the empty leaf of a category that the split never saw.
-    """
-    node = nodes[i]
-    if node.first == NONE:
-        return i
-    value = row[node.feature]
-    if node.nominal and value < 0.0:
-        return NONE
-    child = branch(nodes, i, value)
-    return i if child == NONE and value != value else child
-
-
-@inlined
-def observe(stats: Floats, i: int, target: float, weight: float, regression: bool) -> None:
-    """Add one observation to node i."""
-    if not regression:
-        stats[i, int(target)] += weight
-        return
-    # Welford's update, which keeps a small spread around a huge mean.
-    before, shift = stats[i, COUNT], target - stats[i, MEAN]
-    share = weight / (before + weight)
-    stats[i, COUNT] += weight
-    stats[i, MEAN] += share * shift
-    stats[i, SQUARES] += share * before * shift * shift
-
-
 @routine
 def enqueue(nodes: Nodes, i: int) -> None:
-    """Make node i the grower's next piece of work."""
+    """Make node i the builder's next piece of work."""
     nodes[i].queued = nodes[NONE].queued
     nodes[NONE].queued = i
 

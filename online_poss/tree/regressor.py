@@ -1,36 +1,68 @@
 """The Π-tree for numbers."""
 
+import dataclasses
+import functools
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 import numpy as np
 from river import base
 
-from online_poss._jit import Floats, direct
+from online_poss._jit import Floats
 from online_poss._options import check_number
+from online_poss.base.guard import locked
+from online_poss.features.classes import LabelError
 from online_poss.features.frames import Frame
-from online_poss.features.values import Event, is_missing, is_number, plain, read_weight, show
+from online_poss.features.values import Event, is_missing, is_number, plain, show
 from online_poss.possibility.gaussian import Mood
-from online_poss.possibility.quadruple import Quadruple
+from online_poss.possibility.quadruple import Quadruple, as_quadruple
 from online_poss.tree import estimates
 from online_poss.tree.inspection import SingleTree
-from online_poss.tree.nodes import COUNT, MEAN, SQUARES
+from online_poss.tree.number_criterion import COUNT, MEAN, SQUARES, Moments
 
 _MAX_TARGET = 1e75  # so that no weighted sum of squares overflows
-
-_estimate = direct(estimates.estimate)
-_exceedance = direct(estimates.exceedance, Quadruple)
+_UNBOUNDED = 0.05  # from this floor on, even the 95% interval is endless
 
 
+@dataclasses.dataclass(frozen=True)
 class LeafDistribution(Mood):
-    """What a leaf knows of the target: a `Mood` distribution whose cuts are River's intervals."""
+    """What a tree knows of the target: a `Mood` distribution whose cuts are River's intervals.
+
+    Attributes
+    ----------
+    plateau
+        How far the flat top is widened on each side, to cover other leaves that may hold the event.
+    floor
+        How possible any value at all is.
+    """
+
+    plateau: float = 0.0
+    floor: float = 0.0
 
     def cut(self, alpha: float) -> Any:
         """The `river.conf.Interval` where π ≥ α, so `cut(0.1)` is the 90% interval."""
         from river import conf  # slow to import
 
         return conf.Interval(*super().cut(alpha))
+
+    @property
+    def entropy(self) -> float:
+        """The expected log loss, in the units of the target."""
+        if self.floor >= _UNBOUNDED:
+            return math.inf
+        return super().entropy + 2.0 * math.log(2.0) * self.plateau
+
+    @property
+    def _floor(self) -> float:
+        return self.floor
+
+    @functools.cached_property
+    def _shape(self) -> tuple[float, float]:
+        scale, core = super()._shape
+        if self.plateau == math.inf:
+            return math.inf, 0.0
+        return scale, core + (self.plateau / scale if scale else 0.0)
 
 
 class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
@@ -45,7 +77,7 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
         The risk that a leaf's confidence region misses the true Gaussian. Lower gives wider
         intervals and a smaller tree. The default looks bold, but the cuts cover the region's
         worst case, and so still hold more than they promise.
-    significance, revisit, ranking, max_depth, max_size, nominal_attributes
+    significance, revisit, ranking, max_depth, max_size, nominal_attributes, extrapolate, softness
         As in `PiTreeClassifier`.
 
     Examples
@@ -55,9 +87,15 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
     >>> tree = PiTreeRegressor()
     >>> evaluate.progressive_val_score(friedman, tree, metrics.MAE())
     MAE: 2.120429
-    """
 
-    _regression = True
+    References
+    ----------
+    M. Serrurier and H. Prade, "Entropy evaluation based on confidence intervals of frequency
+    estimates: application to the learning of decision trees", ICML 2015.
+
+    R. Senge et al., "Reliable classification: learning classifiers that distinguish aleatoric and
+    epistemic uncertainty", Information Sciences, 2014.
+    """
 
     def __init__(
         self,
@@ -69,6 +107,8 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
         max_depth: int | None = None,
         max_size: float = 100.0,
         nominal_attributes: Iterable[Hashable] | None = None,
+        extrapolate: bool = False,
+        softness: float = 1.0,
     ) -> None:
         super().__init__(
             gamma=gamma,
@@ -78,72 +118,75 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
             max_depth=max_depth,
             max_size=max_size,
             nominal_attributes=nominal_attributes,
+            extrapolate=extrapolate,
+            softness=softness,
         )
 
-    def learn_one(self, x: Event, y: Any, *, w: float = 1.0) -> None:
-        """Learn that event `x` has target `y`, with the evidence of `w` such events."""
-        w, y = read_weight(w), _read_target(y)
-        if w:
-            self._grove.learn(self._schema.learn(x, w), y, w)
-        else:
-            self._schema.read(x)
-
+    @locked
     def predict_one(self, x: Event) -> float:
-        """The mean in the leaf of an event; 0 until something is learned, as in River."""
-        return self._estimate(x)[0]
+        """The mean in the leaves of an event; 0 until something is learned, as in River."""
+        return self._store.kernels[estimates.mean_one](self._schema.read(x))
 
+    @locked
     def predict_possibility_one(self, x: Event) -> LeafDistribution:
-        """The possibility distribution of the target in the leaf of an event."""
-        return self._distribution(*self._estimate(x))
+        """The possibility distribution of the target at an event."""
+        row = self._schema.read(x)
+        return LeafDistribution(*self._store.kernels[estimates.distribution_one](row))
 
+    @locked
     def predict_quadruple_one(self, x: Event, threshold: float) -> Quadruple:
         """The quadruple for "y exceeds the threshold"."""
         check_number("threshold", threshold, "(-inf, inf)")
-        return _exceedance(*self._estimate(x), float(threshold))
+        row = self._schema.read(x)
+        return as_quadruple(self._store.kernels[estimates.exceedance_one](row, float(threshold)))
 
-    def learn_many(self, X: Any, y: Any, *, w: Any = 1.0) -> None:
-        """`learn_one` for each row of a pandas or Polars frame. One bad row refuses them all."""
-        frame, targets, weights = Frame(X).examples(y, w)
-        self._check_frame(frame, targets)
-        self._learn_frame(frame, targets, weights)
-
+    @locked
     def predict_many(self, X: Any) -> Any:
         """`predict_one` for each row, as a series."""
         frame = Frame(X)
-        return frame.series(self._estimate_frame(frame)[:, 0].tolist(), "prediction")
+        means = self._by_chunk(frame, np.empty(len(frame)), estimates.mean_many)
+        return frame.series(means.tolist(), "prediction")
 
+    @locked
     def predict_quadruple_many(self, X: Any, threshold: float) -> Any:
         """`predict_quadruple_one` for each row, with a column for each of the four parts."""
         check_number("threshold", threshold, "(-inf, inf)")
-        frame = Frame(X)
-        parts = estimates.exceedance_many(self._estimate_frame(frame), float(threshold))
+        frame, kernel = Frame(X), estimates.exceedance_many
+        parts = self._by_chunk(frame, np.empty((len(frame), 4)), kernel, float(threshold))
         return frame.table(parts, Quadruple._fields)
 
-    def _estimate(self, x: Event) -> tuple[float, float, float]:
-        grove, schema = self._grove, self._schema
-        return _estimate(grove.nodes, grove.stats, schema.read(x))
+    def _learn(self, x: Event, y: Any, w: float) -> None:
+        y = _read_target(y)
+        if not w:
+            self._schema.read(x)
+        elif (row := self._schema.read_settled(x)) is None:
+            with self._changing():
+                self._learn_row(self._learn_features(x, w), y, w)
+        else:
+            self._learn_row(row, y, w)
 
-    def _estimate_frame(self, frame: Frame) -> Floats:
-        nodes, stats, found = self._grove.nodes, self._grove.stats, np.empty((len(frame), 3))
+    def _by_chunk(
+        self, frame: Frame, found: Floats, kernel: Callable[..., Floats], *more: float
+    ) -> Floats:
         for start, chunk in frame.chunks():
             rows = chunk.read(self._schema)
-            found[start : start + len(chunk)] = estimates.estimate_many(nodes, stats, rows)
+            found[start : start + len(chunk)] = kernel(self._store.trees, rows, *more)
         return found
 
-    def _distribution(self, mean: float, squares: float, n: float) -> LeafDistribution:
-        deviation = math.sqrt(squares / max(n - 1.0, 1.0))
-        return LeafDistribution(mean, deviation, n, self.gamma)
+    def _blank_stats(self) -> Moments:
+        return Moments(np.zeros((0, 3)))
 
     def _check_frame(self, frame: Frame, targets: list[Any]) -> None:
         self._encode(targets)
-        frame.check(self._schema)
+        super()._check_frame(frame, targets)
 
     def _encode(self, targets: list[Any]) -> Floats:
         return np.fromiter(map(_read_target, targets), float, len(targets))
 
-    def _own_distribution(self, i: int) -> LeafDistribution:
-        stats = self._grove.stats[i].tolist()
-        return self._distribution(stats[MEAN], stats[SQUARES], stats[COUNT])
+    def _own_distribution(self, i: int) -> Mood:
+        stats = self._store.trees.stats.table[i].tolist()
+        deviation = math.sqrt(stats[SQUARES] / max(stats[COUNT] - 1.0, 1.0))
+        return Mood(stats[MEAN], deviation, stats[COUNT], self.gamma)
 
     def _evidence(self, i: int) -> str:
         pi = self._own_distribution(i)
@@ -175,11 +218,11 @@ def _read_target(y: Any) -> float:
     if type(y) is float and -_MAX_TARGET <= y <= _MAX_TARGET:
         return y
     if is_missing(y):
-        raise ValueError(
+        raise LabelError(
             f"the target y is missing ({show(y)}); an event without one teaches nothing"
         )
     if not is_number(plain(y)):
         raise TypeError(f"the target y must be a number; got the {type(y).__name__} {show(y)}")
     if abs(plain(y)) > _MAX_TARGET:
-        raise ValueError(f"the target y must be finite, within ±{_MAX_TARGET:g}; got {show(y)}")
+        raise LabelError(f"the target y must be finite, within ±{_MAX_TARGET:g}; got {show(y)}")
     return float(y)

@@ -8,18 +8,8 @@ import numpy as np
 from online_poss._jit import Floats, Ints, allocating, inlined, routine
 from online_poss.features.schema import MAX_CATEGORIES
 from online_poss.tree import binning
-from online_poss.tree.criteria import (
-    ONES,
-    Sample,
-    class_information,
-    is_significant,
-    number_information,
-    possibilistic_gain,
-    x_log_x,
-)
-from online_poss.tree.rule import Rule
-
-NEITHER, LEFT, RIGHT = -1, 0, 1  # where missing values go
+from online_poss.tree.criterion import LEFT, NEITHER, RIGHT, Sample, divide
+from online_poss.tree.params import TreeParams
 
 TIE = 1e-10  # scores this close are equal
 _MAX_CELLS = 2**18  # categories times classes, in one candidate
@@ -55,15 +45,15 @@ class Scratch(NamedTuple):
 
 
 @allocating
-def make_scratch(sample: Sample, rule: Rule) -> Scratch:
-    size, columns = len(sample.targets), len(sample.totals)
-    edges = min(size, rule.resolution) + 1
-    categories = min(size, MAX_CATEGORIES + 1, _MAX_CELLS // columns) if rule.categorical else 0
+def make_scratch(sample: Sample, params: TreeParams) -> Scratch:
+    size, columns = len(sample.weights), max(len(sample.totals), 1)
+    edges = min(size, params.resolution) + 1
+    categories = min(size, MAX_CATEGORIES + 1, _MAX_CELLS // columns) if params.categorical else 0
     return Scratch(
         np.empty(size),
         np.empty(size),
         np.empty(size, np.uint32),
-        np.empty(MAX_CATEGORIES + 1 if rule.categorical else 0, np.int64),
+        np.empty(MAX_CATEGORIES + 1 if params.categorical else 0, np.int64),
         np.empty(edges + 2 * binning.FEW_EDGES),
         np.empty((max(edges + 2, categories), columns)),
         np.empty((edges, 2)),
@@ -78,17 +68,17 @@ def outscores(score: float, rival: float) -> bool:
 
 @routine
 def by_category(
-    feature: int, rival: Split, tried: float, sample: Sample, scratch: Scratch, rule: Rule
+    feature: int, rival: Split, tried: float, sample: Sample, scratch: Scratch, params: TreeParams
 ) -> Split:
     """A child for each category, if that is admissible and beats the rival; or else the rival."""
     children = binning.bin_categories(scratch.values, scratch.bins, scratch.bin_of)
     if not 2 <= children <= len(scratch.histogram):
         return rival
     table = scratch.histogram[:children]
-    binning.tally(scratch.bins, sample.targets, sample.weights, rule.regression, table)
-    score = _score(table, sample, rule)
-    if outscores(score, rival.score) and is_significant(table, sample, rule, tried):
-        gain = possibilistic_gain(table, sample, rule)
+    tally(sample, scratch.bins, table)
+    score = _gain(table, sample, params) if params.possibilistic else sample.information(table)
+    if outscores(score, rival.score) and _is_significant(table, sample, params, tried):
+        gain = _gain(table, sample, params)
         if gain > 0.0:
             return Split(feature, 0.0, 0.0, 0.0, NEITHER, children, score, gain)
     return rival
@@ -102,17 +92,17 @@ def by_threshold(
     tried: float,
     sample: Sample,
     scratch: Scratch,
-    rule: Rule,
+    params: TreeParams,
 ) -> Split:
     """The best admissible cut that beats the rival, or else the rival.
 
-    It tries the threshold of `near`, and up to `rule.resolution` values from the pool.
+    It tries the threshold of `near`, and up to `params.resolution` values from the pool.
     """
     edges, scores, pair = scratch.edges, scratch.scores, scratch.pair
-    cuts = binning.choose_edges(pool, near.threshold, rule.resolution, edges)
+    cuts = binning.choose_edges(pool, near.threshold, params.resolution, edges)
     below = scratch.histogram[: cuts + 2]
     binning.bin_numbers(scratch.values, edges, cuts, scratch.bins)
-    binning.tally(scratch.bins, sample.targets, sample.weights, rule.regression, below)
+    tally(sample, scratch.bins, below)
     any_missing = binning.accumulate(below)
 
     for cut in range(cuts):
@@ -120,10 +110,11 @@ def by_threshold(
             scores[cut, side] = -math.inf
             if side == LEFT and not any_missing:
                 continue
-            if not (rule.regression or rule.possibilistic):
-                scores[cut, side] = _cut_information(below, cut, side, sample.disorder)
-            elif _divide(below, cut, side, rule.regression, pair):
-                scores[cut, side] = _score(pair, sample, rule)
+            if params.possibilistic:
+                divide(below, cut, side, pair)
+                scores[cut, side] = _gain(pair, sample, params)
+            else:
+                scores[cut, side] = sample.cut_information(below, cut, side, pair)
 
     # Neighbouring cuts are much alike, so k of them are worth about 1 + 2·ln k separate tries.
     candidates = tried * (1.0 + 2.0 * math.log(max(cuts - 1, 1) * (1 + any_missing)))
@@ -131,16 +122,16 @@ def by_threshold(
         score, cut, side = _leader(scores, cuts, rival.score)
         if cut < 0:
             return rival
-        _divide(below, cut, side, rule.regression, pair)
-        if not is_significant(pair, sample, rule, candidates):
+        divide(below, cut, side, pair)
+        if not _is_significant(pair, sample, params, candidates):
             return rival
-        gain = possibilistic_gain(pair, sample, rule)
+        gain = _gain(pair, sample, params)
         if gain > 0.0:
             break
         scores[cut, side] = -math.inf
 
     low = high = edges[cut]
-    if len(pool) > rule.resolution:
+    if len(pool) > params.resolution:
         low = edges[cut - 1] if cut > 0 else near.low
         high = edges[cut + 1] if cut + 1 < cuts else near.high
     missing = side if any_missing else NEITHER
@@ -148,46 +139,38 @@ def by_threshold(
 
 
 @routine
-def _score(table: Floats, sample: Sample, rule: Rule) -> float:
-    if rule.possibilistic:
-        return possibilistic_gain(table, sample, rule)
-    if rule.regression:
-        return number_information(table, sample.n, sample.inflation)
-    return class_information(table, sample.disorder)
-
-
-@inlined
-def _sides(below: Floats, cut: int, side: int, column: int) -> tuple[float, float]:
-    """One column of the table of a cut, with the missing values on one side."""
-    left, right = below[cut, column], below[-2, column] - below[cut, column]
-    missing = below[-1, column]
-    return (left + missing, right) if side == LEFT else (left, right + missing)
+def read_column(rows: Floats, members: Ints, feature: int, values: Floats) -> tuple[float, bool]:
+    """Write one feature of these rows into `values`; give the least, and whether any is missing."""
+    least, any_missing = math.inf, False
+    for i in range(len(members)):
+        value = values[i] = rows[np.uint32(members[i]), np.uint32(feature)]
+        least = value if value < least else least
+        any_missing |= math.isnan(value)
+    return least, any_missing
 
 
 @routine
-def _divide(below: Floats, cut: int, side: int, regression: bool, pair: Floats) -> bool:
-    """Fill the table of one cut; false if a child is empty."""
-    left_size = right_size = 0.0
-    for j in range(pair.shape[1]):
-        pair[LEFT, j], pair[RIGHT, j] = _sides(below, cut, side, j)
-        if j == ONES or not regression:
-            left_size += pair[LEFT, j]
-            right_size += pair[RIGHT, j]
-    return left_size > 0.0 and right_size > 0.0
+def tally(sample: Sample, bins: binning.Bins, table: Floats) -> None:
+    """Fill a table with a row for each bin."""
+    for k in range(len(table)):
+        for j in range(table.shape[1]):
+            table[k, j] = 0.0
+    sample.tally(bins, table)
 
 
-@inlined
-def _cut_information(below: Floats, cut: int, side: int, disorder: float) -> float:
-    """`class_information` of a cut without making its table, as this is the innermost loop."""
-    information, left_size, right_size = disorder, 0.0, 0.0
-    for j in range(below.shape[1]):
-        left, right = _sides(below, cut, side, j)
-        information += x_log_x(left) + x_log_x(right)
-        left_size += left
-        right_size += right
-    if left_size == 0.0 or right_size == 0.0:
+@routine
+def _gain(table: Floats, sample: Sample, params: TreeParams) -> float:
+    """G; −∞ if a side of a cut is empty."""
+    if not (sample.size(table, LEFT) > 0.0 and sample.size(table, RIGHT) > 0.0):
         return -math.inf
-    return information - x_log_x(left_size) - x_log_x(right_size)
+    return sample.possibilistic_gain(table, params)
+
+
+@routine
+def _is_significant(table: Floats, sample: Sample, params: TreeParams, candidates: float) -> bool:
+    """Whether the best of so many candidates passes the test, at a level that falls with n."""
+    level = params.significance / math.sqrt(sample.n)
+    return level == math.inf or candidates * sample.p_value(table) < level
 
 
 @routine

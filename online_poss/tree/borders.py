@@ -1,0 +1,55 @@
+"""How much a numeric split leaves in doubt: where its threshold lies, and where gaps belong."""
+
+import math
+
+from online_poss._jit import Floats, Ints, routine
+from online_poss.features.ranges import bounds
+from online_poss.possibility.counts import count_plausibility
+from online_poss.tree import binning, splitter
+from online_poss.tree.criterion import LEFT, RIGHT, Sample
+from online_poss.tree.nodes import NONE, Node
+
+_WIDTH = (
+    0.6  # in deviations of the feature, at one row; it shrinks with the fourth root of the rows
+)
+
+
+@routine
+def measure(
+    node: Node, rows: Floats, members: Ints, seen: Floats, sample: Sample, scratch: splitter.Scratch
+) -> None:
+    """Set the `width` and the `other_side` of a split. `seen` is the range of its feature."""
+    splitter.read_column(rows, members, node.feature, scratch.values)
+    node.width, node.other_side = _width(scratch.values, sample.weights, seen), 1.0
+    if node.missing == NONE or not len(sample.totals):
+        return
+    below, taken = scratch.histogram[:3], LEFT if node.missing == node.first else RIGHT
+    scratch.edges[0] = node.threshold
+    binning.bin_numbers(scratch.values, scratch.edges, 1, scratch.bins)
+    splitter.tally(sample, scratch.bins, below)
+    binning.accumulate(below)
+    loss = sample.cut_information(below, 0, taken, scratch.pair)
+    loss -= sample.cut_information(below, 0, 1 - taken, scratch.pair)
+    # However well a few gaps fit one side, they say no more of the next than a few flips would.
+    unmet = count_plausibility(0.0, sample.size(below, 2), 0.5)
+    node.other_side = max(math.exp(-loss), unmet) if loss > 0.0 else 1.0
+
+
+@routine
+def _width(values: Floats, weights: Floats, seen: Floats) -> float:
+    """The scale on which a threshold is in doubt. A wild value counts as the end of the range."""
+    low, high = bounds(seen)
+    half_range = 0.5 * high - 0.5 * low  # the whole could overflow
+    n = total = squares = 0.0
+    two_valued = True
+    for i in range(len(values) if half_range > 0.0 else 0):
+        if not math.isnan(values[i]):
+            u = min(max((0.5 * values[i] - 0.5 * low) / half_range, 0.0), 1.0)
+            two_valued &= u == 0.0 or u == 1.0
+            n += weights[i]
+            total += weights[i] * u
+            squares += weights[i] * u * u
+    if two_valued:  # yes and no are not near each other
+        return 0.0
+    deviation = math.sqrt(max(squares / n - (total / n) ** 2, 0.0))
+    return 2.0 * _WIDTH * deviation * half_range / max(n, 1.0) ** 0.25
