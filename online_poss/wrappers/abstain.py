@@ -14,7 +14,7 @@ from online_poss.possibility.quadruple import Quadruple
 from online_poss.wrappers.delegate import Decider, prediction_of, subject_of
 from online_poss.wrappers.quota import Quota
 from online_poss.wrappers.rates import ErrorRate
-from online_poss.wrappers.unwrap import learn_during_predict, unwrap
+from online_poss.wrappers.unwrap import learn_during_predict, predict_quadruple_one, unwrap
 
 _ADAPTER = "river.compat.river_to_sklearn"
 _EXPLANATIONS = {"epistemic": "more data would help", "aleatoric": "a toss-up"}
@@ -46,7 +46,7 @@ class Decision(NamedTuple):
 class _Verdict(NamedTuple):
     """All that a rate needs of an answer."""
 
-    guess: Any  # the model's prediction, even if it was withheld
+    guess: Any  # the model's prediction, even if it was withheld; None without `max_error`
     answered: bool
     total: float
     preference: float  # for the guess; 0 if a fixed limit was passed
@@ -150,9 +150,10 @@ class Abstain(Decider):
     def _judge(self, x: Event) -> tuple[Any, str | None, Quadruple]:
         """The model's prediction, the reason to withhold it if any, and its quadruple."""
         model, x = unwrap(self.model, x)
-        quadruple, guess = model.predict_quadruple_one(x), prediction_of(model, x)
-        reason = self._limit_passed(quadruple)
-        if reason is None and (guess is None or self._quota.wants(quadruple.total)):
+        quadruple = model.predict_quadruple_one(x)
+        reason = self._reason(quadruple)
+        guess = None if reason and not self.max_error else prediction_of(model, x)
+        if reason is None and guess is None:
             reason = _larger_part(quadruple)
         if reason is None and self.max_error:
             if self._errors.lacks_evidence:
@@ -160,6 +161,11 @@ class Abstain(Decider):
             elif self._preference(guess, quadruple) < self._errors.cutoff:
                 reason = _larger_part(quadruple)
         return guess, reason, quadruple
+
+    def _reason(self, q: Quadruple) -> str | None:
+        if reason := self._limit_passed(q):
+            return reason
+        return _larger_part(q) if self.rejection_rate and self._quota.wants(q.total) else None
 
     def _limit_passed(self, q: Quadruple) -> str | None:
         if self.max_epistemic is not None and q.epistemic > self.max_epistemic:
@@ -175,6 +181,9 @@ class Abstain(Decider):
         return q.positive if subject is None or subject == guess else q.negative
 
     def _verdict(self, x: Event) -> _Verdict:
+        if not self.max_error:
+            q = predict_quadruple_one(self.model, x)
+            return _Verdict(None, self._reason(q) is None, q.total, 0.0, self._quota.seen)
         guess, reason, q = self._judge(x)
         preference = 0.0 if self._limit_passed(q) else self._preference(guess, q)
         return _Verdict(guess, reason is None, q.total, preference, self._quota.seen)
@@ -190,14 +199,14 @@ class Abstain(Decider):
             # No rate could be held before the first label. Making up for all those cases could
             # mean referring nobody for long, so they count as they would be judged now.
             ranked = self._verdict(x)
-        return first, ranked, bool(first.guess != read_label(y))
+        return first, ranked, first.guess is not None and bool(first.guess != read_label(y))
 
     def _record(self, outcome: tuple[_Verdict, _Verdict, bool]) -> None:
         first, ranked, wrong = outcome
         if self.rejection_rate:
             lag = max(self._quota.seen - ranked.counted, 0)
             self._quota.record(ranked.total, not ranked.answered, lag)
-        if self.max_error:
+        if self.max_error and first.guess is not None:
             self._errors.record(first.preference, wrong, first.answered)
 
     def _follow_options(self) -> None:

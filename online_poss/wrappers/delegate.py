@@ -134,7 +134,8 @@ class Delegate(base.Wrapper[Any], Learner):
 class Decider(Delegate, WrappingClassifier):  # type: ignore[override]
     """Turns its model's answers into decisions, and may steer a rate by how those turned out.
 
-    A subclass that steers has a `_first_answer`, and a `_record` that takes it with the label.
+    A subclass that steers has a `_first_answer`, and a `_record` that takes it with the label. At
+    worst, an interrupt leaves a case that was learned out of the rate's tally.
     """
 
     @locked
@@ -142,18 +143,9 @@ class Decider(Delegate, WrappingClassifier):  # type: ignore[override]
         """Teach the wrapped model. Toward a rate, a case counts once whatever its weight."""
         w = read_weight(w)
         outcome = self._outcome(x, y) if w else None
-        if outcome is None:
-            self._teach(x, y, w, kwargs)
-            return
-        with self._changing():
-            try:
-                self._teach(x, y, w, kwargs)
-            except Exception as error:  # perhaps a user's transformer's; this wrapper is unharmed
-                refusal = error
-            else:
-                self._record(outcome)
-                return
-        raise refusal
+        self._teach(x, y, w, kwargs)
+        if outcome is not None:
+            self._record(outcome)
 
     @locked
     def predict_one(self, x: Event, **kwargs: Any) -> Any:
@@ -202,7 +194,7 @@ class Decider(Delegate, WrappingClassifier):  # type: ignore[override]
 def prediction_of(model: Any, x: Event) -> Any:
     """`predict_one`, asked so that no transformer learns from it."""
     model, x = unwrap(model, x)
-    if not isinstance(model, Decider):
+    if Decider not in type(model).__mro__:
         return model.predict_one(x)
     with model._lock:
         return model._predict(x)

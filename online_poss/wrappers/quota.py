@@ -1,8 +1,9 @@
 """Picking the highest scores from a stream, at a set rate."""
 
 import bisect
-import collections
 from typing import Any
+
+from online_poss.wrappers.window import Window
 
 _WINDOW = 200  # recent scores that a new one is ranked among
 _HORIZON = 100  # the most events over which a surplus or a shortfall is made up
@@ -22,8 +23,7 @@ class Quota:
         self.rate, self._patience = rate, patience
         self.seen, self.picked = 0, 0.0
         self._lag = 0.0  # how many other events are recorded between a pick and its own record
-        self._recent: collections.deque[float] = collections.deque()
-        self._sorted: list[float] = []
+        self._window = Window()
 
     @property
     def shortfall(self) -> float:
@@ -34,22 +34,19 @@ class Quota:
         """Whether the next event would be picked. Nothing changes."""
         if self.rate in (0.0, 1.0):
             return bool(self.rate)
-        lower = bisect.bisect_left(self._sorted, score)
-        equal = bisect.bisect_right(self._sorted, score) - lower
-        higher = len(self._sorted) - lower - equal
-        rank = (higher + 0.5 * (equal + 1)) / (len(self._sorted) + 1)
+        ranked = self._window.ranked
+        lower = bisect.bisect_left(ranked, score)
+        equal = bisect.bisect_right(ranked, score) - lower
+        higher = len(ranked) - lower - equal
+        rank = (higher + 0.5 * (equal + 1)) / (len(ranked) + 1)
         horizon = min(4 + self._patience * self.seen, _HORIZON) + _LAGS * self._lag
         return rank < self.rate + self.shortfall / horizon
 
     def record(self, score: float, picked: bool, lag: int = 0) -> None:
         """Count an event, which was judged before the last `lag` were counted."""
         self._lag += (lag - self._lag) / min(self.seen + 1, _WINDOW)
-        self.seen += 1
-        self.picked += picked
-        self._recent.append(score)
-        bisect.insort(self._sorted, score)
-        if len(self._recent) > _WINDOW:
-            del self._sorted[bisect.bisect_left(self._sorted, self._recent.popleft())]
+        self.seen, self.picked = self.seen + 1, self.picked + picked
+        self._window.add(score, _WINDOW)
 
     def aim(self, rate: float) -> None:
         """Hold another rate from now on, with no shortfall to make up."""
@@ -61,9 +58,9 @@ class Quota:
             "seen": self.seen,
             "picked": self.picked,
             "lag": self._lag,
-            "recent": list(self._recent),
+            "recent": list(self._window.recent),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.seen, self.picked, self._lag = state["seen"], state["picked"], state["lag"]
-        self._recent, self._sorted = collections.deque(state["recent"]), sorted(state["recent"])
+        self._window = Window(state["recent"])

@@ -11,6 +11,7 @@ from online_poss.counting.coin import Coin
 from online_poss.features.values import Event
 from online_poss.wrappers.delegate import Delegate
 from online_poss.wrappers.quota import Quota
+from online_poss.wrappers.unwrap import predict_quadruple_one
 
 _WARM_UP = 10  # labels that are asked for as soon as the budget allows
 
@@ -80,12 +81,11 @@ class EpistemicSampler(Delegate, ActiveLearningClassifier):
         return probabilities, self._ask_for_label(x, probabilities)
 
     def _ask_for_label(self, x: Event, y_pred: Any) -> bool:
-        quadruple = self.predict_quadruple_one(x)
-        with self._changing():
-            score = (quadruple.total + quadruple.epistemic) * (1.0 + 1e-9 * self._rng.random())
-            wanted = self._quota.picked < _WARM_UP or self._quota.wants(score)
-            ask = wanted and self._quota.shortfall > 1e-9
-            self._quota.record(score, ask)
+        quadruple = predict_quadruple_one(self.model, x)
+        score = (quadruple.total + quadruple.epistemic) * (1.0 + 1e-9 * self._rng.random())
+        wanted = self._quota.picked < _WARM_UP or self._quota.wants(score)
+        ask = wanted and self._quota.shortfall > 1e-9
+        self._quota.record(score, ask)
         return ask
 
     def _check_option(self, name: str, value: Any) -> None:

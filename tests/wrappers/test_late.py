@@ -1,4 +1,6 @@
+import itertools
 import pickle
+import sys
 
 import pytest
 from river import compose
@@ -66,3 +68,30 @@ def test_a_rejection_rate_stays_steady(delay):
     shares = [sum(referred[start : start + 500]) / 500 for start in range(3000, 8000, 500)]
     assert sum(shares) / len(shares) == pytest.approx(0.2, abs=0.03)
     assert 0.1 < min(shares) < max(shares) < 0.3
+
+
+def test_an_interrupt_at_any_line_leaves_the_rates_usable():
+    model = Abstain(Threshold(Coin(), sensitivity=0.9), rejection_rate=0.2, max_error=0.4)
+    taught(model, [({}, i % 5 > 0) for i in range(700)])
+    for last in itertools.count():
+        lines = itertools.count()
+
+        def trace(frame, event, _, lines=lines, last=last):
+            if frame.f_code.co_filename.endswith(("window.py", "rates.py", "quota.py")):
+                if event == "line" and next(lines) == last:
+                    raise KeyboardInterrupt
+                return trace
+            return None
+
+        before = sys.gettrace()
+        sys.settrace(trace)
+        try:
+            model.learn_one({}, True)
+            break
+        except KeyboardInterrupt:
+            pass
+        finally:
+            sys.settrace(before)
+        taught(model, [({}, False), ({}, True)])
+        assert model.model.current_risk == pickle.loads(pickle.dumps(model)).model.current_risk
+    assert last > 30

@@ -14,13 +14,7 @@ def _sampler_from_1(options: Saved, state: Saved) -> None:
 def _abstain_from_1(options: Saved, state: Saved) -> None:
     options["max_error"] = None
     state["quota"]["lag"] = 0.0
-    state["errors"] = {
-        "debt": 0.0,
-        "cutoff": math.inf,
-        "preferences": np.empty(0),
-        "wrong": np.empty(0, np.int8),
-        "unused": 0,
-    }
+    state["errors"] = {"debt": 0.0, "cutoff": math.inf, "cases": np.empty(0), "unused": 0}
 
 
 STEPS: Steps = {("Abstain", 1): _abstain_from_1, ("EpistemicSampler", 1): _sampler_from_1}
