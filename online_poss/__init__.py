@@ -9,13 +9,15 @@ from online_poss.counting.table import TableClassifier
 from online_poss.io.models import load, save
 from online_poss.linear.logistic import LogisticRegression
 from online_poss.possibility import Quadruple
+from online_poss.sparse.logistic import SparseLogisticRegression
 from online_poss.tree.classifier import PiTreeClassifier
 from online_poss.tree.forest import PiForestClassifier
 from online_poss.tree.regressor import PiTreeRegressor
 from online_poss.wrappers.abstain import Abstain
 from online_poss.wrappers.pairwise import Pairwise
 from online_poss.wrappers.sampler import EpistemicSampler
-from online_poss.wrappers.unwrap import predict_quadruple_one
+from online_poss.wrappers.threshold import Threshold
+from online_poss.wrappers.unwrap import predict_interval_one, predict_quadruple_one, unfamiliar_one
 
 __version__ = "0.2.0"
 
@@ -29,13 +31,17 @@ __all__ = [
     "PiTreeClassifier",
     "PiTreeRegressor",
     "Quadruple",
+    "SparseLogisticRegression",
     "TableClassifier",
+    "Threshold",
     "datasets",
     "evaluate",
     "load",
     "possibility",
+    "predict_interval_one",
     "predict_quadruple_one",
     "save",
+    "unfamiliar_one",
 ]
 
 

@@ -30,6 +30,7 @@ MODELS = {
 }
 _LATER_MODELS = {
     "Adaptive": "online_poss.adaptive.classifier",
+    "Neighbours": "online_poss.adaptive.neighbours",
     "SparseLogisticRegression": "online_poss.sparse.logistic",
     "Threshold": "online_poss.wrappers.threshold",
 }
