@@ -12,15 +12,24 @@ def first_answers(model: Any, x: Event) -> list[Any] | None:
 
     Call it just after the case's prediction, before anything else is learned.
     """
-    answers = [first_answer(*layer) for layer in layers(model, x) if isinstance(layer[0], Learner)]
-    return answers if any(answer is not None for answer in answers) else None
+    answers = [
+        (type(layer).__name__, first_answer(layer, event))
+        for layer, event in layers(model, x)
+        if isinstance(layer, Learner)
+    ]
+    while answers and answers[-1][1] is None:
+        answers.pop()
+    return answers or None
 
 
 def learn_late(model: Any, x: Event, y: Any, answers: list[Any] | None, **kwargs: Any) -> None:
-    """`learn_one` for a case whose `first_answers` were kept."""
-    pairs = []
-    if answers:
-        learners = [layer for layer, _ in layers(model) if isinstance(layer, Learner)]
-        # An `Abstain` may have been put on or taken off since, so match them from the inside.
-        pairs = list(zip(reversed(learners), reversed(answers), strict=False))[::-1]
+    """`learn_one` for a case whose `first_answers` were kept.
+
+    Wrappers may have been put on or taken off since, so each answer goes to one of its own kind.
+    """
+    unclaimed, pairs = list(answers or ()), []
+    for layer, _ in layers(model) if unclaimed else ():
+        kinds = [kind for kind, _ in unclaimed]
+        if type(layer).__name__ in kinds:
+            pairs.append((layer, unclaimed.pop(kinds.index(type(layer).__name__))[1]))
     recall(pairs, lambda: model.learn_one(x, y, **kwargs))

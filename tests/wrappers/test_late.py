@@ -61,6 +61,14 @@ def test_answers_still_serve_after_an_abstain_is_put_on():
     assert pickle.dumps(model) == pickle.dumps(other)
 
 
+def test_a_wrapper_that_is_put_in_later_gets_no_other_wrappers_answer():
+    model = taught(Abstain(TableClassifier(), max_error=0.2), graded(200))
+    answers = first_answers(model, {"grade": 0})
+    model.model = Threshold(model.model, sensitivity=0.5)
+    learn_late(model, {"grade": 0}, True, answers)
+    assert model.model.current_risk < 0.5
+
+
 @pytest.mark.parametrize("delay", [30, 600])
 def test_a_rejection_rate_stays_steady(delay):
     run = late_run(Abstain(TableClassifier(), rejection_rate=0.2), graded(8000), delay)
