@@ -4,7 +4,7 @@ import array
 import collections
 import itertools
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,8 @@ from online_poss.features.values import Event
 
 _MAX_SHARED = 4096
 
-# A case's feature names; all its values as doubles; and the values for which those hold NaN.
-_Packed = tuple[tuple[Any, ...], bytes, tuple[Any, ...]]
+# A case's feature names; all its values as doubles; then the values for which those hold NaN.
+_Packed = tuple[Any, ...]
 
 
 class HeldCases:
@@ -38,11 +38,11 @@ class HeldCases:
         numbers = [value if type(value) is float else math.nan for value in values]
         others = [value for value in values if type(value) is not float or value != value]
         packed = array.array("d", numbers).tobytes()
-        self._cases[case] = self._share(tuple(x)), packed, self._share_texts(others)
+        self._cases[case] = self._share(tuple(x)), packed, *self._share_texts(others)
 
     def get(self, case: Hashable) -> tuple[dict[Any, Any], list[Any]]:
         """The features and the facts of a case."""
-        names, numbers, others = self._cases[case]
+        names, numbers, *others = self._cases[case]
         other = iter(others).__next__
         values = [number if number == number else other() for number in array.array("d", numbers)]
         return dict(zip(names, values, strict=False)), values[len(names) :]
@@ -57,15 +57,15 @@ class HeldCases:
     def export(self) -> dict[str, Any]:
         """The cases end to end. `sizes` has each one's count of numbers and of other values."""
         cases, places = self._cases.values(), dict[Any, int]()
-        which = [places.setdefault(names, len(places)) for names, _, _ in cases]
-        sizes = [[len(case[1]) // 8 for case in cases], [len(case[2]) for case in cases]]
+        which = [places.setdefault(case[0], len(places)) for case in cases]
+        sizes = [[len(case[1]) // 8 for case in cases], [len(case) - 2 for case in cases]]
         return {
             "ids": list(self._cases),
             "names": list(places),
             "which_names": np.array(which, np.int32),
             "sizes": np.array(sizes, np.int32),
-            "numbers": np.frombuffer(b"".join([numbers for _, numbers, _ in cases])),
-            "others": list(itertools.chain.from_iterable(others for _, _, others in cases)),
+            "numbers": np.frombuffer(b"".join([case[1] for case in cases])),
+            "others": list(itertools.chain.from_iterable(case[2:] for case in cases)),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -74,12 +74,12 @@ class HeldCases:
         for case, which, size, count in zip(
             state["ids"], state["which_names"].tolist(), *state["sizes"].tolist(), strict=True
         ):
-            rest = self._share_texts(list(itertools.islice(others, count)))
-            self._cases[case] = names[which], numbers[start : start + size].tobytes(), rest
+            rest = self._share_texts(itertools.islice(others, count))
+            self._cases[case] = names[which], numbers[start : start + size].tobytes(), *rest
             start += size
 
-    def _share_texts(self, values: list[Any]) -> tuple[Any, ...]:
-        return tuple([self._share(value) if type(value) is str else value for value in values])
+    def _share_texts(self, values: Iterable[Any]) -> list[Any]:
+        return [self._share(value) if type(value) is str else value for value in values]
 
     def _share(self, value: Any) -> Any:
         """One copy for all the cases that have the same names, or the same category."""
