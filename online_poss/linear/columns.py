@@ -6,25 +6,28 @@ missing, all of them are zero.
 
 A value is stored as its distance from a fixed origin, in a fixed unit, only to keep the arithmetic
 in range. The running mean and variance shape the prior alone, so stored rows never go stale.
+
+A stored row has an entry for each *dense* column, which is any but a category's. One entry follows
+for each nominal feature: the number of the column that is 1, or 0 if there is none.
 """
 
 import math
 
 import numpy as np
 
-from online_poss._jit import Floats, inner, kernel
-from online_poss.linear.algebra import add_outer
+from online_poss._jit import Floats, Ints, inner, kernel, record_type
 
 INTERCEPT, NUMBER, ABSENCE, CATEGORY = range(4)
 
-COLUMN = np.dtype(
+COLUMN = record_type(
     [
         ("kind", np.int64),
         ("feature", np.int64),  # its position in a row of the schema
+        ("slot", np.int64),  # its entry in a stored row
         ("absence", np.int64),  # the column that flags this number's absence; 0 for none yet
         ("origin", np.float64),  # for a category, its code
         ("unit", np.float64),  # 0 while the number has been constant
-        ("weight", np.float64),
+        ("weight", np.float64),  # of the events that had a value here
         ("average", np.float64),
         ("variance", np.float64),
         # As at the last refit: the coefficient, the moments, and how hard a change in each moment
@@ -49,63 +52,61 @@ def offset(value: float, origin: float) -> float:
 
 @kernel
 def expand(values: Floats, columns: np.ndarray) -> tuple[Floats, float, bool]:
-    """The design vector x of a row, its novelty, and whether the columns can store it.
+    """The design vector x of a row, its unknown part, and whether the columns can store it.
 
-    Novelty is the sum of squared standardised values that no column holds. Their coefficients have
-    only the prior, so they add novelty / l2 to the variance of θ·x.
+    The unknown part is the sum of squared standardised values that no column holds. Their
+    coefficients have only the prior, so they add unknown / l2 to the variance of θ·x.
     """
     x = np.zeros(len(columns))
     x[0] = 1.0
-    novelty, storable = 0.0, True
+    unknown, storable = 0.0, True
     for value in values:
-        novelty += not math.isnan(value)
+        unknown += not math.isnan(value)
     for j in range(1, len(columns)):
         column = columns[j]
         value = values[column.feature]
         if column.kind == CATEGORY and value == column.origin:
             x[j] = 1.0
-            novelty -= 1.0
+            unknown -= 1.0
         elif column.kind != NUMBER:
             continue
         elif not math.isnan(value):
-            novelty -= 1.0
+            unknown -= 1.0
             distance = offset(value, column.origin)
             if column.unit:
                 x[j] = min(max(distance / column.unit, -FAR), FAR)
                 storable &= abs(x[j]) < FAR
             elif distance:
                 # A first departure from a constant is √n deviations away, once it is learned.
-                novelty += max(column.weight, 1.0)
+                unknown += max(column.weight, 1.0)
                 storable = False
         elif column.absence:
             x[column.absence] = 1.0
         else:
             x[j] = column.average
-            novelty += 1.0
+            unknown += 1.0
             storable = False
-    return x, novelty, storable
-
-
-@inner
-def prior_variance(column: np.record) -> float:
-    """The variance by which a column is standardised."""
-    return max(column.variance, 1e-60) if column.kind == NUMBER and column.unit else 1.0
+    return x, unknown, storable
 
 
 @kernel
-def add_prior(precision: Floats, columns: np.ndarray, l2: float) -> None:
-    """Add the Gaussian prior on the standardised coefficients, restated for the stored columns."""
-    for j in range(1, len(columns)):
-        column = columns[j]
-        precision[j, j] += l2 * prior_variance(column)
-        if column.kind == NUMBER and column.absence:
-            # What is shrunk is the effect of absence beyond that of the mean value.
-            precision[j, j] += l2 * column.average**2
-            precision[j, column.absence] -= l2 * column.average
-            precision[column.absence, j] -= l2 * column.average
+def prior_precision(columns: np.ndarray, dense: Ints, l2: float) -> Floats:
+    """The Gaussian prior on the standardised coefficients, restated for the dense columns."""
     # The intercept that is shrunk is the logit at the mean of every number.
-    centre = np.zeros(len(columns))
-    centre[0] = 1.0
-    for j in range(1, len(columns)):
-        centre[j] = columns[j].average
-    add_outer(precision, INTERCEPT_PRIOR * l2, centre, centre)
+    centre = np.ones(len(dense))
+    for i in range(1, len(dense)):
+        centre[i] = columns[dense[i]].average
+    precision = np.empty((len(dense), len(dense)))
+    for i in range(len(dense)):
+        for k in range(len(dense)):
+            precision[i, k] = INTERCEPT_PRIOR * l2 * (centre[i] * centre[k])
+    for i in range(1, len(dense)):
+        column = columns[dense[i]]
+        precision[i, i] += l2 * (max(column.variance, 1e-60) if column.unit else 1.0)
+        if column.absence:
+            # What is shrunk is the effect of absence beyond that of the mean value.
+            k = columns[column.absence].slot
+            precision[i, i] += l2 * column.average**2
+            precision[i, k] -= l2 * column.average
+            precision[k, i] -= l2 * column.average
+    return precision

@@ -1,12 +1,13 @@
 """Changes to the columns: new features and categories, new units, and another model's columns."""
 
+import copy
 import math
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats
+from online_poss._jit import Floats, Ints
 from online_poss.features.kinds import Nominal
 from online_poss.features.schema import Schema
 from online_poss.linear.columns import (
@@ -27,6 +28,10 @@ class Design:
 
     Attributes
     ----------
+    places
+        The number of each key's column.
+    dense, width
+        The numbers of the dense columns, and the length of a stored row, as of `lay_out`.
     refused
         The names of the features that were left short of a column by the limit.
     """
@@ -39,6 +44,27 @@ class Design:
             for j, column in enumerate(columns[["kind", "feature", "origin"]].tolist())
         }
         self.refused: list[Hashable] = []
+        self.lay_out()
+
+    def draft(self) -> "Design":
+        """A copy to make changes in."""
+        draft = copy.copy(self)
+        draft.columns, draft.places, draft.refused = self.columns.copy(), dict(self.places), []
+        return draft
+
+    def lay_out(self) -> None:
+        """Give each column its slot in a stored row."""
+        columns, nominal = self.columns, self.columns["kind"] == CATEGORY
+        self.dense: Ints = np.flatnonzero(~nominal).copy()
+        features, ranks = np.unique(columns["feature"][nominal], return_inverse=True)
+        columns["slot"][self.dense] = np.arange(len(self.dense))
+        columns["slot"][nominal] = len(self.dense) + ranks
+        self.width = len(self.dense) + len(features)
+
+    def widest(self) -> np.ndarray:
+        """A mask of the columns of the nominal feature that has the most."""
+        slots = self.columns["slot"]
+        return (slots == np.bincount(slots).argmax()) & (self.columns["kind"] == CATEGORY)
 
     def make_room(self, values: Floats, limit: int) -> None:
         """Add and rescale columns until they can store this row, or `limit` is reached."""
@@ -54,14 +80,16 @@ class Design:
 
     def flag_late_features(self, old: "Design") -> None:
         """A number that `old` had no column for was missing in all its rows."""
-        for kind, name, _ in list(self.places):
-            if kind == NUMBER and (kind, name, None) not in old.places:
+        for kind, name, _ in [key for key in self.places if key[0] == NUMBER]:
+            if (kind, name, None) not in old.places:
                 self._stretch(name, math.nan)
 
     def drop_identifiers(self) -> None:
         """Values of an identifier count as missing, so those that never recurred need no column."""
         features = self._schema.features
         suspects = {f.name: f for f in features if isinstance(f, Nominal) and f.is_identifier}
+        if not suspects:
+            return
         kept = np.array(
             [name not in suspects or c in suspects[name].recurring for _, name, c in self.places]
         )
@@ -84,15 +112,18 @@ class Design:
             kind, name, category = key
             position = self._schema.positions.get(name)
             feature = None if position is None else self._schema.features[position]
-            if kind == CATEGORY and isinstance(feature, Nominal) and category in feature.codes:
-                self._add(key, feature.codes[category], limit)
+            if kind == INTERCEPT:
+                self.columns["weight"][0] += theirs["weight"]
+            elif kind == CATEGORY and isinstance(feature, Nominal) and category in feature.codes:
+                if self._add(key, feature.codes[category], limit):
+                    self.columns["weight"][self.places[key]] += theirs["weight"]
             elif kind == NUMBER and feature and self._add(key, theirs["origin"], limit):
                 self._pool(self.places[key], theirs)
                 if theirs["absence"]:
                     self._stretch(name, math.nan)
 
     def transfer(self, old: "Design") -> Any:
-        """The sparse matrix T for which `old_rows @ T` are the same rows in these columns."""
+        """The sparse matrix T for which `old_rows @ T` are the same full rows in these columns."""
         from scipy import sparse  # slow to import
 
         entries = [(old.places[key], j, 1.0) for key, j in self.places.items() if _kept(key, old)]
@@ -109,6 +140,33 @@ class Design:
         sources, targets, values = zip(*entries, strict=True)
         shape = len(old.columns), len(self.columns)
         return sparse.csc_array((values, (sources, targets)), shape=shape)
+
+    def restate(self, old: "Design", transfer: Any, rows: Floats) -> Floats:
+        """Rows that were stored for `old`, as these columns store them."""
+        restated, n_dense = np.zeros((len(rows), self.width)), len(old.dense)
+        dense_transfer = transfer[:, self.dense].tocsr()[old.dense]
+        restated[:, : len(self.dense)] = rows[:, :n_dense] @ dense_transfer + 0.0
+        renumbered = np.array([self.places.get(key, 0) for key in old.places])
+        for entries in rows.T[n_dense:]:
+            numbers = renumbered[entries.astype(int)]
+            held = np.flatnonzero(numbers)
+            restated[held, self.columns["slot"][numbers[held]]] = numbers[held]
+        return restated
+
+    def read_back(self, rows: Floats) -> Floats:
+        """The schema's rows from which stored ones were made, up to rounding."""
+        values = np.full((len(rows), len(self._schema.features)), math.nan)
+        for j, column in enumerate(self.columns):
+            entries = rows[:, column.slot]
+            if column.kind == CATEGORY:
+                values[entries == j, column.feature] = column.origin
+            elif column.kind == NUMBER:
+                numbers = 2 * (0.5 * column.origin + entries * column.unit)
+                numbers[abs(numbers) < 1e-14 * abs(column.origin)] = 0.0  # not just above zero
+                if column.absence:
+                    numbers[rows[:, self.columns[column.absence].slot] == 1.0] = math.nan
+                values[:, column.feature] = numbers
+        return values
 
     def only_extends(self, old: "Design") -> bool:
         """Whether the old columns still come first, and hold what they held."""

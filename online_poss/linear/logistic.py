@@ -1,33 +1,37 @@
 """The estimator."""
 
+import math
 from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats, direct
-from online_poss._options import check_choice, check_integer, check_number
+from online_poss._jit import Floats
+from online_poss._options import check_choice, check_flag, check_integer, check_number
 from online_poss.base.classifier import Classifier
+from online_poss.base.guard import locked
 from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
+from online_poss.features.notices import FeatureWarning, warn
 from online_poss.features.schema import Schema, feature_names
-from online_poss.features.values import Event, read_weight, show, warn
-from online_poss.linear import shortcuts, updates
-from online_poss.linear.evidence import Evidence
-from online_poss.linear.posterior import chances
+from online_poss.features.values import Event, show
+from online_poss.linear import laplace, updates
+from online_poss.linear.coefficients import Coefficient, Coefficients
+from online_poss.linear.laplace import FIRST, PREDICTED, SECOND, UNSURE
+from online_poss.linear.posterior import sigmoid
 from online_poss.linear.queries import Queries
-from online_poss.linear.shortcuts import FIRST, PREDICTED, SECOND, UNSURE, orient
-from online_poss.linear.updates import DONE, NEEDS_COLUMNS, NEEDS_REFIT
-from online_poss.possibility.quadruple import IGNORANCE, Parts, Quadruple
+from online_poss.linear.state import FitState
+from online_poss.linear.updates import DONE, NEEDS_COLUMNS, NEEDS_REFIT, NEEDS_WARNING
+from online_poss.linear.width import too_wide
+from online_poss.possibility.quadruple import (
+    IGNORANCE,
+    Parts,
+    Quadruple,
+    as_quadruple,
+    likelihood_cut,
+)
 
 _SUREST_LOGIT = 36.0  # past this a probability would round to 1
-
-_learn = direct(updates.learn)
-_learn_rows = direct(updates.learn_rows)
-_quick_parts = direct(shortcuts.quick_parts, Quadruple)
-_quick_parts_many = direct(shortcuts.quick_parts_many)
-_quick_logit = direct(shortcuts.quick_logit)
-_quick_logit_many = direct(shortcuts.quick_logit_many)
 
 
 class LogisticRegression(Classifier):
@@ -42,16 +46,19 @@ class LogisticRegression(Classifier):
         The precision of a Gaussian prior on the coefficients of the standardised numbers and of the
         indicators. 0 gives the plain likelihood.
     tol
-        While the rows fit in memory, both plausibilities are within `tol` of exact on 99% of
-        events, and within 5·`tol` on all. 0 is exact to 1e-6.
+        While the rows fit in memory, plausibilities and intervals are within `tol` of exact on 99%
+        of events. The worst error measured is under 5·`tol`. 0 is exact to 1e-6.
     solver
         "newton", or "cma" for the original method: a CMA-ES search at each query, far slower.
     half_life
         An event's weight halves every so many events. The prior does not fade.
     max_size
-        The memory limit in MiB. Past it the oldest rows are folded into a quadratic term.
+        The memory limit in MiB. Past it rows are folded into a quadratic term.
     nominal_attributes
         The features whose numbers are codes for categories.
+    extrapolate
+        Whether to trust the fit far outside the range of the values that it has learned. If not,
+        such a value raises epistemic uncertainty. It can be changed on a learned model.
     seed
         For `solver="cma"`; nothing else is random.
 
@@ -60,6 +67,11 @@ class LogisticRegression(Classifier):
     >>> from river import datasets, evaluate, metrics
     >>> evaluate.progressive_val_score(datasets.Phishing(), LogisticRegression(), metrics.F1())
     F1: 88.47%
+
+    References
+    ----------
+    R. Senge et al., "Reliable classification: learning classifiers that distinguish aleatoric and
+    epistemic uncertainty", Information Sciences, 2014.
     """
 
     def __init__(
@@ -71,6 +83,7 @@ class LogisticRegression(Classifier):
         half_life: float | None = None,
         max_size: float = 100.0,
         nominal_attributes: Iterable[Hashable] | None = None,
+        extrapolate: bool = False,
         seed: int | None = None,
     ) -> None:
         check_number("l2", l2, "[0, 1e12]")
@@ -85,72 +98,201 @@ class LogisticRegression(Classifier):
         self.half_life = half_life
         self.max_size = max_size
         self.nominal_attributes = feature_names(nominal_attributes)
+        self.extrapolate = extrapolate
         self.seed = seed
+        half_life = half_life and float(half_life)
         self._classes = Classes(binary=True)
-        self._schema = Schema(self.nominal_attributes, max_size)
-        self._evidence = Evidence(
-            self._schema, float(l2), float(tol), half_life and float(half_life), float(max_size)
-        )
+        self._schema = Schema(self.nominal_attributes, max_size, half_life)
+        self._state = FitState(self._schema, float(l2), float(tol), half_life, float(max_size))
         self._revision = self._schema.revision
         self._queries: Queries | None = None
-        self._overflowed = False
+        self._overflowed = self._too_wide = False
 
-    def learn_one(self, x: Event, y: Any, *, w: float = 1.0) -> None:
-        w, label, schema = read_weight(w), self._classes.find(y), self._schema
-        if not w:
-            schema.read(x)
-            return
-        packed = schema.learn(x, w)
-        if label is None:
-            label = self._classes.add(y)
-        evidence, self._queries = self._evidence, None
-        if schema.revision != self._revision:
-            self._serve(NEEDS_COLUMNS, np.frombuffer(packed))
-        while (need := _learn(packed, label, w, evidence.fit, evidence.store)) != DONE:
-            if self._serve(need, np.frombuffer(packed)):
-                break
+    @property
+    def extrapolate(self) -> bool:
+        """Whether the fit is trusted far outside what it has seen."""
+        return self._extrapolate
 
-    def predict_quadruple_one(self, x: Event, label: Hashable = None) -> Quadruple:
-        packed = self._schema.read(x)
-        if not self._classes.labels:
-            return IGNORANCE
-        about = self._about(label)
-        quadruple = _quick_parts(packed, about, self._evidence.fit)
-        if quadruple.positive == UNSURE or self.solver == "cma":
-            return Quadruple(*self._slow_parts(packed, about))
-        return quadruple
+    @extrapolate.setter
+    def extrapolate(self, value: bool) -> None:
+        check_flag("extrapolate", value)
+        self._extrapolate = bool(value)
 
-    def predict_one(self, x: Event, **kwargs: Any) -> Any:
-        known = self._classes.known
-        if len(known) < 2:
-            self._schema.read(x)
-            return next(iter(known), None)
-        first, second = known
-        q = self.predict_quadruple_one(x, first)
-        if q.positive == q.negative:
-            probabilities = self.predict_proba_one(x)
-            return max(probabilities, key=probabilities.__getitem__)
-        return first if q.positive else second
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return {"extrapolate"}
 
-    def predict_proba_one(self, x: Event, **kwargs: Any) -> dict[Any, float]:
-        packed = self._schema.read(x)
-        known = self._classes.known
-        if len(known) < 2:
-            return dict.fromkeys(known, 1.0) or {False: 0.5, True: 0.5}
-        fit = self._evidence.fit
-        logit = _quick_logit(packed, fit) if self.tol else self._ask().logit(packed)
-        one, zero = chances(min(max(logit, -_SUREST_LOGIT), _SUREST_LOGIT))
-        return {label: one if number else zero for label, number in known.items()}
+    @property
+    @locked
+    def weights(self) -> dict[Hashable, float]:
+        """What each term adds to the log-odds of True, or of the label that sorts last.
+
+        A number's weight is for each of its own units, under its name. A category's is under
+        `(name, category)`, and is 0 for the commonest. `(name, None)` stands in for a gap.
+        """
+        return self._coefficients().weights()
+
+    @property
+    @locked
+    def intercept(self) -> float:
+        """The log-odds to which the `weights` add."""
+        return self._coefficients().intercept()
+
+    def to_dataframe(self, level: float = 0.95) -> Any:
+        """The odds ratios of True, or of the label that sorts last, as a pandas frame.
+
+        A number's is for a step of 1, and a missing number's is against its mean. A category's is
+        against its feature's first row, which is the commonest. `lower` and `upper` bound the odds
+        ratio by its profile likelihood. `attrs` names the `label` and each feature's `reference`.
+        """
+        import pandas as pd  # no dependency
+
+        label, rows = odds_ratios(self, level)
+        table = pd.DataFrame(rows, columns=Coefficient._fields, dtype=object)
+        table = table.drop(columns="reference").astype(dict.fromkeys(table.columns[3:], float))
+        references = {row.feature: row.reference for row in rows if row.category is not None}
+        table.attrs = {"label": label, "reference": references}
+        return table
+
+    @locked
+    def debug_one(self, x: Event, decimals: int = 3) -> str:
+        """How far each feature moves this event's log-odds from a baseline's, and the answer."""
+        label, packed = self._explained_label(), self._schema.read(x)
+        (low, high), q = self._interval(x, label, 0.95), self._quadruple(x, label, 0.5)
+        terms = self._coefficients().explain(x, self._ask().expand(packed)[0], decimals)
+        return "\n".join(
+            [
+                f"Log-odds of {show(label)}",
+                terms,
+                f"Probability: {self._proba(x)[label]:.{decimals}f}, "
+                f"95% interval {low:.{decimals}f} to {high:.{decimals}f}",
+                "Quadruple: " + ", ".join(f"{n} {v:.{decimals}f}" for n, v in q._asdict().items()),
+                *(f"Unfamiliar: {name}: {reason}" for name, reason in self._unfamiliar(x).items()),
+            ]
+        )
 
     def merge(self, other: "LogisticRegression") -> None:
         """Take in what another model has learned, rows and all, in place."""
-        self._check_mergeable(other)
-        self._classes.check(other._classes.labels)
-        self._schema.absorb(other._schema, np.empty((0, len(other._schema.features))))
-        numbers = [self._classes.add(label) for label in other._classes.labels]
-        self._queries, self._revision = None, self._schema.revision
-        if numbers:
-            self._warn_of(self._evidence.merge(other._evidence, flipped=numbers[0] == 1))
+        other = self._check_mergeable(other)
+        with self._lock, self._changing():
+            self._classes.check(other._classes.labels)
+            self._schema.merge(other._schema, np.empty((0, len(other._schema.features))))
+            numbers = [self._classes.add(label) for label in other._classes.labels]
+            self._queries, self._revision = None, self._schema.revision
+            if numbers:
+                self._warn_of_width(self._state.merge(other._state, flipped=numbers[0] == 1))
+
+    def _learn(self, x: Event, y: Any, w: float) -> None:
+        label, schema = self._classes.find(y), self._schema
+        if not w:
+            schema.read(x)
+            return
+        self._queries = None
+        if label is None or (packed := schema.read_settled(x)) is None:
+            with self._changing():
+                packed = schema.learn(x, w)
+                label = self._classes.add(y)
+                self._follow_schema(np.frombuffer(packed))
+                self._finish(self._state.learn(packed, label, w), packed, label, w)
+        elif (need := self._state.learn(packed, label, w)) != DONE:
+            with self._changing():
+                self._finish(need, packed, label, w)
+
+    def _finish(self, need: int, packed: bytes, label: int, w: float) -> None:
+        """Do what the kernel asks for, until it has learned the row."""
+        while need != DONE:
+            if need == NEEDS_REFIT:
+                self._state.refit()
+                return
+            if need == NEEDS_WARNING:
+                self._schema.experience.warn_of(np.frombuffer(packed))
+            elif need == NEEDS_COLUMNS:
+                self._warn_of_width(self._state.make_columns(np.frombuffer(packed)))
+            else:
+                self._state.make_room()
+            need = self._state.learn(packed, label, w)
+
+    def _follow_schema(self, values: Floats) -> None:
+        if self._schema.revision != self._revision:
+            self._revision = self._schema.revision
+            self._warn_of_width(self._state.make_columns(values))
+
+    def _catch_up(self) -> None:
+        fit = self._state.fit
+        if updates.is_stale(fit.status[0], len(fit.theta)):
+            with self._changing():
+                self._queries = None
+                self._state.refit()
+
+    def _warn_of_width(self, refused: list[Hashable]) -> None:
+        advice = "for words and other wide input, use SparseLogisticRegression"
+        if not self._too_wide and (reason := too_wide(self._schema)):
+            self._too_wide = True
+            warn(FeatureWarning(f"{reason}; {advice}"))
+        if refused and not self._overflowed:
+            self._overflowed = True
+            warn(
+                f"feature {show(refused[0])} needs a column past the limit that max_size sets, "
+                f"{self._state.max_columns:,}; later new features and categories stay unknown"
+                + ("" if self._too_wide else f"; {advice}")
+            )
+
+    def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
+        packed = self._schema.read(x)
+        if not self._classes.labels:
+            return IGNORANCE
+        about, boundary = self._about(label), 0.0
+        if threshold != 0.5:
+            if about == PREDICTED:
+                about = self._about(self._predict(x))
+            boundary = _boundary(threshold, about)
+        return as_quadruple(self._parts(packed, about, boundary, self._extrapolate))
+
+    def _parts(self, packed: bytes, about: int, boundary: float, trust: bool) -> Parts:
+        if self.solver == "cma":
+            pair = self._ask().searched_plausibilities(packed, boundary, self.seed)
+        elif (parts := self._state.parts(packed, about, boundary, trust))[0] != UNSURE:
+            return parts
+        else:
+            pair = self._ask().plausibilities(packed, boundary)
+        least = 0.0 if trust else self._schema.experience.novelty(packed)
+        return laplace.orient(*pair, least, about)
+
+    def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
+        packed, cut = self._schema.read(x), likelihood_cut(level)
+        if not self._classes.labels:
+            return 0.0, 1.0
+        if (about := self._about(label)) == PREDICTED:
+            about = self._about(self._predict(x))
+        if not self._extrapolate and self._schema.experience.novelty(packed) >= cut:
+            return 0.0, 1.0
+        low, high = self._ask().logit_interval(packed, _deviations(level))
+        if about == FIRST:
+            low, high = -high, -low
+        return sigmoid(low)[0], sigmoid(high)[0]
+
+    def _predict(self, x: Event) -> Any:
+        packed, known = self._schema.read(x), self._classes.known
+        if len(known) < 2:
+            return next(iter(known), None)
+        first, second = known
+        positive, negative, _, _ = self._parts(packed, known[first], 0.0, True)
+        if positive == negative:
+            probabilities = self._proba(x)
+            return max(probabilities, key=probabilities.__getitem__)
+        return first if positive else second
+
+    def _proba(self, x: Event) -> dict[Any, float]:
+        packed, known = self._schema.read(x), self._classes.known
+        if len(known) < 2:
+            return dict.fromkeys(known, 1.0) or {False: 0.5, True: 0.5}
+        if self.tol:
+            t, spread, _, _, _ = self._state.quadratic(packed)
+            logit = laplace.moderated(t, spread)
+        else:
+            logit = self._ask().logit(packed)
+        one, zero = sigmoid(min(max(logit, -_SUREST_LOGIT), _SUREST_LOGIT))
+        return {label: one if number else zero for label, number in known.items()}
 
     def _about(self, label: Hashable) -> int:
         """The class that a quadruple for `label` is about, as the kernels name it."""
@@ -168,53 +310,33 @@ class LogisticRegression(Classifier):
 
     def _ask(self) -> Queries:
         if self._queries is None:
-            self._queries = Queries(self._evidence)
+            self._queries = Queries(self._state)
         return self._queries
 
-    def _slow_parts(self, packed: bytes, about: int) -> Parts:
-        if self.solver == "cma":
-            return orient(*self._ask().searched_plausibilities(packed, self.seed), about)
-        return orient(*self._ask().plausibilities(packed), about)
+    def _explained_label(self) -> Hashable:
+        return [True, *self._classes.known][-1]
 
-    def _serve(self, need: int, values: Floats) -> bool:
-        """Do what the kernel asks for; true if it has learned the row."""
-        if need == NEEDS_REFIT:
-            self._evidence.refit()
-        elif need == NEEDS_COLUMNS:
-            self._revision = self._schema.revision
-            self._warn_of(self._evidence.make_columns(values))
-        else:
-            self._evidence.make_room()
-        return need == NEEDS_REFIT
-
-    def _warn_of(self, refused: list[Hashable]) -> None:
-        if refused and not self._overflowed:
-            self._overflowed = True
-            warn(
-                f"feature {show(refused[0])} needs a column past the limit that max_size sets, "
-                f"{self._evidence.max_columns:,}; later new features and categories stay unknown"
-            )
-
-    def _check_frame(self, frame: Frame, labels: list[Any]) -> None:
-        super()._check_frame(frame, labels)
-        frame.check(self._schema)
+    def _coefficients(self, label: Hashable = None) -> Coefficients:
+        about = self._about(self._explained_label() if label is None else label)
+        return Coefficients(self._state.design, self._ask(), 1.0 if about == SECOND else -1.0)
 
     def _learn_frame(self, frame: Frame, labels: list[Any], weights: Floats) -> None:
-        numbers, evidence, self._queries = self._classes.add_all(labels), self._evidence, None
+        numbers, state, self._queries = self._classes.add_all(labels), self._state, None
         for start, rows in frame.learn(self._schema, weights):
-            if self._schema.revision != self._revision:
-                self._serve(NEEDS_COLUMNS, rows[0])
+            self._follow_schema(rows[0])
             i, block = 0, (rows, numbers[start:], weights[start:])
             while i < len(rows):
-                i, need = _learn_rows(*block, i, evidence.fit, evidence.store)
+                i, need = updates.learn_rows(*block, i, state.fit, state.store)
                 if need != DONE:
-                    i += self._serve(need, rows[i])
+                    self._finish(need, rows[i].tobytes(), numbers[start + i], weights[start + i])
+                    i += 1
 
     def _predict_frame(self, frame: Frame) -> list[Any]:
-        if len(self._classes.known) < 2:
+        known = self._classes.known
+        if len(known) < 2:
             return super()._predict_frame(frame)
-        first, second = self._classes.known
-        parts = self._quadruple_frame(frame, first)
+        first, second = known
+        parts = self._parts_many(frame.read(self._schema), known[first], 0.0, True)
         labels = np.fromiter((first, second), object, 2)
         predictions = labels[(parts[:, 0] == 0).astype(int)].tolist()
         ties = np.flatnonzero(parts[:, 0] == parts[:, 1])
@@ -225,29 +347,58 @@ class LogisticRegression(Classifier):
     def _proba_frame(self, frame: Frame) -> Floats:
         if len(self._classes.known) < 2 or not self.tol:
             return super()._proba_frame(frame)
-        logits = _quick_logit_many(frame.read(self._schema), self._evidence.fit)
+        logits = laplace.logit_many(frame.read(self._schema), self._state.fit)
         signs = np.array([1.0 if number else -1.0 for number in self._classes.known.values()])
         return 1 / (1 + np.exp(-signs * logits[:, None].clip(-_SUREST_LOGIT, _SUREST_LOGIT)))
 
-    def _quadruple_frame(self, frame: Frame, label: Hashable) -> Floats:
-        if not self._classes.labels or self.solver == "cma":
-            return super()._quadruple_frame(frame, label)
-        rows, about = frame.read(self._schema), self._about(label)
-        parts = _quick_parts_many(rows, about, self._evidence.fit)
-        for i in np.flatnonzero(parts[:, 0] == UNSURE):
-            parts[i] = self._slow_parts(rows[i].tobytes(), about)
+    def _quadruple_frame(self, frame: Frame, label: Hashable, threshold: float) -> Floats:
+        about = self._about(label)
+        if not self._classes.labels or (about == PREDICTED and threshold != 0.5):
+            return super()._quadruple_frame(frame, label, threshold)
+        rows, boundary = frame.read(self._schema), _boundary(threshold, about)
+        return self._parts_many(rows, about, boundary, self._extrapolate)
+
+    def _parts_many(self, rows: Floats, about: int, boundary: float, trust: bool) -> Floats:
+        parts = laplace.parts_many(rows, self._state.fit, about, boundary, trust)
+        for i in np.flatnonzero((parts[:, 0] == UNSURE) | (self.solver == "cma")):
+            parts[i] = self._parts(rows[i].tobytes(), about, boundary, trust)
         return parts
 
     def _export(self) -> dict[str, Any]:
         return {
             "schema": self._schema.export(),
             "classes": self._classes.labels,
-            "evidence": self._evidence.export(),
+            "evidence": self._state.export(),
             "overflowed": self._overflowed,
+            "too_wide": self._too_wide,
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._schema.restore(state["schema"])
+        has_ranges = self._schema.restore(state["schema"])
         self._classes = Classes(state["classes"], binary=True)
-        self._evidence.restore(state["evidence"])
-        self._revision, self._overflowed = self._schema.revision, state["overflowed"]
+        self._state.restore(state["evidence"])
+        self._revision = self._schema.revision
+        self._overflowed, self._too_wide = state["overflowed"], state["too_wide"]
+        if not has_ranges:
+            self._state.rebuild_ranges()
+
+
+@locked
+def odds_ratios(
+    model: LogisticRegression, level: float = 0.95, label: Hashable = None
+) -> tuple[Hashable, list[Coefficient]]:
+    """The label that the odds are of, and the rows of `to_dataframe`, without pandas."""
+    check_number("level", level, "(0, 1)")
+    label = model._explained_label() if label is None else label
+    return label, list(model._coefficients(label).table(_deviations(level)))
+
+
+def _boundary(threshold: float, about: int) -> float:
+    """The second class's logit where the class in question has the probability `threshold`."""
+    logit = math.log(threshold / (1.0 - threshold))
+    return -logit if about == FIRST else logit
+
+
+def _deviations(level: float) -> float:
+    """The z for which an interval of this level is where the profile stays under z²/2."""
+    return math.sqrt(abs(2.0 * math.log(likelihood_cut(level))))

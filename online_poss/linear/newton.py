@@ -1,21 +1,23 @@
-"""The exact answers: the best fit, and the plausibility of a class from the profile.
+"""The best fit, by a quasi-Newton search whose steps the profile shares.
 
-Both searches start from a covariance factor that may be out of date. They correct it by BFGS
-updates, and now and then replace it by the true one. Python steers, since a step is a pass over all
-rows, and the passes are kernels.
+A search starts from a covariance that may be out of date. It corrects that by BFGS updates, and now
+and then replaces it by the true one. Python steers, since a step is a pass over all rows, and the
+passes are kernels.
 """
 
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from online_poss._jit import Floats, kernel
-from online_poss.linear.algebra import add_outer, dot, inverse_factor, mix, times, transposed_times
-from online_poss.linear.crossing import crossing, doubt
+from online_poss.linear.algebra import dot, matvec, mix, vecmat
+from online_poss.linear.covariance import Covariance, invert
 from online_poss.linear.posterior import Posterior, evaluate, hessian
 
-_MAX_STEPS = 2000
-_ENOUGH = 1e-4  # the share of its promised gain that a step must deliver
-_SHORTEST = 1e-20  # a step cut to this share has met rounding error
+MAX_STEPS = 2000
+ARMIJO = 1e-4  # the share of its promised decrease that a step must deliver
+SHORTEST = 1e-20  # a step cut to this share has met rounding error
 
 
 class Effort(NamedTuple):
@@ -29,104 +31,109 @@ CAREFUL = Effort(1e-11, 1)
 
 
 class Mode(NamedTuple):
-    """The best fit: θ̂, f(θ̂), a factor of the covariance there, and the rows' curvatures."""
+    """The best fit: θ̂, f(θ̂), a recent covariance, and the rows' curvatures."""
 
     theta: Floats
     value: float
-    factor: Floats
+    covariance: Covariance
     curvature: Floats
 
 
-def find_mode(posterior: Posterior, theta: Floats, factor: Floats, effort: Effort) -> Mode:
+class Metric(NamedTuple):
+    """A factor V of a covariance V·Vᵀ, as V = [W, diag(√δ)] + Σ move·alongᵀ.
+
+    The sum has a term for each BFGS update, so W is never copied or changed.
+    """
+
+    factor: Floats
+    deviations: Floats
+    moves: Floats
+    alongs: Floats
+
+
+def metric_of(covariance: Covariance, effort: Effort) -> Metric:
+    """A metric with room for the updates between two true Hessians."""
+    factor, diagonal = covariance
+    moves = np.zeros((effort.patience, len(factor)))
+    return Metric(factor, np.sqrt(diagonal), moves, np.zeros((len(moves), sum(factor.shape))))
+
+
+def true_covariance(posterior: Posterior, curvature: Floats, old: Covariance) -> Covariance:
+    """H⁻¹ at these curvatures, with the same feature absorbed as in `old`."""
+    return invert(hessian(posterior, curvature), old.diagonal > 0.0)
+
+
+def find_mode(posterior: Posterior, theta: Floats, covariance: Covariance, effort: Effort) -> Mode:
     """Minimise f."""
     accuracy, patience = effort
     value, gradient, curvature = evaluate(posterior, theta)
-    factor = factor.copy()
-    for step in range(1, _MAX_STEPS):
+    metric, updates = metric_of(covariance, effort), 0
+    for step in range(1, MAX_STEPS):
         if step % patience == 0:
-            factor = inverse_factor(hessian(posterior, curvature))
-        whitened = times(factor, gradient)
-        newton, gain = transposed_times(factor, whitened), 0.5 * dot(whitened, whitened)
-        if gain <= accuracy + 10 * _rounding(value):
-            return Mode(theta - newton, value - gain, factor, curvature)
+            covariance = true_covariance(posterior, curvature, covariance)
+            metric, updates = metric_of(covariance, effort), 0
+        whitened = whiten(metric, updates, gradient)
+        newton, decrease = unwhiten(metric, updates, whitened), 0.5 * dot(whitened, whitened)
+        if decrease <= accuracy + 10 * rounding(value):
+            return Mode(theta - newton, value - decrease, covariance, curvature)
         share = 1.0
         while True:
             trial = mix(1.0, theta, -share, newton)
             new_value, new_gradient, new_curvature = evaluate(posterior, trial)
-            if new_value < value - _ENOUGH * share * gain - _rounding(value):
+            if new_value < value - ARMIJO * share * decrease - rounding(value):
                 break
             share *= 0.5
-            if share < _SHORTEST:
-                return Mode(theta, value, factor, curvature)
-        _bfgs(factor, -share, whitened, newton, gradient, new_gradient)
+            if share < SHORTEST:
+                return Mode(theta, value, covariance, curvature)
+        updates = bfgs(metric, updates, -share, whitened, newton, new_gradient - gradient)
         theta, value, gradient, curvature = trial, new_value, new_gradient, new_curvature
     raise ArithmeticError("the logistic fit did not converge; a larger l2 would steady it")
 
 
-def plausibility(
-    posterior: Posterior, mode: Mode, x: Floats, unknown: float, effort: Effort
-) -> float:
-    """π₊ at `x`; `unknown` is the variance of what `x` does not hold.
-
-    Each step replaces f by a quadratic, solves the minimax for it exactly, and moves toward that
-    solution for as far as max(−ln R, doubt) really falls. That function is convex.
-    """
-    accuracy, patience = effort
-    theta, factor = mode.theta, mode.factor.copy()
-    gradient, curvature = 0.0 * theta, mode.curvature
-    excess, t, force = 0.0, 0.0, 0.0  # f − f(θ̂), the logit, and the Lagrange multiplier on it
-    merit = math.inf
-    for step in range(_MAX_STEPS):
-        if step and step % patience == 0:
-            factor = inverse_factor(hessian(posterior, curvature))
-        whitened, move, aim, aim_force, promise = _plan(factor, theta, gradient, excess, x, unknown)
-        gain = merit - promise
-        if gain <= 0.1 and gain * math.exp(-promise) <= accuracy + 10 * _rounding(mode.value):
-            return math.exp(-promise)
-        share = 1.0
-        while True:
-            trial = mix(1.0, theta, share, move)
-            new_t, new_force = (1 - share) * t + share * aim, force + share * (aim_force - force)
-            value, new_gradient, curvature = evaluate(posterior, trial)
-            new_merit = max(value - mode.value + 0.5 * unknown * new_force**2, doubt(new_t))
-            if not step or new_merit < merit - _ENOUGH * share * gain - _rounding(value):
-                break
-            share *= 0.5
-            if share < _SHORTEST:
-                return math.exp(-merit)
-        _bfgs(factor, share, whitened, move, gradient, new_gradient)
-        theta, gradient, excess = trial, new_gradient, value - mode.value
-        t, force, merit = new_t, new_force, new_merit
-    raise ArithmeticError("the profile search did not converge; a larger l2 would steady it")
-
-
-def _rounding(value: float) -> float:
+def rounding(value: float) -> float:
+    """How far off a value of f may be."""
     return 1e-15 * abs(value)
 
 
 @kernel
-def _plan(
-    factor: Floats, theta: Floats, gradient: Floats, excess: float, x: Floats, unknown: float
-) -> tuple[Floats, Floats, float, float, float]:
-    """The minimax of the quadratic at θ: the move (whitened and plain), t, force and value."""
-    white_x, white_gradient = times(factor, x), times(factor, gradient)
-    variance = dot(white_x, white_x) + unknown
-    centre = dot(theta, x) - dot(white_x, white_gradient)
-    floor = excess - 0.5 * dot(white_gradient, white_gradient)
-    t = crossing(centre, math.sqrt(variance), floor)
-    force = (t - centre) / variance
-    whitened = mix(force, white_x, -1.0, white_gradient)
-    value = max(floor + 0.5 * force * (t - centre), doubt(t))
-    return whitened, transposed_times(factor, whitened), t, force, value
+def whiten(metric: Metric, updates: int, vector: Floats) -> Floats:
+    """Vᵀ·vector."""
+    factor, deviations, moves, alongs = metric
+    result = vecmat(matvec(moves[:updates], vector), alongs, alongs.shape[1])
+    shared = vecmat(vector, factor, factor.shape[1])
+    for k in range(len(shared)):
+        result[k] += shared[k]
+    for j in range(len(vector)):
+        result[len(shared) + j] += deviations[j] * vector[j]
+    return result
 
 
 @kernel
-def _bfgs(
-    factor: Floats, share: float, whitened: Floats, move: Floats, before: Floats, after: Floats
-) -> None:
-    """Teach the factor how the gradient changed over the step share·move = share·Wᵀ·whitened."""
-    change = mix(1.0, after, -1.0, before)
+def unwhiten(metric: Metric, updates: int, whitened: Floats) -> Floats:
+    """V·whitened."""
+    factor, deviations, moves, alongs = metric
+    result = vecmat(matvec(alongs[:updates], whitened), moves, len(factor))
+    shared = matvec(factor, whitened[: factor.shape[1]])
+    for j in range(len(result)):
+        result[j] += shared[j] + deviations[j] * whitened[factor.shape[1] + j]
+    return result
+
+
+@kernel
+def bfgs(
+    metric: Metric, updates: int, share: float, whitened: Floats, move: Floats, change: Floats
+) -> int:
+    """Teach the metric the gradient's change over the step share·move = share·V·whitened.
+
+    It returns the new number of updates.
+    """
     bend, length = share * dot(move, change), share**2 * dot(whitened, whitened)
-    if bend > 1e-8 * length > 0.0:
-        along = mix(share / math.sqrt(bend * length), whitened, -1.0 / bend, times(factor, change))
-        add_outer(factor, share, along, move)
+    if not bend > 1e-8 * length > 0.0:
+        return updates
+    white_change = whiten(metric, updates, change)
+    along = mix(share / math.sqrt(bend * length), whitened, -1.0 / bend, white_change)
+    for k in range(len(along)):
+        metric.alongs[updates, k] = along[k]
+    for j in range(len(move)):
+        metric.moves[updates, j] = share * move[j]
+    return updates + 1

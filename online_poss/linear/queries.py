@@ -1,91 +1,132 @@
-"""The answers that need the rows. They never change the evidence."""
+"""The answers that need the rows. They never change the fit."""
 
 import functools
 import math
 
 import numpy as np
 
-from online_poss._jit import Floats, direct
-from online_poss.linear import newton, shortcuts
-from online_poss.linear.algebra import dot, inverse_factor, times
+from online_poss._jit import Floats
+from online_poss.linear import laplace, newton
 from online_poss.linear.columns import expand
-from online_poss.linear.evidence import Evidence
-from online_poss.linear.posterior import Posterior, chances, evaluate, hessian
-from online_poss.linear.updates import posterior_of
+from online_poss.linear.covariance import invert
+from online_poss.linear.posterior import Posterior, evaluate, hessian, sigmoid
+from online_poss.linear.profile import Profile
+from online_poss.linear.quartic import Quartic, along_line
+from online_poss.linear.state import FitState
+from online_poss.linear.support import HOPELESS
 from online_poss.possibility.models import parametric_plausibilities
 
-_along_line = direct(shortcuts.along_line)
+_UNUSABLE = 0.0, math.inf
+_PRECISE = 1e-10  # the accuracy of coefficients and their intervals, in log-likelihood
 
 
 class Queries:
-    """Shares work among the queries between two updates."""
+    """Takes the cheapest way that is within tol, and shares work between two updates.
 
-    def __init__(self, evidence: Evidence) -> None:
-        self._evidence = evidence
-        self._last: tuple[bytes, tuple[float, float]] | None = None
+    Logits are those of the second class.
+    """
 
-    def plausibilities(self, packed: bytes) -> tuple[float, float]:
-        """π₊ and π₋ within tol: from one pass if that will do, else from the exact profile."""
-        if (last := self._last) and last[0] == packed:
-            return last[1]
-        evidence = self._evidence
-        if evidence.effort is newton.CAREFUL:
-            estimates = (0.0, math.inf), (0.0, math.inf)  # one line can miss a saturated row
-        else:
-            estimates = _along_line(packed, *evidence.arrays())
-        (plus, plus_error), (minus, minus_error) = estimates
-        if not plus_error <= evidence.tol:
-            plus = self._exact(packed, 1.0)
-        if not minus_error <= evidence.tol:
-            minus = self._exact(packed, -1.0)
-        self._last = packed, (plus, minus)
+    def __init__(self, state: FitState) -> None:
+        self._state = state
+        self._last_line: tuple[bytes, Quartic] | None = None
+        self._last_pair: tuple[tuple[bytes, float], tuple[float, float]] | None = None
+
+    def plausibilities(self, packed: bytes, boundary: float) -> tuple[float, float]:
+        """π₊ and π₋, at the threshold whose logit is `boundary`."""
+        if self._last_pair and self._last_pair[0] == (packed, boundary):
+            return self._last_pair[1]
+        line, tol = self._line(packed), self._state.tol
+        plus, error = line.plausibility(boundary) if line else _UNUSABLE
+        if not error <= tol:
+            plus = self._profile(packed, 1.0).plausibility(boundary)
+        minus, error = line.mirrored().plausibility(-boundary) if line else _UNUSABLE
+        if not error <= tol:
+            minus = self._profile(packed, -1.0).plausibility(-boundary)
+        self._last_pair = (packed, boundary), (plus, minus)
         return plus, minus
+
+    def logit_interval(self, packed: bytes, z: float) -> tuple[float, float]:
+        """The logits at which the profile rises to z²/2.
+
+        They are within 4·tol, so a probability is within tol, and a small one keeps its digits.
+        """
+        quadratic, allowed = self._state.quadratic(packed), 4.0 * self._state.tol
+        reach, error = laplace.reach(quadratic, z)
+        if error <= allowed:
+            return quadratic[0] - reach, quadratic[0] + reach
+        line = self._line(packed)
+        high, error = line.upper_bound(z) if line else _UNUSABLE
+        if not error <= allowed:
+            high = self._profile(packed, 1.0).upper_bound(z, HOPELESS)
+        negated_low, error = line.mirrored().upper_bound(z) if line else _UNUSABLE
+        if not error <= allowed:
+            negated_low = self._profile(packed, -1.0).upper_bound(z, HOPELESS)
+        return min(-negated_low, high), high
 
     def logit(self, packed: bytes) -> float:
         """The moderated logit at the exact best fit."""
-        x, unknown = self._expand(packed)
-        whitened, theta = times(self._polished.factor, x), self._polished.theta
-        return shortcuts.moderated(dot(theta, x), dot(whitened, whitened) + unknown)
+        (x, unknown), (factor, diagonal) = self.expand(packed), self.best.covariance
+        variance = np.sum((x @ factor) ** 2) + diagonal @ x**2 + unknown
+        return laplace.moderated(float(self.best.theta @ x), math.sqrt(variance))
 
-    def searched_plausibilities(self, packed: bytes, seed: int | None) -> tuple[float, float]:
+    def contrast_interval(self, contrast: Floats, z: float) -> tuple[float, float]:
+        """The values of θ·contrast at which its exact profile rises to z²/2."""
+        effort = newton.Effort(_PRECISE, self._state.effort.patience)
+        negated_low, high = (
+            Profile(self._posterior, self.best, side, 0.0, effort).upper_bound(z)
+            for side in (-contrast, contrast)
+        )
+        return -negated_low, high
+
+    def searched_plausibilities(
+        self, packed: bytes, boundary: float, seed: int | None
+    ) -> tuple[float, float]:
         """π₊ and π₋ by CMA-ES over θ, with one more parameter for what the columns do not hold."""
-        x, unknown = self._expand(packed)
+        (x, unknown), posterior, mode = self.expand(packed), self._posterior, self._mode
         # Unit steps should be comparable in all directions, and never leap far in any logit.
-        rows = np.vstack([self._posterior.rows, x])
-        shape = hessian(self._posterior, self._mode.curvature) + 1e-4 * rows.T @ rows / len(rows)
-        axes = inverse_factor(shape).T
+        least = 1e-4 / (len(posterior.rows) + 1)
+        shape = hessian(posterior, mode.curvature + least) + least * np.outer(x, x)
+        axes = invert(shape, np.zeros(len(x), bool)).factor
 
         def log_posterior(z: Floats) -> float:
-            theta = self._mode.theta + axes @ z[1:]
-            return -evaluate(self._posterior, theta)[0] - 0.5 * z[0] ** 2
+            return -evaluate(posterior, mode.theta + axes @ z[1:])[0] - 0.5 * z[0] ** 2
 
         def probability(z: Floats) -> float:
-            return chances(x @ (self._mode.theta + axes @ z[1:]) + math.sqrt(unknown) * z[0])[0]
+            t = x @ (mode.theta + axes @ z[1:]) + math.sqrt(unknown) * z[0]
+            return sigmoid(t - boundary)[0]
 
         return parametric_plausibilities(
             log_posterior, probability, np.zeros(len(x) + 1), seed=seed
         )
 
-    def _exact(self, packed: bytes, sign: float) -> float:
-        (x, unknown), effort = self._expand(packed), self._evidence.effort
-        return newton.plausibility(self._posterior, self._mode, sign * x, unknown, effort)
+    def expand(self, packed: bytes) -> tuple[Floats, float]:
+        """A row's design vector, and the variance of its logit that no column holds."""
+        x, unknown, _ = expand(np.frombuffer(packed), self._state.fit.columns)
+        return x, unknown / self._state.l2
+
+    @functools.cached_property
+    def best(self) -> newton.Mode:
+        """The best fit with its true covariance, which the plausibilities can do without."""
+        theta, _, covariance, _ = self._mode
+        return newton.find_mode(self._posterior, theta, covariance, newton.CAREFUL)
+
+    def _line(self, packed: bytes) -> Quartic | None:
+        if self._state.effort is newton.CAREFUL:
+            return None  # one line can miss a saturated row
+        if not (self._last_line and self._last_line[0] == packed):
+            line = along_line(self._posterior, self._state.fit, *self.expand(packed))
+            self._last_line = packed, line
+        return self._last_line[1]
+
+    def _profile(self, packed: bytes, sign: float) -> Profile:
+        x, unknown = self.expand(packed)
+        return Profile(self._posterior, self._mode, sign * x, unknown, self._state.effort)
 
     @functools.cached_property
     def _posterior(self) -> Posterior:
-        return posterior_of(*self._evidence.arrays())
+        return self._state.posterior()
 
     @functools.cached_property
     def _mode(self) -> newton.Mode:
-        _, _, theta, factor = self._evidence.fit
-        return newton.find_mode(self._posterior, theta, factor, self._evidence.effort)
-
-    @functools.cached_property
-    def _polished(self) -> newton.Mode:
-        """The best fit with its true covariance, which the plausibilities can do without."""
-        theta, _, factor, _ = self._mode
-        return newton.find_mode(self._posterior, theta, factor, newton.CAREFUL)
-
-    def _expand(self, packed: bytes) -> tuple[Floats, float]:
-        values = np.frombuffer(packed).copy()  # a read-only one would compile `expand` again
-        x, novelty, _ = expand(values, self._evidence.fit.columns)
-        return x, novelty / self._evidence.l2
+        state = self._state
+        return newton.find_mode(self._posterior, state.fit.theta, state.covariance, state.effort)

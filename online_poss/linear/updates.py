@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from online_poss._jit import Floats, Ints, inner, kernel
-from online_poss.linear.algebra import add_outer, add_scaled, dot, mix, times, transposed_times
-from online_poss.linear.columns import NUMBER, add_prior, expand
-from online_poss.linear.posterior import Posterior, chances
+from online_poss._jit import Bound, Floats, Ints, inner, kernel, record_type
+from online_poss.features import ranges
+from online_poss.linear.algebra import dot
+from online_poss.linear.columns import CATEGORY, NUMBER, expand
+from online_poss.linear.covariance import direction_of, observe, project
+from online_poss.linear.posterior import sigmoid
 
-STATUS = np.dtype(
+STATUS = record_type(
     [
         ("l2", np.float64),
         ("tol", np.float64),
@@ -19,15 +21,15 @@ STATUS = np.dtype(
         ("information", np.float64),  # the curvature that all rows together give the intercept
         # Since the last refit:
         ("events", np.int64),
-        ("gain", np.float64),  # stored weights are this much too large, for want of fading
+        ("inflation", np.float64),  # stored weights are this much too large, for want of fading
         ("travel", np.float64),  # the squared distance that θ has moved, in standard errors
         ("prior_shift", np.float64),  # how far the changing prior would have moved it
-        ("gain_pull", np.float64),  # the prior shift for each unit of gain
+        ("inflation_pull", np.float64),  # the prior shift for each unit of inflation
     ]
 )
 
-# What `learn` asks of its caller. After the first two, the event is still to be learned.
-NEEDS_COLUMNS, NEEDS_ROOM, NEEDS_REFIT, DONE = range(4)
+# What `learn` asks of its caller. After the first three, the event is still to be learned.
+NEEDS_WARNING, NEEDS_COLUMNS, NEEDS_ROOM, NEEDS_REFIT, DONE = range(5)
 
 LOST = 1e9  # after such a prior shift, from one wild number, no search can start from the old fit
 
@@ -40,7 +42,9 @@ class Fit(NamedTuple):
     status: np.ndarray  # one STATUS record
     columns: np.ndarray
     theta: Floats
-    factor: Floats
+    factor: Floats  # with `diagonal`, the covariance
+    diagonal: Floats
+    ranges: Floats  # the schema's
 
 
 class Store(NamedTuple):
@@ -51,40 +55,50 @@ class Store(NamedTuple):
     slots: Ints
 
 
-@inner
-def posterior_of(fit: Fit, store: Store, folded: Floats, folded_pull: Floats) -> Posterior:
-    """The exact posterior as of now. It shares the rows, so it lasts until the next change."""
-    status = fit.status[0]
-    n_rows, scale = status["n_rows"], 1.0 / status["gain"]
-    precision = np.zeros(folded.shape)
-    add_scaled(precision, scale, folded)
-    add_prior(precision, fit.columns, status["l2"])
-    rows, weights = store.rows[:n_rows], store.weights[:n_rows]
-    return Posterior(rows, weights, scale, precision, mix(scale, folded_pull, 0.0, folded_pull))
+Arrays = Bound[tuple[Fit, Store]]
 
 
 @kernel
-def learn(values: Floats, label: int, w: float, fit: Fit, store: Store) -> int:
-    """Learn one row."""
+def learn_one(bound: Arrays, packed: bytes, label: int, w: float) -> int:
+    """Learn one packed row."""
+    fit, store = bound.arrays
+    return _learn(np.frombuffer(packed, np.float64), label, w, fit, store)
+
+
+@inner
+def _learn(values: Floats, label: int, w: float, fit: Fit, store: Store) -> int:
     status = fit.status[0]
+    if ranges.first_wild(values, fit.ranges) >= 0:
+        return NEEDS_WARNING
     x, _, storable = expand(values, fit.columns)
     if not storable:
         return NEEDS_COLUMNS
-    row = place(x, store, status.n_rows)
+    row = place(_compress(x, fit.columns, store.rows.shape[1]), store, status.n_rows)
     if row < 0:
         return NEEDS_ROOM
     if status.decay < 1.0:
         _fade(fit)
     status.n_rows = max(status.n_rows, row + 1)
-    store.weights[row, label] += w * status.gain
+    store.weights[row, label] += w * status.inflation
     status.events += 1
+    ranges.observe(values, w, fit.ranges)
     _follow_moments(x, w, fit)
     _rank_one(x, label, w, fit)
-    return NEEDS_REFIT if _is_stale(status, len(x)) else DONE
+    return NEEDS_REFIT if is_stale(status, len(x)) else DONE
 
 
 @inner
-def _is_stale(status: Any, size: int) -> bool:
+def _compress(x: Floats, columns: np.ndarray, width: int) -> Floats:
+    """The row that is stored for a design vector."""
+    row = np.zeros(width)
+    for j in range(len(x)):
+        if x[j]:
+            row[columns[j].slot] = j if columns[j].kind == CATEGORY else x[j]
+    return row
+
+
+@inner
+def is_stale(status: Any, size: int) -> bool:
     """Whether a refit is due."""
     if not status.prior_shift < LOST:
         return True
@@ -93,7 +107,7 @@ def _is_stale(status: Any, size: int) -> bool:
     # So do well-informed ones, where the same travel shifts a plausibility less.
     harmless = min(status.tol * status.information / math.sqrt(size), float(size))
     has_moved = not (status.travel < max(2.0, size / 16, harmless) and status.prior_shift < 0.25)
-    return bool(status.gain > 2.0 or (has_moved and status.events > size // 16))
+    return bool(status.inflation > 2.0 or (has_moved and status.events > size // 16))
 
 
 @kernel
@@ -102,7 +116,7 @@ def learn_rows(
 ) -> tuple[int, int]:
     """Learn from row `start` on, until one needs the caller: which one, and what it needs."""
     for i in range(start, len(rows)):
-        need = learn(rows[i], labels[i], weights[i], fit, store)
+        need = _learn(rows[i], labels[i], weights[i], fit, store)
         if need != DONE:
             return i, need
     return len(rows), DONE
@@ -113,7 +127,7 @@ def place(x: Floats, store: Store, n_rows: int) -> int:
     """The number of the row equal to x, which is added if it is new; −1 if there is no room."""
     code = np.uint64(0)
     for word in x.view(np.uint64):
-        code = (code ^ word) * np.uint64(0x9E3779B97F4A7C15)
+        code = np.multiply(code ^ word, np.uint64(0x9E3779B97F4A7C15))  # wraps without a warning
         code ^= code >> np.uint64(32)
     mask = len(store.slots) - 1
     slot, tag = np.int64(code) & mask, np.int64(code) & ~_ROW_BITS
@@ -147,14 +161,15 @@ def fill(store: Store, rows: Floats, weights: Floats) -> int:
 
 @inner
 def _fade(fit: Fit) -> None:
-    """Age everything by one event. In the factor the prior fades too; `gain_pull` counts that."""
+    """Age everything by one event. In Σ the prior fades too; `inflation_pull` counts that."""
     status = fit.status[0]
-    status.gain /= status.decay
+    status.inflation /= status.decay
     status.information *= status.decay
     widen = 1.0 / math.sqrt(status.decay)
     for i in range(len(fit.columns)):
         fit.columns[i].weight *= status.decay
-        for j in range(len(fit.columns)):
+        fit.diagonal[i] /= status.decay
+        for j in range(fit.factor.shape[1]):
             fit.factor[i, j] *= widen
 
 
@@ -164,6 +179,7 @@ def _follow_moments(x: Floats, w: float, fit: Fit) -> None:
     for j in range(len(x)):
         column = fit.columns[j]
         if column.kind != NUMBER:
+            column.weight += w * x[j]
             continue
         if not (column.absence and x[column.absence]):
             total, step = column.weight + w, x[j] - column.average
@@ -176,18 +192,17 @@ def _follow_moments(x: Floats, w: float, fit: Fit) -> None:
             + column.variance_pull * abs(column.variance - column.fitted_variance)
         ) ** 2
     status = fit.status[0]
-    status.prior_shift = math.sqrt(squared_shift) + status.gain_pull * (status.gain - 1.0)
+    status.prior_shift = math.sqrt(squared_shift) + status.inflation_pull * (status.inflation - 1.0)
 
 
 @inner
 def _rank_one(x: Floats, label: int, w: float, fit: Fit) -> None:
     """Move θ to the best fit of this event and the quadratic that stands for the earlier ones."""
-    whitened = times(fit.factor, x)
-    direction, v = transposed_times(fit.factor, whitened), dot(whitened, whitened)
-    t = dot(fit.theta, x)
+    whitened, v = project(fit.factor, fit.diagonal, x)
+    direction, t = direction_of(fit.factor, fit.diagonal, x, whitened), dot(fit.theta, x)
     step, change = 0.0, 0.0
     for _ in range(50):
-        p, q = chances(t + step)
+        p, q = sigmoid(t + step)
         h = w * p * q
         change = (w * v * (q if label else -p) - step) / (1.0 + v * h)
         step += min(max(change, -1.0), 1.0)  # longer Newton steps can cycle
@@ -197,7 +212,7 @@ def _rank_one(x: Floats, label: int, w: float, fit: Fit) -> None:
     for j in range(len(x)):
         moved -= fit.columns[j].fitted * x[j]
         fit.theta[j] += force * direction[j]
-    add_outer(fit.factor, -h / (1.0 + h * v + math.sqrt(1.0 + h * v)), whitened, direction)
+    observe(fit.factor, fit.diagonal, x, whitened, direction, h)
     status = fit.status[0]
     status.travel = max(status.travel + h * moved**2 + force * (2.0 * moved + step), 0.0)
     # A logit that leaps leaves the quadratic behind, however wide its standard error was.

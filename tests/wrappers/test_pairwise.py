@@ -11,7 +11,8 @@ def test_each_pair_has_learned_every_row_of_its_classes():
     stream = sorted(blobs(90), key=lambda example: example[1])
     model = taught(Pairwise(LogisticRegression()), stream)
     for a, b in ["ab", "ca", "bc"]:
-        pair = taught(LogisticRegression(), [(x, y) for x, y in stream if y in (a, b)])
+        rows = [(x, y) for x, y in stream if y in (a, b)]
+        pair = taught(LogisticRegression(extrapolate=True), rows)
         for x, _ in blobs(5, seed=1):
             assert model.predict_preferences_one(x)[a, b] == pair.predict_quadruple_one(x, a)
 

@@ -1,5 +1,38 @@
 """Steps for logistic regression and `Pairwise`."""
 
-from online_poss.storage.migrations.models import Steps
+import numpy as np
 
-STEPS: Steps = {}
+from online_poss.storage.migrations.models import Saved, Steps, schema_from_1
+
+_NUMBER, _CATEGORY = 1, 3  # kinds of column, as they are saved
+
+
+def _logistic_from_1(options: Saved, state: Saved) -> None:
+    """Format 1 always extrapolated, and held every category of every row."""
+    options["extrapolate"] = True
+    schema_from_1(state["schema"])
+    state["too_wide"] = False
+    evidence = state["evidence"]
+    status = {key: values.item() for key, values in evidence["status"].items()}
+    status["inflation"], status["inflation_pull"] = status.pop("gain"), status.pop("gain_pull")
+    evidence["status"] = status
+    evidence["factor"], evidence["diagonal"] = evidence["factor"].T, 0.0 * evidence["theta"]
+    if not evidence["folded"].any():
+        evidence["folded"] = np.zeros((0, 0))
+
+    columns, rows = evidence["columns"], evidence["rows"]
+    counted = evidence["weights"].sum(axis=1) @ rows / status["inflation"]
+    columns["weight"] = np.where(columns["kind"] == _NUMBER, columns["weight"], counted)
+    nominal = columns["kind"] == _CATEGORY
+    numbers = [
+        rows @ (np.arange(len(nominal)) * (nominal & (columns["feature"] == feature)))
+        for feature in np.unique(columns["feature"][nominal])
+    ]
+    evidence["rows"] = np.column_stack([rows[:, ~nominal], *numbers])
+
+
+def _pairwise_from_1(options: Saved, state: Saved) -> None:
+    schema_from_1(state["schema"])
+
+
+STEPS: Steps = {("LogisticRegression", 1): _logistic_from_1, ("Pairwise", 1): _pairwise_from_1}

@@ -1,8 +1,9 @@
-"""Where a parabola meets the favour for the positive class.
+"""The support that a logit gives the positive class, and where a parabola meets it.
 
-In negative logarithms the plausibility is a minimax of two convex functions of the logit t:
+Here t is the logit less that of the threshold. In negative logarithms the plausibility is a minimax
+of two convex functions of it:
 
-    −ln π₊ = min over t of max(g(t), doubt(t)),  with g = −ln R and doubt = −ln tanh(t/2).
+    −ln π₊ = min over t of max(g(t), −ln tanh(t/2)),  with g = −ln R.
 
 Every way to the quadruple, quick or exact, solves this for a parabola in place of g.
 """
@@ -17,13 +18,13 @@ _LEAST_LOGIT = 2 * math.exp(-HOPELESS)
 
 
 @inner
-def doubt(t: float) -> float:
+def neg_log_support(t: float) -> float:
     """−ln(2·σ(t) − 1), for t > 0."""
-    return _doubt_and_decline(t)[0]
+    return _level_and_decline(t)[0]
 
 
 @inner
-def favour(t: float) -> float:
+def support(t: float) -> float:
     """2·σ(t) − 1 = tanh(t/2), for t > 0."""
     if t < 1e-4:
         return 0.5 * t if t > _LEAST_LOGIT else 0.0
@@ -32,7 +33,7 @@ def favour(t: float) -> float:
 
 
 @inner
-def _doubt_and_decline(t: float) -> tuple[float, float]:
+def _level_and_decline(t: float) -> tuple[float, float]:
     # The ends have their own forms because exp and log are several times quicker than expm1 and
     # log1p, which would keep the digits by themselves.
     if t < 1e-4:
@@ -44,24 +45,26 @@ def _doubt_and_decline(t: float) -> tuple[float, float]:
 
 @kernel
 def crossing(centre: float, spread: float, floor: float) -> float:
-    """The t > 0 that minimises the larger of doubt(t) and floor + ((t − centre) / spread)² / 2."""
+    """The t > 0 that minimises max(−ln support(t), floor + ((t − centre) / spread)² / 2)."""
     low = max(centre, 0.0)
     at_low = floor + 0.5 * ((low - centre) / spread) ** 2
     if (
         centre > HOPELESS
         or at_low > HOPELESS
-        or (min(centre, floor) > 0.0 and doubt(centre) <= floor)
+        or (min(centre, floor) > 0.0 and neg_log_support(centre) <= floor)
     ):
         return max(centre, _LEAST_LOGIT)
     start = low
     high = low + min(spread * math.sqrt(2.0 * (HOPELESS - min(floor, 0.0))), HOPELESS)
     if centre > 0.0:
-        t = centre + spread * math.sqrt(2.0 * (doubt(centre + min(spread, 1.0)) + abs(floor)))
+        t = centre + spread * math.sqrt(
+            2.0 * (neg_log_support(centre + min(spread, 1.0)) + abs(floor))
+        )
     else:
         t = min(2.0 * math.exp(-at_low), spread)
     t = min(t, low + 2.0, high)
     for _ in range(100):
-        s, (level, decline), last = (t - centre) / spread, _doubt_and_decline(t), t
+        s, (level, decline), last = (t - centre) / spread, _level_and_decline(t), t
         t, low, high = newton_step(t, floor + 0.5 * s * s - level, s / spread + decline, low, high)
         if abs(t - last) <= 1e-4 * min(t - start, 1.0):
             break

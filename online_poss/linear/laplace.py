@@ -1,0 +1,138 @@
+"""The quickest answers: the quadratic (Laplace) profile, with an estimate of its error.
+
+Distances s are in standard errors of the logit t, so that the quadratic profile is g(s) = s²/2.
+The logistic loss has |ℓ‴| ≤ ℓ″: a row's curvature changes by at most a factor e for each unit that
+its logit moves. The estimates follow from that.
+"""
+
+import math
+
+import numpy as np
+
+from online_poss._jit import Floats, inner, kernel
+from online_poss.features.ranges import novelty
+from online_poss.linear.algebra import dot
+from online_poss.linear.columns import expand
+from online_poss.linear.covariance import project
+from online_poss.linear.support import crossing, support
+from online_poss.linear.updates import Arrays, Fit
+from online_poss.possibility.quadruple import Parts, to_parts
+
+Estimate = tuple[float, float]  # a value, and how far off it may be
+
+# The logit, its standard error, and what the quadratic leaves out: s may be off by a shift, and g
+# by the share bend + skew·s/3.
+Quadratic = tuple[float, float, float, float, float]  # t, spread, skew, shift, bend
+
+FIRST, SECOND, PREDICTED = 0, 1, 2  # the class that a quadruple is about
+UNSURE = -1.0  # in place of parts that may be off by more than tol
+
+# The estimate of the quadratic's error takes every effect at its worst, and all of them together.
+_PESSIMISM = 1.5
+
+
+@kernel
+def quadratic_one(bound: Arrays, packed: bytes) -> Quadratic:
+    """The quadratic profile of a packed row's logit."""
+    return _quadratic(np.frombuffer(packed, np.float64), bound.arrays[0])
+
+
+@kernel
+def parts_one(bound: Arrays, packed: bytes, about: int, boundary: float, trust: bool) -> Parts:
+    """`_parts` of a packed row."""
+    return _parts(np.frombuffer(packed, np.float64), bound.arrays[0], about, boundary, trust)
+
+
+@kernel
+def parts_many(rows: Floats, fit: Fit, about: int, boundary: float, trust: bool) -> Floats:
+    """`_parts` of each row."""
+    parts = np.empty((len(rows), 4))
+    for i in range(len(rows)):
+        found = _parts(rows[i], fit, about, boundary, trust)
+        parts[i, 0], parts[i, 1], parts[i, 2], parts[i, 3] = found
+    return parts
+
+
+@kernel
+def logit_many(rows: Floats, fit: Fit) -> Floats:
+    """The moderated logit of the second class, for each row."""
+    logits = np.empty(len(rows))
+    for i in range(len(rows)):
+        t, spread, _, _, _ = _quadratic(rows[i], fit)
+        logits[i] = moderated(t, spread)
+    return logits
+
+
+@inner
+def moderated(t: float, spread: float) -> float:
+    """The logit of the probability, drawn toward 0 by the uncertainty about it."""
+    return t / math.sqrt(1.0 + math.pi * spread * spread / 8.0)
+
+
+@inner
+def orient(plus: float, minus: float, least: float, about: int) -> Parts:
+    """The parts for one class, from the plausibilities of the second and of the first."""
+    plus, minus = max(plus, least), max(minus, least)
+    if about == FIRST or (about == PREDICTED and minus > plus):
+        return to_parts(minus, plus)
+    return to_parts(plus, minus)
+
+
+def reach(quadratic: Quadratic, z: float) -> Estimate:
+    """How far from t the profile rises to z²/2, on either side."""
+    _, spread, skew, shift, bend = quadratic
+    bend += skew * z / 3.0
+    error = spread * (shift + z * (math.sqrt(1.0 + bend) - 1.0))
+    return z * spread, (math.inf if bend > 0.5 else error)
+
+
+@kernel
+def _quadratic(values: Floats, fit: Fit) -> Quadratic:
+    status = fit.status[0]
+    x, unknown, _ = expand(values, fit.columns)
+    t, (_, v) = dot(fit.theta, x), project(fit.factor, fit.diagonal, x)
+    moved = t
+    for j in range(len(x)):
+        moved -= fit.columns[j].fitted * x[j]
+    # The rows that bear on this event are taken to move as its own logit does, as they would in a
+    # rare category. The rest of θ's travel is spread over all rows.
+    spread_out = math.sqrt(status.travel / (status.information + 1e-300))
+    shift = 0.5 * (moved**2 / math.sqrt(v) + spread_out * math.sqrt(status.travel))
+    bend = abs(moved) + spread_out + status.prior_shift
+    return t, math.sqrt(v + unknown / status.l2), math.sqrt(v), shift + status.prior_shift, bend
+
+
+@inner
+def _parts(values: Floats, fit: Fit, about: int, boundary: float, trust: bool) -> Parts:
+    """The quadruple's parts where the second class's logit has this boundary, or `UNSURE`.
+
+    Unless the model is to be trusted outside its ranges, both classes are as plausible as the row
+    is novel.
+    """
+    t, spread, skew, shift, bend = _quadratic(values, fit)
+    plus, plus_error = _side(t - boundary, spread, skew, shift, bend)
+    minus, minus_error = _side(boundary - t, spread, skew, shift, bend)
+    allowed = _PESSIMISM * fit.status[0].tol
+    if plus_error <= allowed and minus_error <= allowed:
+        return orient(plus, minus, 0.0 if trust else novelty(values, fit.ranges), about)
+    return UNSURE, UNSURE, UNSURE, UNSURE
+
+
+@inner
+def _side(t: float, spread: float, skew: float, shift: float, bend: float) -> Estimate:
+    """π₊ and its error."""
+    root = crossing(t, spread, 0.0)
+    pi, s = support(root), (root - t) / spread
+    bend += skew * s / 3.0
+    upper = math.exp(-0.5 * max(s - shift, 0.0) ** 2 / (1.0 + bend))
+    if bend > 0.5 or shift > 1.0 or upper < 1e-9:
+        return pi, _PESSIMISM * upper
+    lower = math.exp(-0.5 * (s + shift) ** 2 * (1.0 + bend))
+    return pi, max(upper - pi, min(pi - lower, upper)) * sensitivity(pi, s, spread)
+
+
+@inner
+def sensitivity(pi: float, s: float, spread: float) -> float:
+    """The share of an error in R at the crossing that reaches π."""
+    rise = 0.5 * (1.0 - pi * pi) * spread
+    return rise / (rise + pi * s + 1e-300)

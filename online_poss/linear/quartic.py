@@ -1,0 +1,151 @@
+"""Answers from one pass over the rows, each with an estimate of its error.
+
+The pass gives the true derivatives of f along Σx, the line on which the profile sets out. That
+corrects the Laplace approximation's skew, and to first order all that has gone stale since the last
+refit.
+"""
+
+import math
+from typing import NamedTuple
+
+from online_poss._jit import Floats, inner, kernel, vector_kernel
+from online_poss.linear.algebra import dot, matvec_both, mix
+from online_poss.linear.covariance import direction_of, project
+from online_poss.linear.laplace import Estimate, sensitivity
+from online_poss.linear.posterior import (
+    BLOCK,
+    Posterior,
+    add_categories,
+    gather,
+    penalty_product,
+    sigmoid_at,
+)
+from online_poss.linear.series import lesser_odds
+from online_poss.linear.support import crossing, support
+from online_poss.linear.updates import Fit
+
+_FURTHEST = 3.0  # in standard errors: beyond, a polynomial says nothing
+
+
+class Quartic(NamedTuple):
+    """f along the line, in steps that move the logit from t by `spread`."""
+
+    t: float
+    spread: float
+    c1: float  # the derivatives
+    c2: float
+    c3: float
+    c4: float
+    c5: float  # a bound on the fifth
+    leaving: float  # a bound on how fast the gradient leaves the line
+    stale: float  # how far the line itself may be off
+
+    def mirrored(self) -> "Quartic":
+        """The same, for the other class."""
+        t, spread, c1, c2, c3, *rest = self
+        return Quartic(-t, spread, -c1, c2, -c3, *rest)
+
+    def plausibility(self, boundary: float) -> Estimate:
+        """π₊, at the threshold whose logit is `boundary`."""
+        return _plausibility(self.t - boundary, *self[1:])
+
+    def upper_bound(self, z: float) -> Estimate:
+        """The t at which the profile rises to z²/2."""
+        t, spread, c1, c2, c3, c4, c5, leaving, stale = self
+        if not (c2 > 0.25 and abs(c1) + abs(c3) + abs(c4) + c5 < 10.0 and z <= _FURTHEST):
+            return t, math.inf
+        at, height = z / math.sqrt(c2) - c1 / c2, 0.5 * (z * z - c1 * c1 / c2)
+        for _ in range(3):
+            slope = c1 + at * (c2 + at * (c3 / 2.0 + at * c4 / 6.0))
+            if not slope > 0.5 * z:
+                return t, math.inf
+            step = (height - at * (c1 + at * (c2 / 2.0 + at * (c3 / 6.0 + at * c4 / 24.0)))) / slope
+            at += step
+        error = _remainder(at, z, c5, leaving, stale) / slope + abs(step)
+        return t + spread * at, spread * error
+
+
+def along_line(posterior: Posterior, fit: Fit, x: Floats, unknown: float) -> Quartic:
+    """The quartic for a design vector, whose logit has `unknown` more variance than θ gives it."""
+    spread, c1, c2, c3, c4, c5, turn = _derivatives(
+        posterior, fit.theta, fit.factor, fit.diagonal, x, unknown
+    )
+    # A projection bounds how fast the gradient leaves the line; the part along it is c3.
+    leaving = math.sqrt(max(turn - c3 * c3 / c2, 0.0)) if c2 else math.inf
+    travel, prior_shift = float(fit.status["travel"][0]), float(fit.status["prior_shift"][0])
+    stale = 0.5 * math.sqrt(turn * travel) + prior_shift + abs(c2 - 1.0)
+    return Quartic(dot(fit.theta, x), spread, c1, c2, c3, c4, c5, leaving, stale)
+
+
+@vector_kernel
+def _derivatives(
+    posterior: Posterior, theta: Floats, factor: Floats, diagonal: Floats, x: Floats, unknown: float
+) -> tuple[float, float, float, float, float, float, float]:
+    """The spread, four derivatives of f, a bound on the fifth, and Σ (ℓ‴·b²)² / ℓ″."""
+    rows, weights, dense, scale, _, pull, _, _ = posterior
+    whitened, v = project(factor, diagonal, x)
+    spread = math.sqrt(v + unknown)
+    direction = mix(1.0 / spread, direction_of(factor, diagonal, x, whitened), 0.0, x)
+    leading, leading_direction = gather(theta, dense), gather(direction, dense)
+    shrinkage = penalty_product(posterior, direction, leading_direction)
+    c1 = dot(shrinkage, theta) - scale * dot(pull, direction)
+    c2 = dot(shrinkage, direction) + unknown / spread**2
+    c3 = c4 = c5 = turn = 0.0
+    for start in range(0, len(rows), BLOCK):
+        block = rows[start : start + BLOCK]
+        logits, moves = matvec_both(block, leading, leading_direction)
+        add_categories(logits, block, len(dense), theta)
+        add_categories(moves, block, len(dense), direction)
+        pairs = weights[start:].ravel()  # SIMD needs to know the stride
+        for i in range(len(logits)):
+            t, zeros, ones = logits[i], scale * pairs[2 * i], scale * pairs[2 * i + 1]
+            (p, q), b = sigmoid_at(t, lesser_odds(t)), moves[i]
+            second = (zeros + ones) * p * q * b * b
+            c1 += (zeros * p - ones * q) * b
+            c2 += second
+            c3 += second * b * (q - p)
+            c4 += second * b * b * (1.0 - 6.0 * p * q)
+            turn += second * (b * (q - p)) ** 2
+            # A row that moves far may come out of saturation, and then stands like a wall.
+            wall = min(max(2.0 * abs(b) - 2.0, 0.0), abs(t), 700.0)
+            c5 += second * b * b * abs(b) / lesser_odds(wall)  # times exp(wall)
+    return spread, c1, c2, c3, c4, c5, turn
+
+
+@inner
+def _remainder(at: float, s: float, c5: float, leaving: float, stale: float) -> float:
+    """How far the profile may be from the quartic at `at`, which is s from its lowest point."""
+    return c5 * abs(at) ** 5 / 120.0 + 0.25 * (0.5 * leaving * s**2 + stale * (s + 0.5)) ** 2
+
+
+@kernel
+def _plausibility(
+    t: float,
+    spread: float,
+    c1: float,
+    c2: float,
+    c3: float,
+    c4: float,
+    c5: float,
+    leaving: float,
+    stale: float,
+) -> Estimate:
+    centre, width = t - spread * c1 / c2, spread / math.sqrt(c2)
+    root = crossing(centre, width, 0.0)
+    s = (root - centre) / spread
+    # Far out a polynomial says nothing, but convexity does: g rises at least as its tangent.
+    near = min(s, _FURTHEST)
+    at = near - c1 / c2
+    correction = at**3 * (c3 / 6.0 + c4 * at / 24.0)
+    error = _remainder(at, near, c5, leaving, stale)
+    if s > near:
+        g = (0.5 * c2 * near**2 + correction - error) * s / near
+        return support(root), max(math.exp(-g), support(root))
+    slope = at**2 * (c3 / 2.0 + c4 * at / 6.0)
+    if not abs(slope) <= 0.5 * c2 * max(s, 0.1):
+        return 0.0, 1.0
+    # Add the correction's tangent to the parabola, and cross again.
+    centre -= spread * slope / c2
+    root = crossing(centre, width, correction - slope * s - 0.5 * slope**2 / c2)
+    pi = support(root)
+    return pi, pi * math.expm1(error) * sensitivity(pi, s, spread) + 1e-3 * abs(correction)

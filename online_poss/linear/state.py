@@ -1,0 +1,338 @@
+"""All that a logistic model knows: stored rows, folded rows, and the fit to both."""
+
+import functools
+import math
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+
+from online_poss._jit import Floats, as_floats, bind
+from online_poss.features.schema import MIB, Schema
+from online_poss.linear import folding, laplace, updates
+from online_poss.linear.columns import CATEGORY, COLUMN, INTERCEPT_PRIOR, NUMBER, prior_precision
+from online_poss.linear.covariance import Covariance, invert
+from online_poss.linear.design import Design, off_centre
+from online_poss.linear.newton import CAREFUL, Effort, find_mode
+from online_poss.linear.posterior import Posterior, hessian
+from online_poss.linear.updates import LOST, STATUS, Fit, Store
+from online_poss.possibility.quadruple import Parts
+
+_LEAST_L2 = 1e-12  # stands in for 0, so that separable data have a best fit to measure from
+_LEAST_TOL = 1e-9
+
+# The saved key of each field. The others follow from the options, the columns and the rows.
+_SAVED_STATUS = {
+    "information": "information",
+    "events": "events",
+    "inflation": "inflation",
+    "travel": "travel",
+    "prior_shift": "prior_shift",
+    "inflation_pull": "inflation_pull",
+}
+_SAVED_COLUMNS = {
+    "kind": "kind",
+    "feature": "feature",
+    "absence": "absence",
+    "origin": "origin",
+    "unit": "unit",
+    "weight": "weight",
+    "average": "average",
+    "variance": "variance",
+    "fitted": "fitted",
+    "fitted_average": "fitted_average",
+    "fitted_variance": "fitted_variance",
+    "average_pull": "average_pull",
+    "variance_pull": "variance_pull",
+}
+
+
+class FitState:
+    """Keeps the arrays of the kernels, and does what they ask for between events."""
+
+    def __init__(
+        self, schema: Schema, l2: float, tol: float, half_life: float | None, max_size: float
+    ) -> None:
+        # Under a weak prior rows saturate, and local curvature says less about what lies beyond.
+        is_weak = l2 < 0.1
+        self.l2, self.tol = max(l2, _LEAST_L2), max(tol / 10 if is_weak else tol, _LEAST_TOL)
+        self.effort = CAREFUL if is_weak else Effort(self.tol / 10, 12)
+        self._schema, self._half_life, self._max_bytes = schema, half_life, max_size * MIB
+        # The covariance and the folded term may take two thirds of the memory.
+        self.max_columns = max(int(math.sqrt(0.67 * self._max_bytes / 16)), 32)
+        self._status = status = np.zeros(1, STATUS)
+        status["l2"], status["tol"], status["inflation"] = self.l2, self.tol, 1.0
+        status["decay"] = max(0.5 ** (1 / half_life), 1e-30) if half_life else 1.0
+        self.design = Design(schema, np.zeros(1, COLUMN))
+        factor = np.full((1, 1), 1 / math.sqrt(INTERCEPT_PRIOR * self.l2))
+        self._set_fit(np.zeros(1), Covariance(factor, np.zeros(1)))
+        self.store = Store(np.zeros((0, 1)), np.zeros((0, 2)), np.zeros(1, np.int64))
+        self._folded, self._folded_pull = np.zeros((0, 0)), np.zeros(1)
+
+    @functools.cached_property
+    def learn(self) -> Callable[..., int]:
+        """`updates.learn_one`, for the present arrays."""
+        return bind(updates.learn_one, (self.fit, self.store))
+
+    @functools.cached_property
+    def parts(self) -> Callable[..., Parts]:
+        """`laplace.parts_one`, likewise."""
+        return bind(laplace.parts_one, (self.fit, self.store))
+
+    @functools.cached_property
+    def quadratic(self) -> Callable[..., laplace.Quadratic]:
+        """`laplace.quadratic_one`, likewise."""
+        return bind(laplace.quadratic_one, (self.fit, self.store))
+
+    @property
+    def covariance(self) -> Covariance:
+        """Σ, as the updates since the last refit have left it."""
+        return Covariance(self.fit.factor, self.fit.diagonal)
+
+    def posterior(self) -> Posterior:
+        """The exact posterior as of now. It shares the rows, so it lasts until the next change."""
+        dense, scale = self.design.dense, 1.0 / float(self._status["inflation"][0])
+        prior = prior_precision(self.fit.columns, dense, self.l2)
+        folded = self._folded, self._folded_pull
+        return Posterior(*self.stored(), dense, scale, *folded, prior, self.l2)
+
+    def stored(self) -> tuple[Floats, Floats]:
+        """The rows that are kept, and their weights with each label."""
+        n_rows = self._status["n_rows"][0]
+        return self.store.rows[:n_rows], self.store.weights[:n_rows]
+
+    def make_columns(self, values: Floats) -> list[Hashable]:
+        """Let the columns store this row; name the features that the limit leaves out."""
+        design = self.design.draft()
+        design.drop_identifiers()
+        design.make_room(values, self.max_columns)
+        if self._has_learned():
+            design.flag_late_features(self.design)
+        if design.columns.tobytes() != self.fit.columns.tobytes():
+            self._move_to(design)
+        elif self.fit.ranges is not self._schema.experience.ranges:
+            self._set_fit(self.fit.theta, self.covariance)
+        return design.refused
+
+    def make_room(self) -> None:
+        """Let the store take one more row."""
+        if len(self.store.rows) >= self._max_rows():
+            self.refit()
+        self._stock(*self.stored())
+
+    def refit(self) -> None:
+        """Find the exact best fit, starting from the last one."""
+        if off_centre(self.fit.columns).any():
+            design = self.design.draft()
+            design.recentre()
+            self._move_to(design)
+        else:
+            self._solve()
+
+    def merge(self, other: "FitState", flipped: bool) -> list[Hashable]:
+        """Pool another model's evidence with this; `flipped` if it numbers the labels otherwise."""
+        design = self.design.draft()
+        design.unite(other.design, self.max_columns)
+        for side in (self, other):
+            if side._has_learned():
+                design.flag_late_features(side.design)
+        design.drop_identifiers()
+        self._move_to(design)
+        transfer = design.transfer(other.design)
+        scale = float(self._status["inflation"][0] / other._status["inflation"][0])
+        if len(other._folded):
+            pull = (-scale if flipped else scale) * (other._folded_pull @ transfer)
+            self._add_folded(scale * _sandwich(transfer, other._folded), pull)
+        (rows, weights), (their_rows, their_weights) = self.stored(), other.stored()
+        their_rows = design.restate(other.design, transfer, their_rows)
+        their_weights = scale * (their_weights[:, ::-1] if flipped else their_weights)
+        self._collapse(np.vstack([rows, their_rows]), np.vstack([weights, their_weights]))
+        self._solve(CAREFUL)
+        self._stock(*self.stored())
+        return design.refused
+
+    def export(self) -> dict[str, Any]:
+        rows, weights = self.stored()
+        return {
+            "status": {key: self._status[field].item() for key, field in _SAVED_STATUS.items()},
+            "columns": {key: self.fit.columns[field] for key, field in _SAVED_COLUMNS.items()},
+            "theta": self.fit.theta,
+            "factor": self.fit.factor,
+            "diagonal": self.fit.diagonal,
+            "rows": rows,
+            "weights": weights,
+            "folded": self._folded,
+            "folded_pull": self._folded_pull,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        columns = np.zeros(len(state["theta"]), COLUMN)
+        for key, field in _SAVED_COLUMNS.items():
+            columns[field] = state["columns"][key]
+        for key, field in _SAVED_STATUS.items():
+            self._status[field] = state["status"][key]
+        self.design = Design(self._schema, columns)
+        covariance = Covariance(_copy(state["factor"]), _copy(state["diagonal"]))
+        self._set_fit(_copy(state["theta"]), covariance)
+        self._folded, self._folded_pull = _copy(state["folded"]), _copy(state["folded_pull"])
+        self._check_shapes(state["rows"], state["weights"])
+        self._collapse(state["rows"], state["weights"])
+
+    def rebuild_ranges(self) -> None:
+        """Show the stored rows to a schema that has no ranges yet."""
+        rows, weights = self.stored()
+        totals = weights.sum(axis=1) / self._status["inflation"][0]
+        self._schema.experience.observe_many(self.design.read_back(rows), totals, quietly=True)
+
+    def _check_shapes(self, rows: Floats, weights: Floats) -> None:
+        """Kernels check no bounds, so arrays from a file must fit together."""
+        size, columns = len(self.fit.theta), self.fit.columns
+        indices = rows[:, len(self.design.dense) :], columns["absence"]
+        if not (
+            len(self.fit.factor) == len(self.fit.diagonal) == len(self._folded_pull) == size
+            and self._folded.shape in ((0, 0), (size, size))
+            and (rows.shape[1], *weights.shape) == (self.design.width, len(rows), 2)
+            and all(np.all((index >= 0) & (index < size)) for index in indices)
+        ):
+            raise ValueError("the arrays of the saved LogisticRegression do not fit together")
+
+    def _has_learned(self) -> bool:
+        return bool(self._status["n_rows"][0] or len(self._folded))
+
+    def _set_fit(self, theta: Floats, covariance: Covariance) -> None:
+        ranges = self._schema.experience.ranges
+        self.fit = Fit(self._status, self.design.columns, theta, *covariance, ranges)
+        self._unbind()
+
+    def _unbind(self) -> None:
+        for name in ("learn", "parts", "quadratic"):
+            self.__dict__.pop(name, None)
+
+    def _max_rows(self) -> int:
+        """Rows take under half the memory, since they are held twice while they are moved."""
+        room = max(0.45 * self._max_bytes - 16 * len(self.fit.columns) ** 2, 0.07 * self._max_bytes)
+        return max(int(room / (8 * self.design.width + 48)), 16)
+
+    def _collapse(self, rows: Floats, weights: Floats, capacity: int = 0) -> None:
+        capacity = max(capacity, len(rows))
+        slots = np.zeros(1 << (2 * capacity).bit_length(), np.int64)
+        self.store = Store(np.zeros((capacity, rows.shape[1])), np.zeros((capacity, 2)), slots)
+        self._status["n_rows"] = updates.fill(self.store, *as_floats(rows, weights))
+        self._unbind()
+
+    def _stock(self, rows: Floats, weights: Floats) -> None:
+        """Store these rows with room for more, after condensing them if they are too many."""
+        most = self._max_rows()
+        if len(rows) >= most:
+            part = self.posterior()._replace(rows=rows, weights=weights)
+            rows, weights, quadratic = folding.condense(part, self.fit, most // 2)
+            self._add_folded(*quadratic)
+        self._collapse(rows, weights, min(2 * len(rows) + 32, most))
+
+    def _add_folded(self, precision: Floats, pull: Floats) -> None:
+        if len(self._folded):
+            precision += self._folded
+        self._folded = precision
+        self._folded_pull += pull
+
+    def _move_to(self, design: Design) -> None:
+        """Restate the evidence in other columns."""
+        design.lay_out()
+        old, (rows, weights), size = self.design, self.stored(), len(design.columns)
+        extends, added = design.only_extends(old), size - len(old.columns)
+        rows_stay = extends and design.width == old.width  # only categories have been added
+        if rows_stay:
+            self._folded = np.pad(self._folded, (0, added if len(self._folded) else 0))
+            self._folded_pull = np.append(self._folded_pull, np.zeros(added))
+        else:
+            transfer = design.transfer(old)
+            rows = design.restate(old, transfer, rows)
+            if len(self._folded):
+                self._folded = _sandwich(transfer, self._folded)
+            self._folded_pull = self._folded_pull @ transfer
+        self.design = design
+        if extends:
+            self._extend_fit(old)
+        else:
+            self._set_fit(np.zeros(size), invert(self.l2 * np.eye(size), design.widest()))
+        if not rows_stay or len(self.store.rows) > self._max_rows():
+            self._collapse(rows, weights, min(len(rows) * 9 // 8 + 32, self._max_rows()))
+        if not extends:
+            self._solve(CAREFUL)
+        if len(rows) > self._max_rows():
+            self._solve()
+            self._stock(*self.stored())
+
+    def _extend_fit(self, old: Design) -> None:
+        """Give the new columns their prior."""
+        columns, (old_factor, old_diagonal) = self.design.columns, self.covariance
+        kept, rank = old_factor.shape
+        is_category = columns["kind"][kept:] == CATEGORY
+        absorbed_feature = columns["feature"][old_diagonal.argmax()] if old_diagonal.any() else -1
+        absorbed = is_category & (columns["feature"][kept:] == absorbed_feature)
+        core = kept + np.flatnonzero(~absorbed)
+        factor = np.zeros((len(columns), rank + len(core)))
+        factor[:kept, :rank] = old_factor
+        factor[core, np.arange(rank, rank + len(core))] = 1 / math.sqrt(self.l2)
+        covariance = Covariance(factor, np.append(old_diagonal, absorbed / self.l2))
+        self._set_fit(np.append(self.fit.theta, np.zeros(len(absorbed))), covariance)
+        # That is exact for a category that no stored row has, and for nothing else.
+        if (columns["unit"][:kept] != old.columns["unit"]).any() or not is_category.all():
+            self._status["travel"] = math.inf
+
+    def _solve(self, effort: Effort | None = None) -> None:
+        status, theta = self._status, self.fit.theta
+        if (inflation := status["inflation"][0]) != 1.0:
+            for weighted in (self.stored()[1], self._folded, self._folded_pull):
+                weighted /= inflation
+            status["inflation"] = 1.0
+        posterior, effort = self.posterior(), effort or self.effort
+        if not status["prior_shift"][0] < LOST:
+            theta[:], effort = 0.0, CAREFUL
+        mode = find_mode(posterior, theta, self.covariance, effort)
+        theta[:] = mode.theta
+        covariance = invert(hessian(posterior, mode.curvature), self.design.widest())
+        if covariance.factor.shape == self.fit.factor.shape:
+            self.fit.factor[:], self.fit.diagonal[:] = covariance
+        else:
+            self._set_fit(theta, covariance)
+        status["information"] = mode.curvature.sum() + self._folded[:1, :1].sum()
+        self._anchor(posterior.prior)
+        if self._half_life:
+            self._fold_faded(self._half_life)
+
+    def _anchor(self, dense_prior: Floats) -> None:
+        """Start counting afresh how stale the fit is."""
+        status, columns, theta, factor, diagonal, _ = self.fit
+        status["events"] = status["travel"] = status["prior_shift"] = 0
+        columns["fitted"] = theta
+        columns["fitted_average"] = columns["average"]
+        columns["fitted_variance"] = columns["variance"]
+        error = np.sqrt(np.einsum("ij,ij->i", factor, factor) + diagonal)
+        reach = self.l2 * (np.abs(theta) + error) * (columns["kind"] == NUMBER)
+        columns["variance_pull"] = reach * error
+        absence = columns["absence"]
+        columns["average_pull"] = reach * error[absence] * np.where(absence, 1.0, INTERCEPT_PRIOR)
+        if self._half_life:
+            dense, stiffness = self.design.dense, np.full(len(theta), self.l2)
+            pull = self.l2 * theta
+            stiffness[dense], pull[dense] = dense_prior.diagonal(), dense_prior @ theta[dense]
+            shift = math.sqrt(np.sum((pull @ factor) ** 2) + diagonal @ pull**2)
+            status["inflation_pull"] = min(float(stiffness @ error**2), 1.0) + shift
+
+    def _fold_faded(self, half_life: float) -> None:
+        """Rows that have all but faded are not worth a pass."""
+        rows, weights = self.stored()
+        faded = weights.sum(axis=1) < 0.1 * self.tol * min(self.l2, 1.0) / half_life
+        if faded.sum() > len(rows) / 8:
+            part = self.posterior()._replace(rows=rows[faded], weights=weights[faded])
+            self._add_folded(*folding.quadratic(part, self.fit.theta))
+            self._stock(rows[~faded], weights[~faded])
+
+
+def _sandwich(transfer: Any, matrix: Floats) -> Floats:
+    return np.ascontiguousarray((matrix @ transfer).T @ transfer)
+
+
+def _copy(array: Floats) -> Floats:
+    return np.array(array, dtype=float, order="C")
