@@ -12,8 +12,7 @@ from river import feature_extraction, linear_model, metrics, naive_bayes, optim
 from scipy import special
 
 from benchmarks._common import Stream, as_boolean, load, race, table
-from online_poss import LogisticRegression
-from online_poss.sparse.logistic import SparseLogisticRegression
+from online_poss import LogisticRegression, SparseLogisticRegression
 
 MODELS = {
     "Ours": SparseLogisticRegression,

@@ -64,7 +64,8 @@ class ErrorRate:
         That preference; infinite while nothing can be answered.
     """
 
-    _LEAK = 1e-4  # of the debt, for each case withheld: with no answers it could never be paid
+    _MOST_DEBT = 100.0  # at which it stops answering
+    _LEAK = 5e-5  # of the debt, for each case withheld: with no answers it could never be paid
 
     def __init__(self, rate: float) -> None:
         self.rate, self.debt, self.cutoff = rate, 0.0, math.inf
@@ -79,7 +80,7 @@ class ErrorRate:
     def record(self, preference: float, wrong: bool, answered: bool) -> None:
         """Count a case, with the preference for its best guess."""
         if answered:
-            self.debt = max(self.debt + wrong - self.rate, -10.0)
+            self.debt = max(self.debt + wrong - self.rate, -0.15 * self._MOST_DEBT)
         elif self.debt > 0.0:
             self.debt *= 1.0 - self._LEAK
         if preference > 0.0:
@@ -100,7 +101,7 @@ class ErrorRate:
         cases = np.array(self._cases)
         cases = cases[np.argsort(-np.abs(cases))]
         preferences, errors = np.abs(cases), np.cumsum(cases < 0.0)
-        aim = self.rate * (1.0 - self.debt / 50.0)
+        aim = self.rate * (1.0 - self.debt / self._MOST_DEBT)
         # The next case counts as an error. The loosest of many cutoffs is likely to have been
         # lucky, hence half a standard deviation more.
         allowed = errors + 1.0 + 0.5 * np.sqrt(errors) <= aim * (np.arange(len(cases)) + 2.0)

@@ -11,9 +11,8 @@ import pytest
 from river import checks, feature_extraction
 from scipy import optimize, special
 
-from online_poss import Abstain, LogisticRegression, Pairwise, load, save
+from online_poss import Abstain, LogisticRegression, Pairwise, SparseLogisticRegression, load, save
 from online_poss.sparse import gaussians
-from online_poss.sparse.logistic import SparseLogisticRegression
 from tests.streams import blobs, patients, taught
 
 STREAM = patients(600)

@@ -5,9 +5,8 @@ import sys
 import pytest
 from river import compose
 
-from online_poss import Abstain, Coin, TableClassifier
+from online_poss import Abstain, Coin, TableClassifier, Threshold
 from online_poss.wrappers.late import first_answers, learn_late
-from online_poss.wrappers.threshold import Threshold
 from tests.streams import taught
 from tests.wrappers.runs import graded, late_run
 
@@ -46,7 +45,7 @@ def test_an_error_counts_even_if_the_model_has_learned_better_since():
     answers = first_answers(model, LOW)
     model.model.learn_one(LOW, True, w=1e6)
     assert model.predict_one(LOW) is True
-    for _ in range(70):
+    for _ in range(130):
         learn_late(model, LOW, True, answers)
     assert model.predict_one(LOW) is None
 

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 from river import checks, compose
 
-from online_poss import Abstain, Coin, EpistemicSampler, TableClassifier, load, save
-from online_poss.wrappers.threshold import Threshold
+from online_poss import Abstain, Coin, EpistemicSampler, TableClassifier, Threshold, load, save
 from tests.streams import taught
 from tests.wrappers.runs import graded, late_run
 

@@ -27,11 +27,12 @@ from online_poss import (
     PiTreeClassifier,
     PiTreeRegressor,
     TableClassifier,
+    Threshold,
+    predict_interval_one,
     predict_quadruple_one,
+    unfamiliar_one,
 )
 from online_poss.wrappers.late import first_answers, learn_late
-from online_poss.wrappers.threshold import Threshold
-from online_poss.wrappers.unwrap import predict_interval_one, unfamiliar_one
 from tests.streams import blobs, taught
 
 STREAM = [({name: round(v) for name, v in x.items()}, y == "a") for x, y in blobs(400, labels="ab")]
