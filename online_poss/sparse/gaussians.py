@@ -76,9 +76,10 @@ def learn(bound: Bound[Model], packed: bytes, y: float, w: float) -> None:
 
 
 @kernel
-def probability(mean: float, variance: float) -> float:
-    """σ of a Gaussian logit on average, by the probit approximation. It never rounds to 1."""
-    return sigmoid(min(max(_moderation(variance) * mean, -36.0), 36.0))
+def probabilities(mean: float, variance: float) -> tuple[float, float]:
+    """The chances of 0 and 1, by the probit approximation. Neither rounds to 1."""
+    moderated = min(max(_moderation(variance) * mean, -36.0), 36.0)
+    return sigmoid(-moderated), sigmoid(moderated)
 
 
 @kernel

@@ -122,10 +122,8 @@ class SparseLogisticRegression(Classifier):
         known = self._classes.known
         if len(known) < 2:
             return dict.fromkeys(known, 1.0) or {False: 0.5, True: 0.5}
-        return {
-            label: gaussians.probability(mean if number else -mean, variance)
-            for label, number in known.items()
-        }
+        both = gaussians.probabilities(mean, variance)
+        return {label: both[number] for label, number in known.items()}
 
     def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
         mean, variance, novelty = self._logit(x)
@@ -144,10 +142,10 @@ class SparseLogisticRegression(Classifier):
     def _unfamiliar(self, x: Event) -> dict[Hashable, str]:
         found, table = {}, self._fit.table
         for key, value in self._vocabulary.read(x).items():
-            row, (name, category) = self._vocabulary.rows.get(key), split_key(key)
+            row, (name, category) = int(self._vocabulary.rows.get(key, 0)), split_key(key)
             if not value:
                 continue
-            if row is None or not table[row, COUNT]:
+            if not row or not table[row, COUNT]:
                 is_known = category is not None and name in self._vocabulary.nominal
                 found[name] = f"{show(category)} is a new category" if is_known else "a new feature"
             elif self._fit.excess_of(row, value):

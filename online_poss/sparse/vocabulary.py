@@ -6,6 +6,8 @@ import struct
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from online_poss.features.kinds import IDENTIFIER_EVIDENCE, Nominal, restore_feature
 from online_poss.features.schema import TEXT_IS_VETTED
 from online_poss.features.values import (
@@ -21,6 +23,8 @@ from online_poss.features.values import (
 )
 
 _KEY_BYTES = 300  # what a key costs in the dict and the table, besides its own text
+_NUMBERS = frozenset([int, float, bool, np.int64, np.float64])
+_UNKNOWN = itertools.repeat(-1.0)
 _CATEGORY = "\0category"  # starts the key of a category: (this, name, category)
 
 
@@ -30,7 +34,7 @@ class Vocabulary:
     Attributes
     ----------
     rows
-        The row of each key.
+        The row of each key, as the float that it is packed as.
     nominal
         The names whose values are categories. One that may yet turn out to be an identifier, or
         numbers written as text, has its first categories here.
@@ -38,17 +42,15 @@ class Vocabulary:
 
     def __init__(self, declared: Iterable[Hashable] | None) -> None:
         self._declared = list(declared or ())
-        self.rows: dict[Hashable, int] = {}
+        self.rows: dict[Hashable, float] = {}
         self.nominal: dict[Hashable, Nominal | None] = dict.fromkeys(self._declared)
         self.nbytes = 0
 
     def read(self, x: Event) -> Mapping[Hashable, Any]:
         """An event as finite numbers by key. Nothing changes."""
-        if not isinstance(x, dict | Mapping):
+        if type(x) is not dict and not isinstance(x, Mapping):
             raise TypeError(f"x must be a dict of features; got the {type(x).__name__} {show(x)}")
-        if {int, float, bool}.issuperset(map(type, x.values())) and self.nominal.keys().isdisjoint(
-            x.keys()
-        ):
+        if _NUMBERS.issuperset(map(type, x.values())) and self.nominal.keys().isdisjoint(x.keys()):
             try:
                 if math.isfinite(sum(x.values(), 0.0)):
                     return x
@@ -69,13 +71,15 @@ class Vocabulary:
 
     def pack(self, numbers: Mapping[Hashable, Any]) -> bytes:
         """What was read, as the kernels take it."""
-        rows = map(self.rows.get, numbers, itertools.repeat(-1))
+        rows = map(self.rows.get, numbers, _UNKNOWN)
         return struct.pack(f"{2 * len(numbers)}d", *rows, *numbers.values())
 
     def new_keys(self, numbers: Mapping[Hashable, Any]) -> list[Hashable]:
         """The keys that need a row, in an order that does not depend on the event's."""
         new: list[Any] = [plain(key) for key in numbers if key not in self.rows and numbers[key]]
-        return sorted(new, key=None if {str}.issuperset(map(type, new)) else sort_key)
+        if len(new) > 1:
+            new.sort(key=None if {str}.issuperset(map(type, new)) else sort_key)
+        return new
 
     def add(self, key: Hashable) -> None:
         """Give a key the next row. Cut at any point, this leaves the vocabulary usable."""
@@ -83,13 +87,15 @@ class Vocabulary:
         if category is not None and name not in self.nominal:
             self.nominal[name] = Nominal(name, numerals=None if TEXT_IS_VETTED.get() else 0)
         self.nbytes += size_of(key)
-        self.rows[key] = len(self.rows) + 1
+        self.rows[key] = len(self.rows) + 1.0
 
     def watch(self, numbers: Mapping[Hashable, Any], w: float) -> list[str]:
         """Follow the categories of an event that was learned; give the warnings that are due."""
+        if not self.nominal:
+            return []
         concerns = []
-        for name, category in map(split_key, numbers if any(self.nominal.values()) else ()):
-            if category is None or (feature := self.nominal[name]) is None:
+        for name, category in map(split_key, numbers):
+            if category is None or (feature := self.nominal.get(name)) is None:
                 continue
             is_new = category not in feature.codes
             if is_new:
@@ -112,7 +118,7 @@ class Vocabulary:
 
     def keep(self, keys: Iterable[Hashable]) -> None:
         """Forget all but these keys, which get rows in this order."""
-        self.rows = dict(zip(keys, itertools.count(1)))
+        self.rows = dict(zip(keys, itertools.count(1.0)))
         self.nbytes = sum(map(size_of, self.rows))
         names = (name for name, category in map(split_key, self.rows) if category is not None)
         self.nominal = dict.fromkeys([*self._declared, *names])
