@@ -112,7 +112,6 @@ class LiveStream(Persistent):
         self._record = Record(numeric=is_regressor(model))
         self._learner = learner(model)
         self._is_tabular = schema_of(self._learner) is not None  # a coin or words have no columns
-        self._is_tabular &= hasattr(self._learner, "unfamiliar_one")  # TEMP
         self._detects_drift = hasattr(self._learner, "drift_detected")
         self._watch = Watch(0 if features_of(model) else NOVICE)
         self._task: Classification | Regression = Regression(model)

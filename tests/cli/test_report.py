@@ -103,3 +103,11 @@ def test_a_browser_shows_it(hostile, tmp_path):
     page = Page(subprocess.run(line, capture_output=True, text=True, timeout=120).stdout)
     assert [tag for tag in page.tags if tag != "tbody"] == hostile.tags
     assert HOSTILE in page.text
+
+
+def test_odds_ratios_are_about_the_positive_class(report):
+    counts = {("a", "ill"): 100, ("a", "well"): 200, ("b", "ill"): 120, ("b", "well"): 60}
+    rows = [{"ward": ward, "y": y} for (ward, y), count in counts.items() for _ in range(count)]
+    text = report(LiveStream(LogisticRegression(l2=0), target="y", positive="ill"), rows).text
+    assert "the odds of 'ill' change" in text
+    assert "ward b, against a 4 2.71 to 5.95" in text

@@ -12,7 +12,7 @@ import time
 
 import pytest
 
-from online_poss import Abstain, Coin, LogisticRegression, PiTreeRegressor, load
+from online_poss import Abstain, Adaptive, Coin, LogisticRegression, PiTreeRegressor, Threshold, load
 from online_poss.spark import predict_stream
 from online_poss.stream import LiveStream
 
@@ -81,13 +81,68 @@ def test_each_key_answers_as_one_process_would(spark, tmp_path):
         spark, tmp_path, in_batches(events, 400), SCHEMA, LogisticRegression(), **NAMES
     )
     expected, streams = one_process(events, LogisticRegression)
-    assert [tuple(row) for row in rows] == [(*answer, None) for answer in expected]
+    assert [tuple(row)[:-1] for row in rows] == expected
 
     states = spark.read.format("statestore").option("stateVarName", "stream")
     saved = states.load(f"{tmp_path}/checkpoint").where("key.clinic = 'C'").first()
     (tmp_path / "c.poss").write_bytes(saved.value.stream)
     ours, theirs = load(tmp_path / "c.poss").model, streams["C"].model
     assert ours.predict_quadruple_one({"age": 70}) == theirs.predict_quadruple_one({"age": 70})
+
+
+def test_wrappers_and_adaptive_steer_by_first_answers_across_batches(spark, tmp_path):
+    def make():
+        return Abstain(Threshold(Adaptive(seed=0), sensitivity=0.8), max_total=0.9)
+
+    events = [event | {"clinic": "AB"[event["visit"] % 2]} for event in visits(500)]
+    extras = ["probability", "interval", "unfamiliar"]
+    batches = in_batches(events, 350)
+    rows = answer_all(spark, tmp_path, batches, SCHEMA, make(), extras=extras, **NAMES)
+    rows = [row for row in rows if row.event]
+    assert [tuple(row)[:9] for row in rows] == one_process(events, make)[0]
+    assert {row.prediction for row in rows} == {True, False, None}
+    assert rows[0].unfamiliar.endswith("a new feature")
+    assert rows[-1].lower < rows[-1].probability < rows[-1].upper
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "GMT+8"])
+def test_timestamps_are_instants_in_any_zone(spark, tmp_path, zone):
+    """In Berlin on this night, both keys read 02:30, and the events 02:10, 02:50, 02:05, 02:55."""
+    keys, times = ["00:30", "01:30"], ["00:10", "00:50", "01:05", "01:55"]
+    events = [
+        {"shift": f"2024-10-27T{key}:00Z", "at": f"2024-10-27T{time}:00Z", "x": 1, "y": n}
+        for n, key in enumerate(keys)
+        for time in times
+    ]
+    events = [event | {"case": event["at"]} for event in events]
+    batches = [[e for e in events if "01:55" not in e["at"]], [events[7]], [events[3]]]
+    schema = "shift timestamp, at timestamp, case timestamp, x int, y int"
+    names = {"key": "shift", "sequence": "at", "target": "y", "id": "case"}
+    settings = {"spark.sql.session.timeZone": zone, "spark.sql.shuffle.partitions": "1"}
+    before = {name: spark.conf.get(name) for name in settings}
+    try:
+        for name, value in settings.items():
+            spark.conf.set(name, value)
+        rows = answer_all(spark, tmp_path, batches, schema, Threshold(Coin(), risk=0.5), **names)
+    finally:
+        for name, value in before.items():
+            spark.conf.set(name, value)
+
+    def utc(moment):
+        return f"{moment.astimezone(datetime.UTC):%H:%M}"
+
+    found = [(utc(r.shift), utc(r.at), utc(r.id), r.event, r.prediction, r.notice) for r in rows]
+    assert sorted(found) == [
+        (key, time, time, i + 1, n if i else None, None)
+        for n, key in enumerate(keys)
+        for i, time in enumerate(times)
+    ]
+
+
+def test_a_threshold_whose_label_cannot_be_in_the_column_is_refused(spark):
+    events = spark.createDataFrame([], "k string, seq long, y string")
+    with pytest.raises(ValueError, match="'y' is a string, so give the Threshold a label"):
+        predict_stream(events, Threshold(Coin(), risk=0.1), key="k", sequence="seq", target="y")
 
 
 def test_a_kill_and_a_restart_change_nothing(spark, tmp_path):
@@ -123,7 +178,7 @@ def test_late_events_bad_rows_and_strange_ids_get_notices(spark, tmp_path):
         (1, 1, "abstain_epistemic", None),
         (9, None, None, "unknown id 9: no such case is held for a label"),
         (3, None, None, "skipped: feature 'age' must be finite; got inf"),
-        (5, 1, "abstain_epistemic", None),
+        (5, 1, "abstain_epistemic", "key 'clinic' is null: all such rows share one model"),
     ]
 
 

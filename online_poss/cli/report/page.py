@@ -5,6 +5,7 @@ from pathlib import Path
 
 from online_poss.cli.report import markup
 from online_poss.cli.report.history import doubts, over_time
+from online_poss.cli.report.odds import odds_section
 from online_poss.cli.report.scores import classifier_sections, regressor_sections
 from online_poss.io.state import State
 from online_poss.storage.disk import write_atomically
@@ -94,6 +95,7 @@ def write_report(state: State, path: Path) -> None:
         ),
         *(regressor_sections(stream) if numeric else classifier_sections(stream, spell)),
         over_time(stream, spell),
+        odds_section(stream, spell),
         doubts(stream, spell),
         markup.section("The run", _facts(stream, spell, state.skipped)),
         markup.note("Made by online_poss, which is not a medical device."),
