@@ -29,6 +29,7 @@ from online_poss.stream.watch import NOVICE, Watch
 from online_poss.wrappers.late import first_answers
 
 MAX_HELD = 100_000
+_MAX_WAITING = 256  # answers, or outcomes, that the record has yet to count
 
 
 class LiveStream(Persistent):
@@ -109,7 +110,7 @@ class LiveStream(Persistent):
         self._held = HeldCases()
         self._labelled: collections.OrderedDict[Hashable, None] = collections.OrderedDict()
         self._troubles = dict.fromkeys(["repeated", "unknown", "dropped"], 0)
-        self._record = Record(numeric=is_regressor(model))
+        self._record = Record(numeric=is_regressor(model), grouped=group is not None)
         self._learner = learner(model)
         self._is_tabular = schema_of(self._learner) is not None  # a coin or words have no columns
         self._detects_drift = hasattr(self._learner, "drift_detected")
@@ -135,9 +136,9 @@ class LiveStream(Persistent):
     @locked
     def summary(self) -> dict[str, Any]:
         """Counts and scores so far, and the class that quadruples are about, as plain data."""
-        record, watch, positive = self._record, self._watch, self._task.positive
+        record, watch, positive = record_of(self), self._watch, self._task.positive
         return {
-            "events": record.history.events,
+            "events": record.events,
             **record.figures(record.overall, positive),
             "positive": positive,
             "held": len(self._held),
@@ -216,10 +217,10 @@ class LiveStream(Persistent):
 
     def _answer(self, row: Event, case: Hashable, y: Any, *, hold: bool = False) -> Answer:
         """Answer a case, and then score it or hold it. Whatever can refuse it comes first."""
-        x, group = self._split(row)
+        x, group = (row, None) if self.group is None else self._split(row)
         guess, uncertainty, reason, probability, forecast = self._task.judge(x)
-        history, watch = self._record.history, self._watch
-        event = history.events + 1
+        record, watch = self._record, self._watch
+        event = record.events + 1
         prediction = guess if reason is None else None
         answer = tuple.__new__(Answer, (event, case, prediction, uncertainty, reason))
         answer.probability = probability
@@ -231,7 +232,10 @@ class LiveStream(Persistent):
             self._held.add(case, row, [*said, first_answers(self.model, x)])
         elif y is not None:
             self._teach(x, y, None)
-        history.add(answer, unfamiliar)
+        record.events = event
+        record.answers.append((answer, unfamiliar))
+        if not event % _MAX_WAITING:
+            record.catch_up()
         if y is not None:
             self._note_outcome(group, said, y)
         if unfamiliar:
@@ -259,12 +263,14 @@ class LiveStream(Persistent):
 
     def _note_outcome(self, group: Hashable, said: Any, y: Any) -> None:
         record, watch = self._record, self._watch
-        record.add(said, y, None if self.group is None else record.group(group))
+        record.outcomes.append((said, y, group))
+        if len(record.outcomes) > _MAX_WAITING:
+            record.catch_up()
         if self.learn:
             if watch.novice:
                 watch.novice -= 1
             if self._detects_drift and self._learner.drift_detected:
-                self._tell(watch.note_drift(record.history.events))
+                self._tell(watch.note_drift(record.events))
 
     def _hold(self, case: Hashable, row: Event) -> Answer:
         is_repeat = case in self._held or case in self._labelled
@@ -296,7 +302,7 @@ class LiveStream(Persistent):
     # TEMP start
     @property
     def _history(self) -> Any:
-        return self._record.history
+        return self._record
 
     @property
     def _scores(self) -> Any:
@@ -316,7 +322,7 @@ class LiveStream(Persistent):
             "labelled": list(self._labelled),
             "troubles": self._troubles,
             "classes": self._task.export() if isinstance(self._task, Classification) else None,
-            "record": self._record.export(),
+            "record": record_of(self).export(),
             "watch": self._watch.export(),
         }
 
@@ -346,7 +352,12 @@ def send_notices(stream: LiveStream, notify: Callable[[str], None]) -> Callable[
 
 def record_of(stream: LiveStream) -> Record:
     """The stream's scores and history, for reading only."""
-    return stream._record
+    record = stream._record
+    with stream._lock:
+        if record.answers or record.outcomes:
+            with stream._changing():
+                record.catch_up()
+    return record
 
 
 def watch_of(stream: LiveStream) -> Watch:
@@ -356,7 +367,7 @@ def watch_of(stream: LiveStream) -> Watch:
 
 def events_of(stream: LiveStream) -> int:
     """How many cases have been answered."""
-    return stream._record.history.events
+    return stream._record.events
 
 
 def positive_of(stream: LiveStream) -> Hashable:
@@ -373,7 +384,8 @@ def expect_labels(stream: LiveStream, labels: list[Hashable]) -> None:
 
 def forget_scores(stream: LiveStream) -> None:
     """Keep only what later answers and notices depend on."""
-    stream._record = Record(numeric=is_regressor(stream.model), events=events_of(stream))
+    numeric, grouped = is_regressor(stream.model), stream.group is not None
+    stream._record = Record(numeric=numeric, grouped=grouped, events=events_of(stream))
 
 
 def with_options(stream: LiveStream, **options: Any) -> LiveStream:

@@ -1,16 +1,20 @@
 """The scores of a stream: over all, by group, and by uncertainty."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from online_poss.evaluate.rejection import RankedLosses, odds
 from online_poss.evaluate.scores import Scores, figures, scored_class
 from online_poss.evaluate.tally import Tally
+from online_poss.stream.answers import Answer
 from online_poss.stream.history import History
 
 MAX_GROUPS = 50
 OTHER_GROUPS = "(others)"
+
+# The event, the best guess, the reason to withhold it, the forecast, and the uncertainty, all flat.
+Said = Sequence[Any]
 
 
 class Errors:
@@ -51,8 +55,17 @@ class Errors:
 class Record:
     """How a stream has gone. Nothing in it bears on a later answer, but the count of events.
 
+    Answers and outcomes wait in two lists until `catch_up`, which must come before any reading.
+    Counting them in batches is quicker than doing so between the model's calls.
+
     Attributes
     ----------
+    events
+        How many cases have been answered.
+    answers
+        Each with what was unfamiliar in its case.
+    outcomes
+        For each scored case: what was said of it, its label, and its group.
     overall, groups
         A `Tally` for a classifier, or `Errors` for a regressor.
     ranked
@@ -61,7 +74,10 @@ class Record:
         How many cases had been scored before more than their totals was kept.
     """
 
-    def __init__(self, *, numeric: bool, events: int = 0) -> None:
+    def __init__(self, *, numeric: bool, grouped: bool, events: int = 0) -> None:
+        self.events, self._grouped = events, grouped
+        self.answers: list[tuple[Answer, dict[Hashable, str]]] = []
+        self.outcomes: list[tuple[Said, Any, Hashable]] = []
         self._kind = Errors if numeric else Tally
         self.overall: Any = self._kind()
         self.groups: dict[Hashable, Any] = {}
@@ -69,30 +85,18 @@ class Record:
         self.history = History(events)
         self.since = 0
 
-    def group(self, value: Hashable) -> Any:
-        """The counts of a group. Past the limit, new groups are counted together."""
-        if value not in self.groups:
-            value = value if len(self.groups) < MAX_GROUPS else OTHER_GROUPS
-            return self.groups.setdefault(value, self._kind())
-        return self.groups[value]
-
-    def add(self, said: tuple[Any, ...], y: Any, group: Any) -> None:
-        """Score what was said of a case. `group` is its group's counts, or None."""
-        event, guess, reason, about, probability, lower, upper, aleatoric, epistemic = said
-        if self._kind is Errors:
-            loss = abs(float(y) - guess)
-            outcome: tuple[Any, ...] = loss, lower <= float(y) <= upper
-            self.ranked.add(aleatoric + epistemic, loss)
-            self.history.score(event, float(y), None, loss)
-        else:
-            loss = 0.0 if guess == y else 1.0
-            prediction = guess if reason is None else None
-            outcome = y, prediction, about, probability
-            self.ranked.add(odds(aleatoric + epistemic), loss)
-            self.history.score(event, y, y, None if prediction is None else loss)
-        self.overall.add(*outcome)
-        if group is not None:
-            group.add(*outcome)
+    def catch_up(self) -> None:
+        """Count what is waiting."""
+        for answer, unfamiliar in self.answers:
+            self.history.add(answer, unfamiliar)
+        score = self._score_number if self._kind is Errors else self._score_class
+        for said, y, group in self.outcomes:
+            outcome = score(said, y)
+            self.overall.add(*outcome)
+            if self._grouped:
+                self._counts_of(group).add(*outcome)
+        self.answers.clear()
+        self.outcomes.clear()
 
     def scores(self, counts: Tally, positive: Hashable) -> Scores:
         """A classifier's scores, over all or in a group. All are about the same class."""
@@ -117,4 +121,26 @@ class Record:
             self.groups.setdefault(value, self._kind()).restore(counts)
         self.ranked.restore(state["ranked"])
         self.history.restore(state["history"])
-        self.since = state["since"]
+        self.events, self.since = self.history.events, state["since"]
+
+    def _score_class(self, said: Said, y: Any) -> tuple[Any, ...]:
+        event, guess, reason, about, probability, _, _, aleatoric, epistemic = said
+        loss = 0.0 if guess == y else 1.0
+        prediction = guess if reason is None else None
+        self.ranked.add(odds(aleatoric + epistemic), loss)
+        self.history.score(event, y, y, None if prediction is None else loss)
+        return y, prediction, about, probability
+
+    def _score_number(self, said: Said, y: Any) -> tuple[Any, ...]:
+        event, guess, _, _, _, lower, upper, aleatoric, epistemic = said
+        loss = abs(float(y) - guess)
+        self.ranked.add(aleatoric + epistemic, loss)
+        self.history.score(event, float(y), None, loss)
+        return loss, lower <= float(y) <= upper
+
+    def _counts_of(self, group: Hashable) -> Any:
+        """Past the limit, new groups are counted together."""
+        if group not in self.groups:
+            group = group if len(self.groups) < MAX_GROUPS else OTHER_GROUPS
+            return self.groups.setdefault(group, self._kind())
+        return self.groups[group]

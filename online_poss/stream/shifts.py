@@ -202,10 +202,10 @@ class _Column:
             return f"it is 0 in {change(_ZEROS)}"
         side, cut = [("below", 0), ("below", 1), ("above", 1), ("above", 2)][which - 4]
         others = [float(number) for number in numbers if number]
-        return (
-            f"it is {side} {self._cuts[cut]:.4g} in {change(which)}; "
-            f"its median went from {self._cuts[1]:.4g} to {others[len(others) // 2]:.4g}"
-        )
+        (low, before, high), now = self._cuts, others[len(others) // 2]
+        # A batch that the change only began in has an ordinary median, which would mislead.
+        moved = f"; its median went from {before:.4g} to {now:.4g}" * (not low <= now <= high)
+        return f"it is {side} {self._cuts[cut]:.4g} in {change(which)}{moved}"
 
 
 def _weights(hits: int, trials: int) -> tuple[float, float]:

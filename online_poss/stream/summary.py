@@ -63,7 +63,7 @@ def running_lines(stream: LiveStream, spell: Spell) -> dict[str, str]:
 def error_lines(figures: dict[str, float]) -> dict[str, str]:
     """A regressor's scores."""
     return {
-        name: percent(value) if name == "interval coverage" else f"{value:.6g}"
+        name: f"{value:.1%}" if name == "interval coverage" else f"{value:.6g}"
         for name, value in figures.items()
     }
 
@@ -79,7 +79,11 @@ def most_first(counts: dict[Hashable, int]) -> list[tuple[Hashable, int]]:
 
 
 def percent(value: float) -> str:
-    return "n/a" if math.isnan(value) else f"{value:.1%}"
+    """A share, with more digits where it would be rounded to all or none."""
+    if math.isnan(value):
+        return "n/a"
+    gap = min(value, 1.0 - value)
+    return f"{value:.{min(math.ceil(-math.log10(100 * gap)), 6) if 0 < gap < 0.001 else 1}%}"
 
 
 def with_interval(rate: Rate) -> str:
@@ -91,7 +95,7 @@ def _group_name(value: Any) -> str:
         return "(missing)"
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return show(value)
+    return value if isinstance(value, str) and value.isprintable() else show(value)
 
 
 def _score_lines(scores: Scores, spell: Spell) -> dict[str, str]:
@@ -100,7 +104,7 @@ def _score_lines(scores: Scores, spell: Spell) -> dict[str, str]:
         "always the commonest answer": scores.baseline,
         "coverage": scores.coverage,
     }
-    lines = {name: percent(value) for name, value in shares.items() if not math.isnan(value)}
+    lines = {name: f"{value:.1%}" for name, value in shares.items() if not math.isnan(value)}
     if scores.label is None or math.isnan(scores.baseline):
         return lines
     lines[f"finding {show(spell(scores.label))}"] = (

@@ -52,7 +52,7 @@ def hostile(report):
         y = HOSTILE if rng.gauss(x, 1) > 11 else "</table><script>"
         site = rng.choice([HOSTILE, "b"])
         rows.append(
-            {"id": f"{HOSTILE}{i}", f"{HOSTILE}x": x * (1 + (i >= 500)), "<s>": site, "y": y}
+            {"id": f"{HOSTILE}{i}", f"{HOSTILE}x": x * (1 + (i >= 550)), "<s>": site, "y": y}
         )
     model = Abstain(LogisticRegression())
     stream = LiveStream(model, target="y", id="id", positive=HOSTILE, group="<s>")
@@ -63,7 +63,7 @@ def test_it_is_self_contained_and_shows_text_as_text(hostile):
     assert not {"script", "img", "link", "s"} & set(hostile.tags)
     assert not {"src", "href", "onerror"} & hostile.attributes
     assert hostile.tags.count("figure") == 6
-    for text in ["By <s>", f"550 '{HOSTILE}x' has shifted", f"501 {HOSTILE}500", "is far above"]:
+    for text in ["By <s>", f"600 '{HOSTILE}x' has shifted", f"551 {HOSTILE}550", "is far above"]:
         assert text in hostile.text
 
 
@@ -110,4 +110,4 @@ def test_odds_ratios_are_about_the_positive_class(report):
     rows = [{"ward": ward, "y": y} for (ward, y), count in counts.items() for _ in range(count)]
     text = report(LiveStream(LogisticRegression(l2=0), target="y", positive="ill"), rows).text
     assert "the odds of 'ill' change" in text
-    assert "ward b, against a 4 2.71 to 5.95" in text
+    assert "ward: b, against a 4 2.71 to 5.95" in text

@@ -12,7 +12,15 @@ import time
 
 import pytest
 
-from online_poss import Abstain, Adaptive, Coin, LogisticRegression, PiTreeRegressor, Threshold, load
+from online_poss import (
+    Abstain,
+    Adaptive,
+    Coin,
+    LogisticRegression,
+    PiTreeRegressor,
+    Threshold,
+    load,
+)
 from online_poss.spark import predict_stream
 from online_poss.stream import LiveStream
 

@@ -45,7 +45,7 @@ def test_a_still_stream_with_a_clock_has_no_shift():
 @pytest.mark.parametrize(
     ("name", "change", "words"),
     [
-        ("weight", lambda kg: 2.2 * kg, "its median went from"),
+        ("weight", lambda kg: 2.2 * kg, "it is above"),
         ("troponin", lambda value: value / 1000, "it is below"),
         ("lactate", lambda value: value and 9 * value, "it is above"),
         ("weight", lambda kg: None if kg % 1 < 0.5 else kg, "it is missing in"),
@@ -74,6 +74,7 @@ def test_a_shift_needs_no_label_and_outlasts_restarts(caplog):
         if i % 37 == 0:
             stream = loads(dumps(stream), "a restart")
     assert [message[:21] for message in caplog.messages] == ["'weight' has shifted:"]
+    assert "its median went from" in caplog.text
     assert (stream.summary()["shifted"], stream.summary()["unfamiliar"]) == ({"weight": 1}, {})
 
 

@@ -17,7 +17,7 @@ from online_poss.stream.summary import Spell, most_first, percent
 
 _PERIODS = 25
 _PERIOD_SIZE = 50  # cases at least: a share of fewer is mostly noise
-_MAX_FEATURES = 15
+_MAX_FEATURES = 8
 _MAX_REASONS = 3
 _EVENTS = Axis("cases answered", "{:,.10g}".format)
 
@@ -25,6 +25,8 @@ _EVENTS = Axis("cases answered", "{:,.10g}".format)
 def over_time(stream: LiveStream, spell: Spell) -> str:
     history, watch = record_of(stream).history, watch_of(stream)
     periods = history.timeline(min(max(history.events // _PERIOD_SIZE, 1), _PERIODS))
+    if not periods:
+        return ""
     marks = [change.event for change in watch.changes]
     shares = [(event, p.unfamiliar / max(p.bounded, p.unfamiliar, 1.0)) for event, p in periods]
     unfamiliar = line_chart(
@@ -39,8 +41,6 @@ def over_time(stream: LiveStream, spell: Spell) -> str:
     counts = most_first(watch.unfamiliar)[:_MAX_FEATURES]
     by_feature = markup.table(["feature", "unfamiliar values"], counts)
     changes = markup.table(["at case", "change noticed"], reversed(watch.changes))
-    if not periods:
-        return ""
     return markup.section(
         "Over time",
         markup.note(
@@ -95,7 +95,10 @@ def _performance(
     stream: LiveStream, spell: Spell, periods: list[tuple[int, Period]], marks: list[int]
 ) -> str:
     caption = "A case counts where it was answered, once its outcome is known."
-    scored = [(event, period.losses) for event, period in periods if period.losses]
+    totals = [sum(count for count, _ in period.losses.values()) for _, period in periods]
+    # A period whose outcomes have only begun to come would be a spike.
+    least = max(min(max(totals) / 4, _PERIOD_SIZE / 2), 1)
+    scored = [(e, p.losses) for (e, p), n in zip(periods, totals, strict=True) if n >= least]
     errors = [(event, _mean_loss(losses)) for event, losses in scored]
     if is_regressor(stream.model):
         lines, axis = {"mean absolute error": errors}, number_axis("error")

@@ -27,7 +27,7 @@ def odds_section(stream: LiveStream, spell: Spell) -> str:
     wanted = scored_class(record_of(stream).overall, positive_of(stream))
     label, rows = odds_ratios(model, label=wanted if wanted in labels else None)
     cells = (_cells(row) for row in rows if row.category is None or row.category != row.reference)
-    table = markup.table(["feature", "for", "odds ratio", "95% interval"], cells)
+    table = markup.table(["feature", "odds ratio", "95% interval"], cells)
     explanation = (
         f"The factor by which the odds of {show(spell(label))} change, other features being equal. "
         "Where the interval includes 1, the data leave the direction open. These are associations, "
@@ -40,5 +40,7 @@ def _cells(row: Any) -> list[Any]:
     step = "1 more" if row.category is None else f"{row.category}, against {row.reference}"
     # A small unit gives ratios near 1, which need more digits to differ from it.
     pattern = ".6g" if max(abs(row.lower - 1), abs(row.upper - 1)) < 0.05 else ".3g"
-    ratio, lower, upper = (markup.number(v, pattern) for v in (row.odds_ratio, row.lower, row.upper))
-    return [str(row.feature), step, ratio, f"{lower} to {upper}"]
+    ratio, lower, upper = (
+        markup.number(v, pattern) for v in (row.odds_ratio, row.lower, row.upper)
+    )
+    return [f"{row.feature}: {step}", ratio, f"{lower} to {upper}"]

@@ -57,7 +57,7 @@ table { border-collapse: collapse; font-size: .85rem; width: 100%; }
 th, td { border-bottom: 1px solid var(--faint); padding: .3rem .5rem; text-align: left; }
 th { vertical-align: bottom; }
 td { vertical-align: top; font-variant-numeric: tabular-nums; }
-td.long { min-width: 14rem; overflow-wrap: anywhere; }
+td.long { min-width: 10rem; overflow-wrap: anywhere; }
 @media print {
   :root { color-scheme: light; font-size: 13px; }
   body { font-size: 1rem; max-width: none; margin: 0; }
@@ -95,8 +95,8 @@ def write_report(state: State, path: Path) -> None:
         ),
         *(regressor_sections(stream) if numeric else classifier_sections(stream, spell)),
         over_time(stream, spell),
-        odds_section(stream, spell),
         doubts(stream, spell),
+        odds_section(stream, spell),
         markup.section("The run", _facts(stream, spell, state.skipped)),
         markup.note("Made by online_poss, which is not a medical device."),
     ]

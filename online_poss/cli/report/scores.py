@@ -19,6 +19,7 @@ from online_poss.stream.summary import (
     percent,
     with_interval,
 )
+from online_poss.wrappers.threshold import Threshold
 
 _MAX_CLASSES = 12  # in a matrix
 _MEANINGS = {
@@ -30,6 +31,10 @@ _MEANINGS = {
     "root mean squared error": "The same, with more weight on large errors.",
     "interval coverage": f"How often the {1 - ALPHA:.0%} interval held the true value.",
 }
+_AT_A_RISK = (
+    "It flags cases from a chosen risk on, which trades accuracy for fewer misses or fewer false "
+    "alarms. Judge it by those, and by the decision curve."
+)
 _GROUPS = "A small group's scores can be far off by chance."
 
 
@@ -47,6 +52,7 @@ def classifier_sections(stream: LiveStream, spell: Spell) -> list[str]:
         markup.section(
             "How well it has done",
             *(markup.paragraph(text, "lead") for text in _verdicts(scores, name, record.since)),
+            markup.note(_AT_A_RISK) * isinstance(core(stream.model), Threshold),
             markup.note(caveat) * (record.since > 0),
             markup.cards(_figures(scores, name)),
             _confusion(scores, spell),
