@@ -54,6 +54,12 @@ class HeldCases:
         """Remove the oldest case, and give its id."""
         return self._cases.popitem(last=False)[0]
 
+    def drop_feature(self, name: Hashable) -> None:
+        for case in list(self._cases):
+            x, facts = self.get(case)
+            x.pop(name, None)
+            self.add(case, x, facts)
+
     def export(self) -> dict[str, Any]:
         """The cases end to end. `sizes` has each one's count of numbers and of other values."""
         cases, places = self._cases.values(), dict[Any, int]()

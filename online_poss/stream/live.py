@@ -394,4 +394,6 @@ def with_options(stream: LiveStream, **options: Any) -> LiveStream:
     changed._restore(stream._export())
     if changed.group != stream.group:
         changed._record.groups.clear()
+        if not stream.group_is_feature:
+            changed._held.drop_feature(stream.group)
     return changed

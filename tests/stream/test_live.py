@@ -142,4 +142,8 @@ def test_a_group_can_be_kept_from_the_model_and_groups_are_bounded():
     groups = stream.summary()["groups"]
     assert (len(groups), groups[0]["scored"], groups["(others)"]["scored"]) == (51, 1, 10)
     assert stream.model.unfamiliar_one({"g": 1, "x": "a"}) == {"g": "a new feature"}
-    assert with_options(stream, group="x").summary()["groups"] == {}
+    stream.process({"id": "held", "g": 1, "x": "a"})
+    stream = with_options(stream, group="x", group_is_feature=True)
+    stream.process({"id": "held", "y": True})
+    assert list(stream.summary()["groups"]) == ["a"]
+    assert stream.model.unfamiliar_one({"g": 1, "x": "a"}) == {"g": "a new feature"}
