@@ -1,0 +1,1 @@
+"""Following change: members that differ in memory and in model, and their weights."""

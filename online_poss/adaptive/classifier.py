@@ -1,0 +1,331 @@
+"""The estimator."""
+
+import secrets
+from collections.abc import Hashable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from online_poss._options import check_integer
+from online_poss.adaptive import mix
+from online_poss.adaptive.pool import Pool
+from online_poss.base.classifier import Classifier, classes_of
+from online_poss.base.guard import locked
+from online_poss.base.learner import check_frame, schema_of
+from online_poss.features.classes import Classes
+from online_poss.features.frames import Frame
+from online_poss.features.notices import FeatureWarning, gathered_warnings, warn
+from online_poss.features.schema import Schema
+from online_poss.features.values import Event, is_missing, is_number, is_text, plain
+from online_poss.possibility.quadruple import (
+    Quadruple,
+    as_quadruple,
+    likelihood_cut,
+    to_parts,
+)
+from online_poss.wrappers.delegate import Delegate
+
+_ALMOST_ONE = 1.0 - 2.0**-53
+
+
+class Member(NamedTuple):
+    """One member of an `Adaptive`: its class, how many events it remembers, and its weight."""
+
+    model: str
+    memory: int
+    weight: float
+
+
+class Adaptive(Classifier):
+    """Follows a changing world with no setting, and admits the change.
+
+    It keeps members that differ in memory and in model, and weighs them by their likelihood on
+    recent events. Probabilities are their weighted mean. The quadruple is the sup–min over them,
+    so plausible members that disagree, or a short memory that takes over, show as epistemic.
+
+    Parameters
+    ----------
+    model
+        One of our classifiers, or a list of them, as templates. By default it mixes forests, small
+        trees, nearest neighbours, and the logistic regression that suits the stream's width.
+    seed
+        Fixes the members' random choices.
+
+    Attributes
+    ----------
+    drift_detected
+        Whether the last call that learned showed a change.
+
+    Examples
+    --------
+    >>> from online_poss import Coin
+    >>> coin, changes = Adaptive(Coin()), []
+    >>> for event, flip in enumerate([True] * 1000 + [False] * 30):
+    ...     coin.learn_one({}, flip)
+    ...     changes += [event] * coin.drift_detected
+    >>> coin.predict_one({}), changes
+    (False, [1006])
+
+    References
+    ----------
+    M. Herbster and M. Warmuth, "Tracking the best expert", Machine Learning, 1998.
+
+    E. Page, "Continuous inspection schemes", Biometrika, 1954.
+    """
+
+    def __init__(self, model: Any = None, *, seed: int | None = None) -> None:
+        check_integer("seed", seed, 0, optional=True)
+        self.model = list(model) if isinstance(model, tuple) else model
+        self.seed = seed
+        self.drift_detected = False
+        self._warned: list[str] = []
+        self._templates = _templates(self.model)
+        blanks = [template.clone() for template in self._templates]
+        self._classes = Classes(
+            (label for blank in blanks for label in classes_of(blank).labels),  # those of a prior
+            binary=any(classes_of(blank).binary for blank in blanks),
+        )
+        inner = [getattr(template, "model", template) for template in self._templates]
+        nominal = [name for m in inner for name in getattr(m, "nominal_attributes", None) or ()]
+        # It reads each event first, and remembers the ranges that short memories would forget.
+        self._schema: Any = Schema(nominal) if not inner or any(map(schema_of, inner)) else None
+        self._extrapolates = bool(inner) and all(getattr(m, "extrapolate", True) for m in inner)
+        self._shape = None if inner else mix.shape_of(self._schema, 0, 0)
+        self._pool = Pool(self._plan(), secrets.randbits(32) if seed is None else int(seed))
+
+    @property
+    def members(self) -> list[Member]:
+        """Each member's model, memory and weight; the leader first."""
+        with self._lock:
+            pool = self._pool
+            memories, weights = pool.memories.tolist(), pool.weights.overall.tolist()
+            found = [Member(_name(m), round(memories[i]), weights[i]) for i, m in pool.members]
+        return sorted(found, key=lambda member: -member.weight)
+
+    @locked
+    def learn_many(self, X: Any, y: Any, *, w: Any = 1.0) -> None:
+        """`learn_one` for each row of a frame or array. One bad row refuses them all."""
+        frame, labels, weights = Frame(X).examples(y, w)
+        self._check_frame(frame, labels)
+        has_changed = False
+        for x, label, weight in zip(frame.events(), labels, weights.tolist(), strict=True):
+            self._learn(x, label, weight)
+            has_changed = self.drift_detected = has_changed or self.drift_detected
+
+    def _learn(self, x: Event, y: Any, w: float) -> None:
+        number, pool, (_, event) = self._classes.find(y), self._pool, self._read(x)
+        answered, likelihoods = self._likelihoods(event, number)
+        if number is None or answered < pool.clock:  # else the forecast has had them all check it
+            for _, member in pool.members:
+                if number is None and not self._templates:
+                    member.predict_proba_one(event)  # the default mix makes room for any label
+                else:
+                    member.learn_one(event, y, w=0.0)
+        if not w:
+            return
+        with self._changing():
+            self.drift_detected = likelihoods is not None and pool.score(likelihoods, w, answered)
+            self._classes.add(y)
+            if self._take_in(x, w):
+                event = self._read(x)[1]
+            with gathered_warnings() as warnings:
+                pool.learn(event, y, w, self._schema)
+            self._pass_on(warnings)
+
+    def _likelihoods(self, event: Event, number: int | None) -> tuple[int, Any]:
+        """The clock when an event was answered, and what was forecast then for its label."""
+        pool = self._pool
+        if self._recalled is None or self._recalled[0] >= pool.clock:
+            if number is None:
+                return pool.clock, None
+            return pool.clock, pool.forecast(event, self._classes)[:, number].copy()
+        answered, n_classes, packed = self._recalled
+        if number is None or number >= n_classes:
+            return answered, None
+        return answered, np.exp(np.frombuffer(packed, "<f2")[number::n_classes].astype(float))
+
+    def _first_answer(self, x: Event) -> tuple[int, int, bytes]:
+        forecast = self._pool.forecast(self._read(x)[1], self._classes)[:-1]
+        with np.errstate(divide="ignore"):
+            return self._pool.clock, forecast.shape[1], np.log(forecast).astype("<f2").tobytes()
+
+    def _take_in(self, x: Event, w: float) -> bool:
+        """Note an event's features, and fit the mix to them; true if they held anything new."""
+        schema, revision = self._schema, None
+        if schema:
+            revision = schema.revision
+            row = schema.learn(x, w)
+            schema.experience.observe(row, w)
+        if self._shape is not None:
+            shape = mix.shape_of(schema, len(self._classes), len(x))
+            if shape != self._shape:
+                self._shape, self._schema = (
+                    shape,
+                    None if shape in mix.WORDS else schema or Schema(),
+                )
+                self._pool.follow(self._plan())
+        return bool(schema and schema.revision != revision)
+
+    def _pass_on(self, warnings: list[Warning]) -> None:
+        """Say once what the members have said. Of features, a schema has spoken for them all."""
+        for warning in warnings:
+            is_wanted = not self._schema if isinstance(warning, FeatureWarning) else self._templates
+            if is_wanted and str(warning) not in self._warned and len(self._warned) < 20:
+                self._warned.append(str(warning))
+                warn(warning)
+
+    def _predict(self, x: Event) -> Any:
+        return self._preferred(*self._read(x))
+
+    def _proba(self, x: Event) -> dict[Any, float]:
+        return self._chances(self._read(x)[1]) or dict.fromkeys(self._probable_labels(), 0.5)
+
+    def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
+        novelty, event = self._read(x)
+        label = self._subject(novelty, event, label)
+        plus, minus = self._sup_min(event, label, threshold)
+        return as_quadruple(to_parts(max(plus, novelty), max(minus, novelty)))
+
+    def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
+        (novelty, event), cut = self._read(x), likelihood_cut(level)
+        label = self._subject(novelty, event, label)
+        if novelty >= cut:
+            return 0.0, 1.0
+        cuts = [
+            m.predict_interval_one(event, label, level=level) for _, m in self._pool.plausible(cut)
+        ]
+        return min(c.lower for c in cuts), max(c.upper for c in cuts)
+
+    def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
+        novelty, event = self._read(x)
+        if len(pairs) == 1:
+            return [self._quadruple(x, pairs[0][0], 0.5)]
+        found = np.full((len(pairs), 2), novelty)
+        for r, member in self._pool.plausible():
+            found = np.maximum(
+                found, np.minimum(r, list(_duels(member, event, pairs))).reshape(-1, 2)
+            )
+        return [as_quadruple(to_parts(plus, minus)) for plus, minus in found.tolist()]
+
+    def _unfamiliar(self, x: Event) -> dict[Hashable, str]:
+        reader = self._pool.members[0][1]  # it has all events, or all since they proved to be words
+        return dict(self._schema.unfamiliar(x) if self._schema else reader.unfamiliar_one(x))
+
+    def _chances(self, event: Event) -> dict[Any, float]:
+        known, mean = self._classes.known, self._pool.forecast(event, self._classes)[-1].tolist()
+        most = _ALMOST_ONE if len(known) > 1 else 1.0
+        return {label: min(mean[number], most) for label, number in known.items()}
+
+    def _preferred(self, novelty: float, event: Event) -> Any:
+        """The most probable class, unless the quadruples prefer the second."""
+        chances = self._chances(event)
+        ranked = sorted(chances, key=chances.__getitem__, reverse=True)
+        for label in ranked[:2]:
+            plus, minus = self._sup_min(event, label, 0.5)
+            if plus > minus:
+                return label
+        return ranked[0] if ranked else None
+
+    def _subject(self, novelty: float, event: Event, label: Hashable) -> Hashable:
+        """The class that a question is about."""
+        if label is None and (label := self._classes.default) is None:
+            return self._preferred(novelty, event)
+        return label
+
+    def _sup_min(self, event: Event, label: Hashable, threshold: float) -> tuple[float, float]:
+        """π₊ and π₋: how far some plausible member finds each side plausible."""
+        plus = minus = 0.0
+        for r, member in self._pool.plausible():
+            if r <= plus and r <= minus:
+                break
+            q = member.predict_quadruple_one(event, label, threshold=threshold)
+            plus = max(plus, min(r, q.positive + q.epistemic))
+            minus = max(minus, min(r, q.negative + q.epistemic))
+        return plus, minus
+
+    def _read(self, x: Event) -> tuple[float, Event]:
+        """Check an event; give its novelty, and the event with all its categories as text.
+
+        A young member that first met a number among a feature's categories would take it for
+        numeric.
+        """
+        if not (schema := self._schema):
+            return 0.0, x
+        row = schema.read(x)
+        novelty = 0.0 if self._extrapolates else schema.experience.novelty(row)
+        odd = [f.name for f in schema.nominal if type(x.get(f.name)) is not str]
+        codes = {n: _as_text(plain(x[n])) for n in odd if not is_missing(x.get(n))}
+        return novelty, {**x, **codes} if codes else x
+
+    def _plan(self) -> mix.Plan:
+        return mix.around(self._templates) if self._shape is None else mix.default(self._shape)
+
+    def _check_frame(self, frame: Frame, labels: list[Any]) -> None:
+        super()._check_frame(frame, labels)
+        if self._templates:
+            for seat in self._pool.seats:
+                if seat.model is not None and not seat.born:
+                    check_frame(seat.model, frame, labels)
+        elif not self._schema:
+            frame.check(Schema())
+
+    def _export(self) -> dict[str, Any]:
+        return {
+            "schema": self._schema and self._schema.export(),
+            "classes": self._classes.labels,
+            "shape": self._shape,
+            "pool": self._pool.export(),
+            "drift_detected": self.drift_detected,
+            "warned": self._warned,
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        if state["schema"] is None:
+            self._schema = None
+        else:
+            self._schema.restore(state["schema"])
+        self._classes = Classes(state["classes"], binary=self._classes.binary)
+        self._shape, self.drift_detected = state["shape"], state["drift_detected"]
+        self._warned = list(state["warned"])
+        self._pool.follow(self._plan())
+        self._pool.restore(state["pool"])
+
+
+def _templates(model: Any) -> list[Any]:
+    models = [] if model is None else model if isinstance(model, list) else [model]
+    if model is not None and not models:
+        raise ValueError("Adaptive needs at least one model in its list, or None for the default")
+    for template in models:
+        kinds = type(template).__mro__  # to isinstance, a River pipeline passes as its last step
+        if Classifier not in kinds or Delegate in kinds or Adaptive in kinds:
+            raise TypeError(
+                f"Adaptive needs classifiers of online_poss; got {type(template).__name__}. "
+                "A pipeline, Abstain or Threshold goes around it: Abstain(Adaptive(model))"
+            )
+    return models
+
+
+def _duels(
+    member: Any, event: Event, pairs: list[tuple[Any, Any]]
+) -> Iterator[tuple[float, float]]:
+    """A member's π₊ and π₋ for each pair, also of classes that it has not met."""
+    preferences, known = member.predict_preferences_one(event), classes_of(member).known
+    # An unmet class can beat another at most as plausibly as all the rest can.
+    beaten = {y: member.predict_quadruple_one(event, y).negative_plausibility for y in known}
+    for a, b in pairs:
+        if q := preferences.get((a, b)):
+            yield q.positive_plausibility, q.negative_plausibility
+        else:
+            yield beaten.get(b, 1.0), beaten.get(a, 1.0)
+
+
+def _name(model: Any) -> str:
+    inner = getattr(model, "model", None)
+    return type(model).__name__ + ("" if inner is None else f"({_name(inner)})")
+
+
+def _as_text(code: Any) -> Any:
+    """One text for equal codes, such as 1 and 1.0, that no real category would have."""
+    if is_text(code):
+        return code
+    return f"\0{(int(code) if code == int(code) else float(code)) if is_number(code) else code!r}"

@@ -1,0 +1,72 @@
+"""Which members there are: around a given model, and by default."""
+
+import math
+from typing import Any
+
+from online_poss.adaptive.neighbours import Neighbours
+from online_poss.features.schema import Schema
+from online_poss.linear.logistic import LogisticRegression
+from online_poss.sparse.logistic import SparseLogisticRegression
+from online_poss.tree.classifier import PiTreeClassifier
+from online_poss.tree.forest import PiForestClassifier
+from online_poss.wrappers.pairwise import Pairwise
+
+# Ladders: a model, and for each rung the most events that its copy there may learn. A model of None
+# leaves its seats empty.
+Plan = list[tuple[Any, tuple[float, ...]]]
+
+LIFELONG = (math.inf,)
+_RUNGS = (16, 64, 256, 2048, math.inf)
+
+_FOREST, _TREE = PiForestClassifier(max_size=25), PiTreeClassifier()
+_NEAR, _NEAREST = Neighbours(memory=512), Neighbours(memory=16)
+_EXACT = LogisticRegression(max_size=25)
+_SPARSE = SparseLogisticRegression(max_size=25)
+_FADING_SPARSE = SparseLogisticRegression(max_size=25, half_life=256)
+_SPARSE_PAIRS = Pairwise(SparseLogisticRegression(max_size=2))
+
+# For each shape of stream: a linear member with all events, and one that forgets.
+_LINEAR = {
+    "narrow": (_EXACT, LogisticRegression(max_size=25, half_life=256)),
+    "medium": (_EXACT, _FADING_SPARSE),
+    "wide": (_SPARSE, _FADING_SPARSE),
+    "few classes": (Pairwise(LogisticRegression(max_size=2)), None),
+    "many classes": (None, None),
+    "words": (_SPARSE, _FADING_SPARSE),
+    "words in classes": (_SPARSE_PAIRS, None),
+}
+WORDS = ("words", "words in classes")  # the shapes whose events are too wide for a schema
+
+
+def around(models: list[Any]) -> Plan:
+    """Each model with all events, and with shorter memories."""
+    return [(model, limits) for model in models for limits in (LIFELONG, _RUNGS)]
+
+
+def default(shape: str) -> Plan:
+    """The mix for a stream of this shape. Every shape has the same seats."""
+    dense: Plan = [
+        (_FOREST, LIFELONG),
+        (_FOREST, (256, 2048, math.inf)),
+        (_TREE, (32, 64)),
+        (_NEAR, LIFELONG),
+        (_NEAREST, LIFELONG),
+    ]
+    return [
+        *((None if shape in WORDS else model, limits) for model, limits in dense),
+        *((model, LIFELONG) for model in _LINEAR[shape]),
+    ]
+
+
+def shape_of(schema: Schema | None, n_classes: int, n_keys: int) -> str:
+    """The shape of a stream whose latest event has so many keys. With no schema it is of words."""
+    is_sparse = schema is None or len(schema.features) > max(500, 20 * n_keys)
+    if is_sparse and n_classes <= 20:
+        return WORDS[n_classes > 2]
+    if schema is None:
+        return "many classes"
+    columns = len(schema.features) + sum(len(feature.recurring) for feature in schema.nominal)
+    if n_classes > 2:  # each event is learned by a model for each other class
+        is_cheap = n_classes <= 8 and columns * (n_classes - 1) <= 150
+        return "few classes" if is_cheap else "many classes"
+    return "narrow" if columns <= 20 else "medium" if columns <= 150 else "wide"

@@ -1,0 +1,140 @@
+"""The members together: what they forecast, how they are weighed, and how they come and go."""
+
+import itertools
+import operator
+from typing import Any
+
+import numpy as np
+
+from online_poss._jit import Floats
+from online_poss.adaptive.detector import Detector
+from online_poss.adaptive.ladder import Seat, promote
+from online_poss.adaptive.mix import Plan
+from online_poss.adaptive.weights import Weights
+from online_poss.features.classes import Classes
+from online_poss.features.schema import Schema
+from online_poss.features.values import Event
+
+_NEGLIGIBLE = 1e-3  # a member this implausible is not asked for its quadruple
+
+
+class Pool:
+    """Members in their seats, each with a weight.
+
+    Attributes
+    ----------
+    clock
+        How many events have been learned.
+    members
+        The number of each taken seat, and its member.
+    """
+
+    def __init__(self, plan: Plan, seed: int) -> None:
+        self.seats = [Seat(model, limit) for model, limits in plan for limit in limits]
+        ends = itertools.accumulate((len(limits) for _, limits in plan), initial=0)
+        self._ladders = [slice(*pair) for pair in itertools.pairwise(ends)]
+        self.clock, self._seed, self._total_weight = 0, seed, 0.0
+        self._fill()
+        self.weights, self._detector = Weights(self._taken), Detector()
+
+    def forecast(self, x: Event, classes: Classes) -> Floats:
+        """The probability of each class, by its number, from each seat and then from each rule.
+
+        That of the last event is kept, as its prediction, quadruple and label all need it.
+        """
+        parts = [*x, *x.values()]
+        asked, forecast = self._last
+        if forecast is None or len(parts) != len(asked) or any(map(operator.is_not, parts, asked)):
+            labels = sorted(classes.known, key=classes.known.__getitem__)
+            chances = np.zeros((len(self.seats), len(labels)))
+            for i, member in self.members:
+                said = member.predict_proba_one(x)
+                chances[i] = [said.get(label, 0.0) for label in labels]
+            forecast = self.weights.forecast(chances, self.memories, self._taken)
+            self._last = parts, forecast
+        return forecast
+
+    def plausible(self, least: float = _NEGLIGIBLE) -> list[tuple[float, Any]]:
+        """Each member whose weight over the largest, R, is at least `least`; the leader first."""
+        weights = self.weights.overall.tolist()
+        top = max(weights)
+        found = [(weights[i] / top, m) for i, m in self.members if weights[i] >= least * top]
+        return sorted(found, key=operator.itemgetter(0), reverse=True)
+
+    def score(self, likelihoods: Floats, w: float, answered: int) -> bool:
+        """Weigh by what was forecast for a label when the clock was at `answered`.
+
+        True if that shows a change.
+        """
+        # Only relative weights count, or large ones would make every event decisive.
+        power = w * (self.clock + 1) / (self._total_weight + w)
+        has_changed = self._detector.update(
+            likelihoods, self.weights.overall, self.memories, min(power, 1.0), answered, self.clock
+        )
+        self.weights.update(likelihoods, self._taken, power, self.clock - answered)
+        return has_changed
+
+    def learn(self, x: Event, y: Any, w: float, schema: Schema | None) -> None:
+        """Teach every member, and move up those that have reached their limit."""
+        for _, member in self.members:
+            member.learn_one(x, y, w=w)
+        if schema and self._newborn:
+            for seat in self._newborn:
+                seat.inherit_ranges(schema)
+        self.clock, self._total_weight = self.clock + 1, self._total_weight + w
+        self._newborn: list[Seat] = []
+        if self.clock >= self._next_turn:
+            for rungs in self._ladders:
+                merits = self.weights.lasting[rungs].tolist()
+                for rung in promote(self.seats[rungs], merits, self.clock):
+                    self.weights.move(rungs.start + rung, rungs.start + rung + 1)
+            self._fill()
+        else:
+            self._age()
+
+    def follow(self, plan: Plan) -> None:
+        """Replace the members whose model a new plan for the same seats has changed."""
+        for rungs, (template, limits) in zip(self._ladders, plan, strict=True):
+            if self.seats[rungs.start].template is not template:
+                self.seats[rungs] = [Seat(template, limit) for limit in limits]
+        self._fill()
+        for i in np.flatnonzero(self._taken == 0.0):
+            self.weights.move(i, self.members[0][0])
+
+    def export(self) -> dict[str, Any]:
+        return {
+            "members": [seat.model for seat in self.seats],
+            "born": [seat.born for seat in self.seats],
+            "clock": self.clock,
+            "seed": self._seed,
+            "total_weight": self._total_weight,
+            "weights": self.weights.export(),
+            "detector": self._detector.export(),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        for seat, model, born in zip(self.seats, state["members"], state["born"], strict=True):
+            seat.model, seat.born = model, born
+        self.clock, self._seed = state["clock"], state["seed"]
+        self._total_weight = state["total_weight"]
+        self.weights.restore(state["weights"])
+        self._detector.restore(state["detector"])
+        self._fill()
+
+    def _fill(self) -> None:
+        """Start a member on each empty lowest rung, and rebuild what follows from the seats."""
+        lowest = [self.seats[rungs.start] for rungs in self._ladders]
+        for number, seat in enumerate(lowest):
+            if seat.model is None and seat.template is not None:
+                seat.start(self.clock, self._seed + number)
+        self.members = [(i, s.model) for i, s in enumerate(self.seats) if s.model is not None]
+        self._taken = np.array([float(seat.model is not None) for seat in self.seats])
+        self._born = np.array([float(seat.born) for seat in self.seats])
+        self._spans = np.array([float(seat.span) for seat in self.seats])
+        self._newborn = [seat for seat in lowest if 0 < seat.born == self.clock]
+        self._next_turn = min(s.born + s.limit for s in lowest if s.model is not None)
+        self._age()
+
+    def _age(self) -> None:
+        self.memories: Floats = np.minimum(self.clock - self._born, self._spans)
+        self._last: tuple[list[Any], Floats | None] = [], None

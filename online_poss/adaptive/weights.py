@@ -1,0 +1,116 @@
+"""How far each member is believed: fixed share (Herbster and Warmuth, 1998), at several rates."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from online_poss._jit import Floats, kernel, routine
+
+# A rule raises each likelihood to a power, and then hands round a share of all weight. The rules
+# are weighed in turn by their own likelihood, so nobody has to know how fast the world changes.
+_RULES = np.array([(1.0, 1e-5), (1.0, 1e-3), (1.0, 1e-2), (1.0, 5e-2), (0.2, 1e-5), (0.04, 1e-5)])
+_RULE_SHARE = 1e-5
+
+
+class Weights:
+    """A weight for each seat, under each rule. An empty seat has none.
+
+    Attributes
+    ----------
+    overall
+        The mean over the rules, which sums to 1.
+    """
+
+    def __init__(self, taken: Floats) -> None:
+        self._by_rule = np.tile(taken / taken.sum(), (len(_RULES), 1))
+        self._of_rules = np.full(len(_RULES), 1 / len(_RULES))
+        self._combine()
+
+    @property
+    def lasting(self) -> Floats:
+        """The weights of the slowest rule, which a few lucky events do not move."""
+        return self._by_rule[-1]
+
+    def forecast(self, chances: Floats, memories: Floats, taken: Floats) -> Floats:
+        """The seats' probabilities, a row each; below them each rule's mean, and last their own."""
+        forecast = np.zeros((len(chances) + len(_RULES) + 1, chances.shape[1]))
+        _forecast(chances, memories, taken, self._by_rule, self._of_rules, forecast)
+        return forecast
+
+    def update(self, likelihoods: Floats, taken: Floats, power: float, delay: int) -> None:
+        """Weigh by the column of a forecast that came true, `delay` labels after it was made."""
+        # While a label is awaited, others bring much the same news, and each would be acted on.
+        pace = 1.0 / math.sqrt(1.0 + delay)
+        _update(self._by_rule, self._of_rules, likelihoods, taken, power, pace)
+        self._combine()
+
+    def move(self, source: int, target: int) -> None:
+        """Hand all of one seat's weight to another."""
+        self._by_rule[:, target] += self._by_rule[:, source]
+        self._by_rule[:, source] = 0.0
+        self._combine()
+
+    def export(self) -> dict[str, Any]:
+        return {"by_rule": self._by_rule, "of_rules": self._of_rules}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._by_rule, self._of_rules = np.array(state["by_rule"]), np.array(state["of_rules"])
+        self._combine()
+
+    def _combine(self) -> None:
+        self.overall: Floats = self._of_rules @ self._by_rule
+
+
+@kernel
+def _forecast(
+    chances: Floats, memories: Floats, taken: Floats, by_rule: Floats, of_rules: Floats, out: Floats
+) -> None:
+    seats, n_classes = chances.shape
+    for seat in range(seats):
+        if not taken[seat]:
+            continue
+        # Half an event, spread evenly, keeps a young member off 0 and 1, even for a class that it
+        # has not seen.
+        trust, total = (memories[seat] + 0.5) / (memories[seat] + 1.0), 0.0
+        for label in range(n_classes):
+            total += trust * chances[seat, label]
+        for label in range(n_classes):
+            out[seat, label] = trust * chances[seat, label] + (1.0 - total) / n_classes
+            for rule in range(len(of_rules)):
+                out[seats + rule, label] += by_rule[rule, seat] * out[seat, label]
+    for rule in range(len(of_rules)):
+        for label in range(n_classes):
+            out[-1, label] += of_rules[rule] * out[seats + rule, label]
+
+
+@kernel
+def _update(
+    by_rule: Floats, of_rules: Floats, likelihoods: Floats, taken: Floats, power: float, pace: float
+) -> None:
+    seats = len(taken)
+    scores = np.empty(max(seats, len(of_rules)))
+    for rule in range(len(of_rules)):
+        for seat in range(seats):
+            # A seat that was empty then said nothing, and so neither gains nor loses.
+            scores[seat] = math.log(likelihoods[seat] or likelihoods[seats + rule])
+        _reweigh(by_rule[rule], scores, power * _RULES[rule, 0], _RULES[rule, 1], taken)
+    for rule in range(len(of_rules)):
+        scores[rule] = math.log(likelihoods[seats + rule])
+    _reweigh(of_rules, scores, power * pace, _RULE_SHARE, np.ones(len(of_rules)))
+
+
+@routine
+def _reweigh(weights: Floats, scores: Floats, power: float, share: float, taken: Floats) -> None:
+    """One step of fixed share, from log-likelihoods."""
+    best, total, sharers = -math.inf, 0.0, 0.0
+    for i in range(len(weights)):
+        if weights[i]:
+            best = max(best, scores[i])
+    for i in range(len(weights)):
+        if weights[i]:
+            weights[i] *= math.exp(power * (scores[i] - best))
+        total += weights[i]
+        sharers += taken[i]
+    for i in range(len(weights)):
+        weights[i] = (1.0 - share) * weights[i] / total + share * taken[i] / sharers
