@@ -1,13 +1,13 @@
 """The estimator."""
 
 import secrets
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from online_poss._options import check_integer
-from online_poss.adaptive import mix
+from online_poss.adaptive import mix, supmin
 from online_poss.adaptive.pool import Pool
 from online_poss.base.classifier import Classifier, classes_of
 from online_poss.base.guard import locked
@@ -175,37 +175,30 @@ class Adaptive(Classifier):
                 warn(warning)
 
     def _predict(self, x: Event) -> Any:
-        return self._preferred(*self._read(x))
+        return _most_probable(self._chances(self._read(x)[1]))
 
     def _proba(self, x: Event) -> dict[Any, float]:
         return self._chances(self._read(x)[1]) or dict.fromkeys(self._probable_labels(), 0.5)
 
     def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
         novelty, event = self._read(x)
-        label = self._subject(novelty, event, label)
-        plus, minus = self._sup_min(event, label, threshold)
-        return as_quadruple(to_parts(max(plus, novelty), max(minus, novelty)))
+        label, chance = self._subject(event, label)
+        plus, minus = supmin.plausibilities(self._pool.plausible(), event, label, chance, threshold)
+        return _doubting(plus, minus, novelty)
 
     def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
         (novelty, event), cut = self._read(x), likelihood_cut(level)
-        label = self._subject(novelty, event, label)
+        label, chance = self._subject(event, label)
         if novelty >= cut:
             return 0.0, 1.0
-        cuts = [
-            m.predict_interval_one(event, label, level=level) for _, m in self._pool.plausible(cut)
-        ]
-        return min(c.lower for c in cuts), max(c.upper for c in cuts)
+        return supmin.interval(self._pool.plausible(cut), event, label, chance, level)
 
     def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
-        novelty, event = self._read(x)
         if len(pairs) == 1:
             return [self._quadruple(x, pairs[0][0], 0.5)]
-        found = np.full((len(pairs), 2), novelty)
-        for r, member in self._pool.plausible():
-            found = np.maximum(
-                found, np.minimum(r, list(_duels(member, event, pairs))).reshape(-1, 2)
-            )
-        return [as_quadruple(to_parts(plus, minus)) for plus, minus in found.tolist()]
+        novelty, event = self._read(x)
+        duels = supmin.duels(self._pool.plausible(), event, pairs, self._chances(event))
+        return [_doubting(plus, minus, novelty) for plus, minus in duels]
 
     def _unfamiliar(self, x: Event) -> dict[Hashable, str]:
         reader = self._pool.members[0][1]  # it has all events, or all since they proved to be words
@@ -216,32 +209,12 @@ class Adaptive(Classifier):
         most = _ALMOST_ONE if len(known) > 1 else 1.0
         return {label: min(mean[number], most) for label, number in known.items()}
 
-    def _preferred(self, novelty: float, event: Event) -> Any:
-        """The most probable class, unless the quadruples prefer the second."""
+    def _subject(self, event: Event, label: Hashable) -> tuple[Hashable, float]:
+        """The class that a question is about, and its probability."""
         chances = self._chances(event)
-        ranked = sorted(chances, key=chances.__getitem__, reverse=True)
-        for label in ranked[:2]:
-            plus, minus = self._sup_min(event, label, 0.5)
-            if plus > minus:
-                return label
-        return ranked[0] if ranked else None
-
-    def _subject(self, novelty: float, event: Event, label: Hashable) -> Hashable:
-        """The class that a question is about."""
         if label is None and (label := self._classes.default) is None:
-            return self._preferred(novelty, event)
-        return label
-
-    def _sup_min(self, event: Event, label: Hashable, threshold: float) -> tuple[float, float]:
-        """π₊ and π₋: how far some plausible member finds each side plausible."""
-        plus = minus = 0.0
-        for r, member in self._pool.plausible():
-            if r <= plus and r <= minus:
-                break
-            q = member.predict_quadruple_one(event, label, threshold=threshold)
-            plus = max(plus, min(r, q.positive + q.epistemic))
-            minus = max(minus, min(r, q.negative + q.epistemic))
-        return plus, minus
+            label = _most_probable(chances)
+        return label, chances.get(label, 0.0)
 
     def _read(self, x: Event) -> tuple[float, Event]:
         """Check an event; give its novelty, and the event with all its categories as text.
@@ -305,18 +278,12 @@ def _templates(model: Any) -> list[Any]:
     return models
 
 
-def _duels(
-    member: Any, event: Event, pairs: list[tuple[Any, Any]]
-) -> Iterator[tuple[float, float]]:
-    """A member's π₊ and π₋ for each pair, also of classes that it has not met."""
-    preferences, known = member.predict_preferences_one(event), classes_of(member).known
-    # An unmet class can beat another at most as plausibly as all the rest can.
-    beaten = {y: member.predict_quadruple_one(event, y).negative_plausibility for y in known}
-    for a, b in pairs:
-        if q := preferences.get((a, b)):
-            yield q.positive_plausibility, q.negative_plausibility
-        else:
-            yield beaten.get(b, 1.0), beaten.get(a, 1.0)
+def _most_probable(chances: dict[Any, float]) -> Any:
+    return max(chances, key=chances.__getitem__, default=None)
+
+
+def _doubting(plus: float, minus: float, novelty: float) -> Quadruple:
+    return as_quadruple(to_parts(max(plus, novelty), max(minus, novelty)))
 
 
 def _name(model: Any) -> str:
