@@ -4,6 +4,7 @@ import importlib
 from typing import Any
 
 from online_poss import datasets, evaluate, possibility
+from online_poss.adaptive.classifier import Adaptive
 from online_poss.counting.coin import Coin
 from online_poss.counting.table import TableClassifier
 from online_poss.io.models import load, save
@@ -23,6 +24,7 @@ __version__ = "0.2.0"
 
 __all__ = [
     "Abstain",
+    "Adaptive",
     "Coin",
     "EpistemicSampler",
     "LogisticRegression",
