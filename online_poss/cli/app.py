@@ -3,14 +3,15 @@
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
+from online_poss import __version__
 from online_poss.cli.demo import demo
 from online_poss.cli.inspect import inspect
 from online_poss.cli.merge import merge
-from online_poss.cli.messages import compile_notice, say
+from online_poss.cli.messages import compile_notice, say, silence
 from online_poss.cli.run import run
 
 app = typer.Typer(
@@ -24,22 +25,35 @@ for command in (run, demo, inspect, merge):
     app.command()(command)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"online-poss {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command. What a user can get wrong ends in one line, never in a traceback."""
+    if sys.stderr is None:  # closed; the next file to be opened must not take its number
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115
     try:
         with compile_notice():
             app(arguments, prog_name="online-poss")
     except OSError as error:
         say(f"error: {error.filename or 'standard output'}: {error.strerror or error}")
-        _abandon_stdout()
+        try:
+            sys.stdout.flush()
+        except OSError:
+            silence(sys.stdout)
     except (ValueError, TypeError) as error:
         say(f"error: {error}")
     sys.exit(1)
-
-
-def _abandon_stdout() -> None:
-    """Python flushes once more as it exits, and would report the same failure less kindly."""
-    try:
-        sys.stdout.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -6,14 +6,15 @@ from typing import Annotated, Any
 import typer
 from rich.table import Table
 
-from online_poss.base.persistent import Persistent
+from online_poss.base.persistent import Persistent, options_of
 from online_poss.cli.messages import console, summary
+from online_poss.cli.paths import check_paths
 from online_poss.cli.report import write_report
-from online_poss.cli.run import check_paths
 from online_poss.features.kinds import Nominal
 from online_poss.features.values import show
 from online_poss.io.columns import DATE
-from online_poss.io.state import State, read_saved
+from online_poss.io.state import State
+from online_poss.io.state_file import read_saved
 from online_poss.stream.answers import features_of, labels_of
 from online_poss.stream.live import LiveStream
 
@@ -71,17 +72,19 @@ def _stream_facts(state: State) -> dict[str, str]:
     if left_out := columns.ignored | dates:
         facts["left out"] = _listed([show(name) for name in sorted(left_out)])
     facts |= summary(state)
-    if state.bookmarks:
-        mark = state.bookmarks[-1]
-        name = "standard input" if mark.path == "-" else show(mark.path)
-        facts["last input"] = f"{name}, to line {mark.lines + (mark.loose_end is not None):,}"
+    if columns.missing.codes:
+        facts["missing codes"] = _listed([show(code) for code in sorted(columns.missing.codes)])
+    if state.inputs:
+        last = state.inputs[-1]
+        name = "standard input" if last.path == "-" else show(last.path)
+        facts["last input"] = f"{name}, to line {last.lines + (last.loose_end is not None):,}"
     return facts
 
 
 def _describe(value: Any) -> str:
     if not isinstance(value, Persistent):
         return show(value)
-    options = ", ".join(f"{name}={_describe(option)}" for name, option in value._options().items())
+    options = ", ".join(f"{name}={_describe(option)}" for name, option in options_of(value).items())
     return f"{type(value).__name__}({options})"
 
 

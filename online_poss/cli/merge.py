@@ -7,12 +7,13 @@ from typing import Annotated, Any
 import typer
 
 from online_poss.cli.messages import say
-from online_poss.cli.run import check_paths
+from online_poss.cli.paths import check_paths
 from online_poss.features import words
 from online_poss.features.kinds import Nominal
 from online_poss.features.values import show
 from online_poss.io.models import save
-from online_poss.io.state import State, read_saved
+from online_poss.io.state import State
+from online_poss.io.state_file import read_saved
 from online_poss.storage.container import dumps
 from online_poss.stream.answers import core, features_of, labels_of
 from online_poss.stream.live import LiveStream

@@ -1,31 +1,35 @@
 """What the command says to people: notices, progress and summaries."""
 
 import contextlib
+import os
 import sys
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TextIO
 
 from numba.core import event
 from rich.console import Console
 
-from online_poss.features.values import show
 from online_poss.io.state import State
-from online_poss.stream.answers import ALPHA, features_of, is_regressor, labels_of
+from online_poss.stream.answers import is_regressor
+from online_poss.stream.live import events_of, positive_of
+from online_poss.stream.summary import summary_lines
 
 _CLEAR_LINE = "\r\x1b[K"
-_SHARES = ("accuracy", "coverage", "interval coverage")
-_TROUBLES = {
-    "repeated": "repeated ids",
-    "unknown": "unknown ids",
-    "dropped": "dropped at the limit",
-}
+_PROGRESS_SECONDS = 0.2
 
 
-def say(message: str) -> None:
+def say(message: str, end: str = "\n") -> None:
     """One line on standard error. With nobody listening, the work goes on."""
-    with contextlib.suppress(OSError):
-        print(_CLEAR_LINE * sys.stderr.isatty() + message, file=sys.stderr, flush=True)
+    try:
+        print(_CLEAR_LINE * sys.stderr.isatty() + message, end=end, file=sys.stderr, flush=True)
+    except OSError:
+        silence(sys.stderr)
+
+
+def silence(stream: TextIO) -> None:
+    """Give up on a broken stream. Python flushes it once more as it exits, and would fail."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def console() -> Console:
@@ -33,53 +37,35 @@ def console() -> Console:
     return Console(markup=False, emoji=False, highlight=False)
 
 
-class Progress:
-    """The count of events: in place on a terminal, and now and then in a log."""
+class Commentary:
+    """Call it before answers are sent. It says what they are about, if that could be mistaken.
 
-    def __init__(self, state: State) -> None:
-        self._history = state.stream._history
-        self._in_place = sys.stderr.isatty()
-        self._shown, self._pause = self._history.events, 0.2 if self._in_place else 2.0
-        self._due = time.monotonic() + self._pause
+    On a terminal that does not show the answers themselves, it also counts them in place.
+    """
+
+    def __init__(self, state: State, *, shows_answers: bool) -> None:
+        self._state, self._explained = state, is_regressor(state.stream.model)
+        self._counts = sys.stderr.isatty() and not shows_answers
+        self._due = time.monotonic() + _PROGRESS_SECONDS
 
     def __call__(self) -> None:
-        if time.monotonic() < self._due or self._history.events == self._shown:
-            return
-        self._shown = self._history.events
-        if not self._in_place:
-            say(f"{self._shown:,} events")
-            self._pause = min(2 * self._pause, 600.0)
-        elif not sys.stdout.isatty():
-            print(f"{_CLEAR_LINE}{self._shown:,} events", end="", file=sys.stderr, flush=True)
-        self._due = time.monotonic() + self._pause
+        stream, labels = self._state.stream, self._state.columns.labels
+        if not self._explained and labels.has_any() and positive_of(stream) is None:
+            self._explained = True
+            say(
+                "each quadruple is about its row's predicted class: 'positive' is the preference "
+                "for the prediction, whichever that is. To have them all be about one class, name "
+                "it with --positive"
+            )
+        if self._counts and time.monotonic() >= self._due:
+            say(f"events: {events_of(stream):,}", end="")
+            self._due = time.monotonic() + _PROGRESS_SECONDS
 
 
 def summary(state: State) -> dict[str, str]:
     """How a stream has gone, as text under headings."""
-    stream, figures = state.stream, state.stream.summary()
-    lines = {"events": f"{figures['events']:,}", "scored": f"{figures['scored']:,}"}
-    if features := features_of(stream.model):
-        lines["features"] = f"{len(features):,}"
-    for name, value in stream._scores.figures().items():
-        lines[name] = f"{value:.1%}" if name in _SHARES else f"{value:.6g}"
-    if is_regressor(stream.model):
-        lines["interval"] = f"{1 - ALPHA:.0%}"
-    else:
-        lines["quadruples are about"] = _subject(state)
-    if stream.id is not None:
-        lines["held"] = f"{figures['held']:,} (limit {stream.max_held:,})"
-    lines |= {text: f"{figures[name]:,}" for name, text in _TROUBLES.items() if figures[name]}
-    if state.skipped:
-        lines["skipped rows"] = f"{state.skipped:,}"
-    return lines
-
-
-def _subject(state: State) -> str:
-    positive, labels = state.stream.summary()["positive"], state.columns.labels
-    if positive is None:
-        return "each row's predicted class"
-    is_learned = positive in labels_of(state.stream.model)
-    return show(labels.spell(positive)) + ("" if is_learned else ", of which none was learned")
+    lines = summary_lines(state.stream, state.columns.labels.spell)
+    return lines | ({"skipped rows": f"{state.skipped:,}"} if state.skipped else {})
 
 
 class _CompileNotice(event.Listener):

@@ -3,8 +3,6 @@
 import contextlib
 import enum
 import errno
-import itertools
-import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -13,12 +11,17 @@ from typing import Annotated, Any
 
 import typer
 
-from online_poss.cli.messages import Progress, say, summary
+from online_poss.cli.messages import Commentary, say, silence, summary
+from online_poss.cli.models import Model, ModelFlags, add_threshold, upgrade_notice
+from online_poss.cli.paths import check_paths
 from online_poss.cli.report import write_report
-from online_poss.cli.settings import Model, Settings, prepare
-from online_poss.io.job import BadRow, Job
-from online_poss.io.lines import Lines, Stopped
-from online_poss.io.state import State, StateFile, read_saved
+from online_poss.cli.settings import Settings, prepare
+from online_poss.io.answering import BadRow
+from online_poss.io.job import Job
+from online_poss.io.source import Source, Stopped
+from online_poss.io.state import State
+from online_poss.io.state_file import StateFile, read_unsettled
+from online_poss.io.writers import CsvWriter, JsonWriter
 from online_poss.stream.live import MAX_HELD
 
 
@@ -46,7 +49,7 @@ def _column(help: str, *names: str) -> Any:
 
 
 def _limit(help: str) -> Any:
-    return _flag("Abstention", help, metavar="SHARE")
+    return _flag("Decisions", help, metavar="SHARE")
 
 
 def run(
@@ -61,6 +64,13 @@ def run(
     ignore: Annotated[list[str] | None, _column("A column to leave out. Repeatable.")] = None,
     nominal: Annotated[list[str] | None, _column("A column of numeric codes. Repeatable.")] = None,
     decimal: Annotated[Decimal | None, _flag("Input", "The decimal mark, if in doubt.")] = None,
+    missing: Annotated[
+        list[str] | None,
+        _flag("Input", "Further codes for a missing value, such as 9999,-1.", metavar="CODES"),
+    ] = None,
+    encoding: Annotated[
+        str | None, _flag("Input", "Such as cp1251; by default auto.", metavar="NAME")
+    ] = None,
     on_error: Annotated[
         OnError, _flag("Input", "At a bad row, stop (the default), or report it and go on.")
     ] = OnError.stop,
@@ -86,6 +96,9 @@ def run(
         int | None,
         _flag("Model", f"Cases that may await a label; by default {MAX_HELD:,}.", min=1),
     ] = None,
+    risk: Annotated[float | None, _limit("Flag the positive class from this probability.")] = None,
+    sensitivity: Annotated[float | None, _limit("Or flag this share of its cases.")] = None,
+    max_error: Annotated[float | None, _limit("Abstain so as to hold this error rate.")] = None,
     max_total: Annotated[float | None, _limit("Abstain above this total uncertainty.")] = None,
     max_epistemic: Annotated[float | None, _limit("Abstain above this lack of knowledge.")] = None,
     max_aleatoric: Annotated[float | None, _limit("Abstain above this much chance.")] = None,
@@ -93,6 +106,15 @@ def run(
     output: Annotated[Path | None, _flag("Output", "A file instead of standard output.")] = None,
     format: Annotated[
         Format | None, _flag("Output", "By default csv, unless --output ends in .jsonl.")
+    ] = None,
+    extras: Annotated[
+        list[str] | None,
+        _flag(
+            "Output", "Further columns: probability,interval,unfamiliar.", "--with", metavar="NAMES"
+        ),
+    ] = None,
+    group: Annotated[
+        str | None, _flag("Output", "Also score by this column's values.", metavar="COLUMN")
     ] = None,
     report: Annotated[Path | None, _flag("Output", "Also write a page of charts, as HTML.")] = None,
 ) -> None:
@@ -102,17 +124,27 @@ def run(
         "max_epistemic": max_epistemic,
         "max_aleatoric": max_aleatoric,
         "rejection_rate": rejection_rate,
+        "max_error": max_error,
     }
+    model_flags = ModelFlags(
+        name=model,
+        options=option or [],
+        limits={name: limit for name, limit in limits.items() if limit is not None},
+        risk=risk,
+        sensitivity=sensitivity,
+    )
     settings = Settings(
         target=target,
         id=id,
-        model=model,
-        options=option or [],
+        model=model_flags,
         positive=positive,
         ignore=ignore or [],
         nominal=nominal or [],
-        limits={name: limit for name, limit in limits.items() if limit is not None},
+        missing=missing or [],
+        encoding=encoding,
         max_held=max_held,
+        extras=extras,
+        group=group,
         learn=not no_learn,
     )
     source, output = _unless_dash(Path(file)), _unless_dash(output)
@@ -126,51 +158,35 @@ def run(
 
     with contextlib.ExitStack() as stack:
         state_file = stack.enter_context(StateFile(state)) if state and not no_learn else None
-        saved = read_saved(state) if state and (no_learn or state.exists()) else None
-        start, named = prepare(settings, saved)
+        saved = None
+        if state and (no_learn or state.exists()):
+            saved, version = read_unsettled(state)
+        start = prepare(settings, saved)
+        if saved is not None:
+            upgrade_notice(start.stream.model, version)
         if no_learn and output and isinstance(saved, State):
             _protect_answers(saved, output)
-        if state and id:
-            named.discard(start.columns.target)  # the labels may all come in a later file
+        if state and id:  # the labels may all come in a later file
+            start.columns.awaited.discard(start.columns.target)
         opened = stack.enter_context(source.open("rb", 0)) if source else sys.stdin
-        lines = Lines(opened.fileno(), file if source else "standard input")
         job = Job(
             state=start,
-            lines=lines,
+            source=Source(opened.fileno(), file if source else "standard input"),
             path=str(source.resolve()) if source else "-",
             destination=output or sys.stdout.buffer,
-            jsonl=format is Format.jsonl,
+            writer=JsonWriter if format is Format.jsonl else CsvWriter,
             file=state_file,
             skip_bad_rows=on_error is OnError.skip,
             decimal=decimal and decimal.value,
-            required=frozenset(named),
             notify=say,
-            progress=Progress(start),
+            before_rows=lambda label: add_threshold(start, model_flags, label),
+            before_answers=Commentary(start, shows_answers=not output and sys.stdout.isatty()),
         )
         raise typer.Exit(_finish(job, report))
 
 
-def check_paths(paths: dict[str, Path | None]) -> None:
-    """Refuse at the start what would fail at the end, or write one file over another."""
-    given = {name: path for name, path in paths.items() if path}
-    for (a, first), (b, second) in itertools.combinations(given.items(), 2):
-        if first.is_file() and second.exists():
-            is_same = first.samefile(second)
-        else:
-            is_same = first.resolve() == second.resolve() and not first.exists()
-        if is_same:
-            raise ValueError(f"{a} and {b} are the same file, {second}")
-    for name, path in given.items():
-        if path.is_dir():
-            raise ValueError(f"{name} must be a file, but {path} is a folder")
-        if name.startswith("--") and not path.resolve().parent.is_dir():
-            raise ValueError(f"{name}: there is no folder {path.parent}")
-        if name == "--output" and path.suffix.lower() == ".gz":
-            raise ValueError("--output is never compressed; pipe standard output to gzip instead")
-
-
 def _protect_answers(saved: State, output: Path) -> None:
-    if output.exists() and any(old.path == str(output.resolve()) for old in saved.receipts):
+    if output.exists() and any(old.path == str(output.resolve()) for old in saved.outputs):
         raise ValueError(f"{output} holds the answers of the state's own run; name another output")
 
 
@@ -178,7 +194,7 @@ def _finish(job: Job, report: Path | None) -> int:
     """Run a job, say how it went, and give the exit status."""
     signals: list[int] = []
     try:
-        with _stop_on_signals(job.lines, signals):
+        with _stop_on_signals(job.source, signals):
             job.run()
     except Stopped:
         _close(job.state, report)
@@ -187,14 +203,14 @@ def _finish(job: Job, report: Path | None) -> int:
     except BadRow as error:
         _close(job.state, report)
         kept = "the state is kept; " if job.file else ""
-        say(f"stopped; {kept}correct the row below, or pass over such rows with --on-error skip")
+        skip = ", or pass over such rows with --on-error skip" if error.is_skippable else ""
+        say(f"stopped; {kept}correct the row below{skip}")
         say(f"error: {error}")
         return 1
     except OSError as error:
         if error.errno != errno.EPIPE:
             raise
-        # The reader has had enough, as `head` does. Python's last flush must not fail either.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        silence(sys.stdout)  # its reader has had enough, as `head` does
         return 0
     _close(job.state, report)
     return 0
@@ -208,14 +224,14 @@ def _close(state: State, report: Path | None) -> None:
 
 
 @contextlib.contextmanager
-def _stop_on_signals(lines: Lines, received: list[int]) -> Iterator[None]:
+def _stop_on_signals(source: Source, received: list[int]) -> Iterator[None]:
     """The first signal stops the run between two rows. A second one kills it, which is safe too."""
 
     def stop(number: int, frame: object) -> None:
         received.append(number)
         for other in previous:
             signal.signal(other, signal.SIG_DFL)
-        lines.stop()
+        source.stop()
 
     previous = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
     for number in previous:

@@ -1,28 +1,16 @@
 """From flags, and what was saved before, to the state that a run starts from."""
 
 import dataclasses
-import enum
-import inspect
-import json
 from typing import Any
 
+from online_poss.cli.messages import say
+from online_poss.cli.models import Contradiction, ModelFlags, prepare_model, require_same
 from online_poss.features.values import show
-from online_poss.features.words import column_key
+from online_poss.features.words import column_key, fold
 from online_poss.io.labels import Labels
 from online_poss.io.state import State
-from online_poss.storage.codec import model_class
-from online_poss.stream.answers import core, features_of, is_regressor, labels_of
-from online_poss.stream.live import MAX_HELD, LiveStream
-from online_poss.wrappers.abstain import Abstain
-
-
-class Model(enum.StrEnum):
-    LogisticRegression = "logistic"
-    TableClassifier = "table"
-    Coin = "coin"
-    PiTreeClassifier = "tree"
-    PiForestClassifier = "forest"
-    PiTreeRegressor = "regression-tree"
+from online_poss.stream.answers import features_of, labels_of
+from online_poss.stream.live import MAX_HELD, LiveStream, events_of, positive_of, with_options
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -31,27 +19,27 @@ class Settings:
 
     target: str | None
     id: str | None
-    model: Model | None
-    options: list[str]
+    model: ModelFlags
     positive: str | None
     ignore: list[str]
     nominal: list[str]
-    limits: dict[str, float]
+    missing: list[str]
+    encoding: str | None
     max_held: int | None
+    extras: list[str] | None
+    group: str | None
     learn: bool
 
 
-class _Contradiction(ValueError):
-    """A flag disagrees with the saved state."""
-
-
-def prepare(settings: Settings, saved: Any) -> tuple[State, set[str]]:
-    """The state to run, and the columns that the flags name for the first time."""
+def prepare(settings: Settings, saved: Any) -> State:
+    """The state to run. It awaits the columns that the flags name for the first time."""
     if isinstance(saved, LiveStream):
         saved = State.start(saved)
+    if isinstance(saved, State) and not settings.learn:
+        saved.settle()
     try:
         return _prepare(settings, saved)
-    except _Contradiction:
+    except Contradiction:
         # A first attempt that stopped before its first row binds nobody to its mistakes.
         if isinstance(saved, State) and settings.learn and _is_blank(saved):
             return _prepare(settings, None)
@@ -59,38 +47,61 @@ def prepare(settings: Settings, saved: Any) -> tuple[State, set[str]]:
 
 
 def _is_blank(state: State) -> bool:
-    model = state.stream.model
-    return not (state.stream.summary()["events"] or labels_of(model) or features_of(model))
+    model, has_rows = state.stream.model, any(batch.rows for batch in state.provisional)
+    return not (has_rows or events_of(state.stream) or labels_of(model) or features_of(model))
 
 
-def _prepare(settings: Settings, saved: Any) -> tuple[State, set[str]]:
+def _prepare(settings: Settings, saved: Any) -> State:
     old = saved if isinstance(saved, State) else None
-    model = _model(settings, old.stream.model if old else saved)
+    model = prepare_model(settings.model, old.stream.model if old else saved)
     target, case = _key(settings.target), _key(settings.id)
     named = {case} if case and not (old and old.columns.id == case) else set()
+    ignore, nominal = _keys(settings.ignore), _keys(settings.nominal)
+    options = _reporting(settings, model, ignore | (old.columns.ignored if old else set()), old)
+    if settings.group and not (old and old.stream.group == options["group"]):
+        named.add(column_key(settings.group))
     if old and settings.learn:
-        state = _continue(old, model, settings)
+        state = _continue(old, model, settings, options)
     else:
         target = target or (old.columns.target if old else None)
         if not target:
             raise ValueError("name the column to predict with --target")
-        state = _start(model, target, case, settings, old)
+        state = _start(model, target, case, settings, old, options)
         named |= {target} if settings.learn else set()
     columns = state.columns
     columns.adopt(features_of(model), labels_of(model))
     if state.stream.positive is not None:
         columns.labels.expect(state.stream.positive)
-    ignore, nominal = _keys(settings.ignore), _keys(settings.nominal)
-    named |= (ignore - columns.ignored) | (nominal - columns.nominal)
-    columns.declare(ignore, nominal)
-    return state, named
+    columns.group = _key(options["group"])
+    columns.awaited = named | (ignore - columns.ignored) | (nominal - columns.nominal)
+    columns.declare(ignore, nominal, set(map(fold, _items(settings.missing))))
+    _set_encoding(state, settings.encoding)
+    return state
 
 
-def _start(model: Any, target: str, case: str | None, flags: Settings, old: State | None) -> State:
+def _reporting(flags: Settings, model: Any, ignored: set[str], old: State | None) -> dict[str, Any]:
+    """The stream's options for further columns and for groups, which may change at any time."""
+    extras, group = (old.stream.extras, old.stream.group) if old else (None, None)
+    if flags.extras is not None:
+        extras = [fold(name) for name in _items(flags.extras)]
+    if flags.group is not None:  # as the model spells it, if it is from the library
+        names = {column_key(str(feature.name)): feature.name for feature in features_of(model)}
+        group = names.get(column_key(flags.group), column_key(flags.group)) or None
+    return {"extras": extras, "group": group, "group_is_feature": _key(group) not in ignored}
+
+
+def _start(
+    model: Any,
+    target: str,
+    case: str | None,
+    flags: Settings,
+    old: State | None,
+    options: dict[str, Any],
+) -> State:
     """A new stream. If it only scores, it reads its input as the saved one does."""
     labels = old.columns.labels if old else Labels()
     labels.adopt(labels_of(model))
-    inherited = old.stream._task.positive if old else None
+    inherited = positive_of(old.stream) if old else None
     stream = LiveStream(
         model,
         target=target,
@@ -98,93 +109,56 @@ def _start(model: Any, target: str, case: str | None, flags: Settings, old: Stat
         positive=inherited if flags.positive is None else labels.find(flags.positive),
         max_held=flags.max_held or MAX_HELD,
         learn=flags.learn,
+        **options,
     )
     state = State.start(stream)
     if old:
-        state.columns.restore(old.columns.export())
+        columns = old.columns
+        state.columns.ignored, state.columns.nominal = columns.ignored, columns.nominal
+        state.columns.missing = columns.missing
+        state.columns.restore(columns.export())
+        state.encoding = old.encoding
     return state
 
 
-def _continue(state: State, model: Any, flags: Settings) -> State:
+def _continue(state: State, model: Any, flags: Settings, options: dict[str, Any]) -> State:
     columns, stream = state.columns, state.stream
-    _require_same("--target", _key(flags.target), columns.target)
+    require_same("--target", _key(flags.target), columns.target)
     if columns.id is not None or _key(flags.id) in columns.familiar:
-        _require_same("--id", _key(flags.id), columns.id)
+        require_same("--id", _key(flags.id), columns.id)
     if flags.positive is not None:
-        _require_same("--positive", columns.labels.find(flags.positive), stream._task.positive)
+        require_same("--positive", columns.labels.find(flags.positive), positive_of(stream))
     columns.id = columns.id or _key(flags.id)
-    state.stream = stream._with(
+    state.stream = with_options(
+        stream,
         model=model,
         target=columns.target,
         id=columns.id,
         max_held=flags.max_held or stream.max_held,
+        **options,
     )
     return state
 
 
-def _model(flags: Settings, saved: Any) -> Any:
-    """The saved model, if the flags agree with it, or else a new one."""
-    if saved is None:
-        kind = model_class((flags.model or Model.LogisticRegression).name)
-        # The same command must give the same answers.
-        seed = {"seed": 0} if "seed" in inspect.signature(kind).parameters else {}
-        model = kind(**seed | _options(flags.options, kind))
-    else:
-        model, inner = saved, core(saved)
-        names = {choice.name: choice.value for choice in Model}
-        name = type(inner).__name__
-        _require_same("--model", flags.model and flags.model.value, names.get(name, name))
-        for option, value in _options(flags.options, type(inner)).items():
-            _require_same(f"--option {option}", value, inner._options()[option], given=True)
-    if not flags.limits:
-        return model
-    if is_regressor(core(model)):
-        raise ValueError("a regression tree does not abstain; read its interval instead")
-    abstaining = Abstain(core(model), **flags.limits)
-    return model if abstaining._options() == model._options() else abstaining
-
-
-def _options(pairs: list[str], kind: type) -> dict[str, Any]:
-    allowed = set(inspect.signature(kind).parameters) - {"nominal_attributes", "model"}
-    options = {}
-    for pair in pairs:
-        name, equals, text = (part.strip() for part in pair.partition("="))
-        name = name.replace("-", "_")
-        if name == "nominal_attributes":
-            raise ValueError("mark a column as nominal with --nominal COLUMN")
-        if not equals or name not in allowed:
-            raise ValueError(
-                f"--option takes NAME=VALUE, where NAME is one of {', '.join(sorted(allowed))}; "
-                f"got {show(pair)}"
-            )
-        value = _value(text)
-        if isinstance(value, dict):  # a prior, by label
-            value = {Labels().find(label): count for label, count in value.items()}
-        options[name] = value
-    return options
-
-
-def _value(text: str) -> Any:
-    words = {"none": None, "true": True, "false": False}
-    for read in (json.loads, float, lambda text: words[text.lower()]):
-        try:
-            return read(text)
-        except (ValueError, KeyError):
-            continue
-    return text
-
-
-def _require_same(flag: str, value: Any, saved: Any, *, given: bool = False) -> None:
-    if (given or value is not None) and value != saved:
-        raise _Contradiction(
-            f"{flag} is {show(value)}, but the state was made with {show(saved)}; "
-            "leave it out, or start a new state"
-        )
+def _set_encoding(state: State, name: str | None) -> None:
+    if name is None:
+        if state.encoding:
+            say(f"reading {state.encoding}, as this state did before; --encoding auto ends that")
+        return
+    try:
+        state.encoding = None if name == "auto" else name
+        "".encode(state.encoding or "ascii")
+    except LookupError:
+        raise ValueError(f"--encoding {show(name)} is not one, such as utf-8 or cp1251") from None
 
 
 def _key(name: str | None) -> str | None:
-    return None if name is None else column_key(name)
+    return None if name is None else column_key(str(name))
+
+
+def _items(groups: list[str]) -> list[str]:
+    return [item for group in groups for item in group.split(",") if item.strip()]
 
 
 def _keys(names: list[str]) -> set[str]:
-    return {column_key(name) for group in names for name in group.split(",")} - {""}
+    return set(map(column_key, _items(names)))

@@ -1,14 +1,22 @@
 """What a piece of text means, however it was typed."""
 
 import re
+import string
 import unicodedata
 
-BLANKS = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
+BLANKS = frozenset(
+    {"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
+    | {"#null!", ".", "._"}  # SPSS, SAS and Stata
+    | {f".{letter}" for letter in string.ascii_lowercase}
+)
 # These can be real categories, so they stand for a missing value only among numbers.
-NUMBER_BLANKS = frozenset({"none", "-", "--", "."})
+NUMBER_BLANKS = frozenset({"none", "-", "--"})
 FLAGS = {"yes": 1, "y": 1, "true": 1, "no": 0, "n": 0, "false": 0}
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
+_FAILURE = re.compile(r"#(div/0!|value!|ref!|num!|name\?|error!?|spill!|calc!|##+)|err:\d{3}")
+_INFINITY = re.compile(r"[+-]?(inf(inity)?|∞)")
+_SIGNS = re.compile(r"\(?[-+/±]*[+±][-+/]*\)?")
 _WHOLE = re.compile(r"([+-]?\d{1,18})([.,]0+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _QUANTITY = re.compile(r"[-+$€£]? ?\d[\d.,' ]*(%|€|[a-zμ°/]{1,7})?")
@@ -58,6 +66,20 @@ def truth(label: object) -> int | None:
 def is_number(word: str) -> bool:
     """Whether a folded word is a number, with either decimal mark."""
     return _NUMBER.fullmatch(word) is not None
+
+
+def is_failure(word: str) -> bool:
+    """Whether a folded word is what a spreadsheet shows for a formula that failed."""
+    return _FAILURE.fullmatch(word) is not None
+
+
+def is_infinity(word: str) -> bool:
+    return _INFINITY.fullmatch(word) is not None
+
+
+def is_plus(word: str) -> bool:
+    """Whether a folded word is a result such as "+", "++" or "+/-", beside which "-" is one too."""
+    return _SIGNS.fullmatch(word) is not None
 
 
 def is_quantity(word: str) -> bool:

@@ -1,6 +1,8 @@
 """From records to events: what each column holds, and so what each cell means."""
 
 import collections
+import contextlib
+import copy
 import itertools
 from collections.abc import Callable, Collection, Iterable
 from operator import call
@@ -9,8 +11,11 @@ from typing import Any
 from online_poss.features import words
 from online_poss.features.kinds import Nominal, Numeric
 from online_poss.features.values import show
+from online_poss.io import numbers
+from online_poss.io.delimited import Dashes
 from online_poss.io.labels import Labels
-from online_poss.io.records import MAX_COLUMNS, Record
+from online_poss.io.names import MAX_COLUMNS, Name, Names, families
+from online_poss.io.records import Record
 
 NUMBER, FLAG, TEXT, DATE = "numbers", "yes and no", "text", "dates"
 _OTHER = " (other)"  # no column's key has a space, so this makes a name of its own
@@ -32,6 +37,12 @@ class Columns:
     ----------
     ignored, nominal
         The columns to leave out, and those whose numbers are codes.
+    missing
+        What stands for a missing value.
+    group
+        A column that the stream needs even if it is ignored.
+    awaited
+        Columns that a flag has named, and that have yet to be met.
     decimal
         The decimal mark of the input being read; None until a number has shown it.
     """
@@ -40,6 +51,9 @@ class Columns:
         self.target, self.id, self.numeric_target = target, id, numeric_target
         self.ignored: set[str] = set()
         self.nominal: set[str] = set()
+        self.missing = numbers.MissingCodes()
+        self.group: str | None = None
+        self.awaited: set[str] = set()
         self.kinds: dict[str, str] = {}
         self.labels = Labels()
         self.decimal: str | None = None
@@ -47,7 +61,10 @@ class Columns:
         self._first: dict[str, str] = {}  # of each text column, to show when a number turns up
         self._separator: str | None = None
         self._numeric: set[str] = set()  # columns that are known not to be text
-        self._names: dict[str, str] = {}  # a loaded model's own spellings
+        self._signed: set[str] = set()  # those that are known to hold "+", and so "-"
+        self._dashed: set[str] = set()  # those whose "-" was taken for a gap before any value
+        self._names = Names({})
+        self._spellings: dict[str, str] = {}  # a loaded model's own
         self._categories: dict[str, dict[str, Any]] = {}
         self._noticed: set[str] = set()
         self._before: tuple[dict[str, Any], str | None] | None = None
@@ -60,7 +77,7 @@ class Columns:
             if not isinstance(feature.name, str) or feature.name.endswith(_OTHER):
                 continue
             name = words.column_key(feature.name)
-            self._names[name] = feature.name
+            self._spellings[name] = feature.name
             if isinstance(feature, Numeric):
                 self._numeric.add(name)
                 continue
@@ -70,8 +87,10 @@ class Columns:
             if any(map(words.is_number, keys)):
                 self.nominal.add(name)
 
-    def declare(self, ignored: Collection[str], nominal: Collection[str]) -> None:
-        """Add to the columns that are left out, and to those whose numbers are codes."""
+    def declare(
+        self, ignored: Collection[str], nominal: Collection[str], missing: Collection[str] = ()
+    ) -> None:
+        """Add to the columns that are left out or nominal, and to the codes for a missing value."""
         for name in {*ignored, *nominal} & {self.target, self.id}:
             raise ValueError(f"column {show(name)} is the target or the id, and so not a feature")
         for name in nominal:
@@ -83,40 +102,65 @@ class Columns:
         self.ignored.update(ignored)
         self.nominal.update(nominal)
         self.kinds |= dict.fromkeys(nominal, TEXT)
+        self.missing = numbers.MissingCodes({*self.missing.codes, *missing})
 
     @property
     def familiar(self) -> set[str]:
         """The feature columns that have been met."""
-        return {*self.kinds, *self._names} - {self.target}
+        return {*self.kinds, *self._spellings} - {self.target}
 
-    def begin(self, separator: str | None, decimal: str | None, preview: list[Record]) -> list[str]:
-        """Prepare for an input, and give the labels in its first records, the commonest first.
+    def keys(self, names: tuple[Name, ...]) -> tuple[str, ...]:
+        """The key of each column. What a flag says of a name holds for its twins and its parts."""
+        keys = list(self._names.keys(names, (self.target, self.id), self.notify))
+        self.awaited.difference_update(keys)
+        for i, name in enumerate(names):
+            if (len(name) > 1 or "#" in keys[i]) and keys[i] not in (self.target, self.id):
+                self.awaited.difference_update(wider := families(name))
+                if ignored := self.ignored.intersection(wider):
+                    keys[i] = min(ignored)
+                elif self.nominal.intersection(wider):
+                    self.declare((), [keys[i]])
+        return tuple(keys)
 
-        The preview settles what a single cell cannot: whether "<5" at the top of a column is a
-        category or a damaged number, and what "1,234" means.
+    def begin(self, separator: str | None, decimal: str | None, preview: list[Record]) -> None:
+        """Prepare for an input.
+
+        Its first records settle what a single cell cannot: whether "<5" at the top of a column is
+        a category or a damaged number, whether "-" is a result or a gap, and what "1,234" means.
         """
         self._separator, self.decimal = separator, "." if separator is None else decimal
-        values: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
-        for names, records in itertools.groupby(preview, key=lambda record: record[0]):
-            columns = zip(*(cells for _, cells in records), strict=True)
-            for name, column in zip(names, columns, strict=True):
-                values[name].update([cell for cell in column if type(cell) is str])
-        labels = collections.Counter() if self.numeric_target else values.pop(self.target, None)
-        for name in [name for name in values if name and name not in self._undetected]:
-            self._survey(name, values[name])
+        for name, values in self._count(preview).items():
+            if any(words.is_plus(words.fold(text)) for text in values if len(text) < 8):
+                self._signed.add(name)
+            is_label = name == self.target and not self.numeric_target
+            if name and not is_label and name not in (self.id, *self.ignored, *self.nominal):
+                is_numeric, mark = numbers.survey(values, self.missing)
+                if is_numeric:
+                    self._numeric.add(name)
+                    self.decimal = self.decimal or mark
         self._forget()
-        common = labels.most_common() if labels else []
-        return [text for text, _ in common if words.fold(text) not in words.BLANKS]
 
-    def read(self, names: tuple[str, ...], cells: list[Any]) -> dict[str, Any]:
-        """The event and label of a record."""
+    def labels_in(self, preview: list[Record]) -> list[str]:
+        """The labels in some records, the commonest first."""
+        common = self._count(preview, only=self.target)[self.target].most_common()
+        return [text for text, _ in common if words.fold(text) not in self.missing]
+
+    def read(self, names: tuple[Name, ...], cells: list[Any]) -> dict[str, Any] | None:
+        """The event and label of a record; None for a row of dashes that is only a rule."""
         self._before = None
+        if type(cells) is Dashes and not self._has_signs():
+            self._notice(
+                "-",
+                "a row of dashes is passed over; if its '-' are results, name the other class "
+                "with --positive +, and their columns with --nominal",
+            )
+            return None
         if names is not self._layout:
             self._arrange(names)
         try:
             row = dict(zip(self._keys, map(call, self._readers, cells), strict=False))
         except (KeyError, ValueError, TypeError):
-            return self._read_slowly(names, cells)
+            return self._read_slowly(cells)
         row.pop("", None)
         return row
 
@@ -127,52 +171,63 @@ class Columns:
             self.decimal, self._before = self._before[1], None
 
     def export(self) -> dict[str, Any]:
+        """What the cells have shown, as against what was declared."""
         return {
-            "ignored": sorted(self.ignored),
-            "nominal": sorted(self.nominal),
             "kinds": dict(self.kinds),
             "first": dict(self._first),
+            "twins": Names(self._names.twins).twins,
             "labels": [list(pair) for pair in self.labels.spellings.items()],
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.ignored, self.nominal = set(state["ignored"]), set(state["nominal"])
-        self.kinds, self._first = dict(state["kinds"]), dict(state["first"])
+        self.kinds = state["kinds"] | dict.fromkeys(self.nominal, TEXT)
+        self._first, self._names = dict(state["first"]), Names(state["twins"])
         self.labels.spellings = dict(state["labels"])
         self._forget()
 
-    @property
-    def _undetected(self) -> set[str | None]:
-        return {self.id, *self.ignored, *self.nominal}
+    def copy(self) -> "Columns":
+        """Columns that read as these do, and teach these nothing."""
+        twin = copy.copy(self)
+        twin.labels, twin.nominal = self.labels.copy(), set(self.nominal)
+        twin._noticed, twin._dashed = set(self._noticed), set(self._dashed)
+        twin.restore(self.export())
+        return twin
 
-    def _survey(self, name: str, values: collections.Counter[str]) -> None:
-        balance, marks = 0, collections.Counter[str | None]()
-        for text, count in values.most_common(200):
-            word = words.fold(text)
-            if words.is_number(word):
-                balance += count
-                marks[None if words.may_be_thousands(word) else words.decimal_mark(word)] += count
-            elif word not in words.BLANKS | words.NUMBER_BLANKS:
-                balance -= count
-        if marks and balance >= 0:
-            self._numeric.add(name)
-            if self.decimal is None and marks[","] != marks["."]:
-                self.decimal = "," if marks[","] > marks["."] else "."
+    def _count(
+        self, preview: list[Record], only: str | None = None
+    ) -> dict[str, collections.Counter[str]]:
+        values: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
+        rows = (record for record in preview if type(record[1]) is not Dashes)
+        for names, records in itertools.groupby(rows, key=lambda record: record[0]):
+            columns = zip(*(cells for _, cells in records), strict=True)
+            with contextlib.suppress(ValueError):  # reported when its turn comes
+                for name, column in zip(self.keys(names), columns, strict=True):
+                    if only in (None, name):
+                        values[name].update([cell for cell in column if type(cell) is str])
+        return values
+
+    def _has_signs(self) -> bool:
+        firsts = [words.fold(text) for text in self._first.values()]
+        is_labelled = self.labels.has("+") or self.labels.has("-")
+        return bool(self._signed) or is_labelled or "-" in firsts or any(map(words.is_plus, firsts))
 
     def _forget(self) -> None:
         self._meanings: dict[str, dict[str, Any]] = collections.defaultdict(dict)
-        self._layout: tuple[str, ...] | None = None
+        self._layout: tuple[Name, ...] | None = None
         self._room = _MEMORY
 
-    def _arrange(self, names: tuple[str, ...]) -> None:
+    def _arrange(self, names: tuple[Name, ...]) -> None:
+        self._columns = self.keys(names)
         self._keys = [
-            "" if self._is_left_out(name) else self._names.get(name, name) for name in names
+            "" if self._is_left_out(name) else self._spellings.get(name, name)
+            for name in self._columns
         ]
-        self._readers = [self._reader(name) for name in names]
+        self._readers = [self._reader(name) for name in self._columns]
         self._layout = names
 
     def _is_left_out(self, name: str) -> bool:
-        return not name or name in self.ignored or self.kinds.get(name) == DATE
+        is_ignored = name in self.ignored and name != self.group
+        return not name or is_ignored or self.kinds.get(name) == DATE
 
     def _reader(self, name: str) -> Reader:
         if name and self._is_left_out(name):
@@ -182,12 +237,13 @@ class Columns:
         meanings = self._meanings[name]
         if self.kinds.get(name) != NUMBER or self.decimal != ".":
             return meanings.__getitem__
+        number = self.missing.read if self.missing.numbers else float
         if not meanings:
-            return float
-        return lambda cell: meanings[cell] if cell in meanings else float(cell)
+            return number
+        return lambda cell: meanings[cell] if cell in meanings else number(cell)
 
-    def _read_slowly(self, names: tuple[str, ...], cells: list[Any]) -> dict[str, Any]:
-        row = {}
+    def _read_slowly(self, cells: list[Any]) -> dict[str, Any]:
+        names, row = self._columns, {}
         for name, key, reader, cell in zip(names, self._keys, self._readers, cells, strict=True):
             try:
                 row[key] = reader(cell)
@@ -209,7 +265,10 @@ class Columns:
 
     def _read_new(self, name: str, key: str, cell: Any) -> dict[str, Any]:
         if type(cell) is not str:
-            raise ValueError(f"column {show(name)} must hold single values, not a list or object")
+            advice = (
+                "" if name in (self.target, self.id) else f"; leave it out with --ignore {name}"
+            )
+            raise ValueError(f"column {show(name)} must hold single values, not a list{advice}")
         value = self._value(name, cell)
         if self.kinds.get(name) == FLAG and isinstance(value, str):
             self._notice(
@@ -236,8 +295,14 @@ class Columns:
 
     def _value(self, name: str, cell: str) -> Any:
         word = words.fold(cell)
-        if word in words.BLANKS:
+        if word in self.missing:
+            if name == self.target and self.missing.is_code(word):
+                self._notice(name, f"{show(cell)} in column {show(name)} is read as no label")
             return None
+        if name in self.ignored:  # the group
+            return words.category_key(word)
+        if words.is_failure(word) and self.kinds.get(name) != TEXT:
+            raise ValueError(numbers.not_a_number(cell, word, name, is_target=False))
         if name == self.target and not self.numeric_target:
             if self.labels.find(cell) not in self.labels.spellings:
                 self._will_change()
@@ -246,7 +311,10 @@ class Columns:
         numeric = name in self._numeric or name == self.target
         # Until a column's kind is settled, "none" may be its first category, but "-" tells nothing.
         is_text = kind == TEXT or (word == "none" and not (kind or numeric))
+        is_text |= word != "none" and name in self._signed and not (kind or numeric)
         if word in words.NUMBER_BLANKS and not is_text:
+            if word == "-" and not kind:
+                self._dashed.add(name)
             return None
         kind = kind or self._settle(name, cell, word, numeric)
         if kind == NUMBER:
@@ -254,13 +322,17 @@ class Columns:
         if kind == FLAG and (side := words.truth(words.label_key(word))) is not None:
             return float(side)
         if kind != DATE and name not in self.nominal and words.is_number(word):
-            first = f", such as {show(self._first[name])}" if name in self._first else ""
-            raise ValueError(
-                f"column {show(name)} has held {kind}{first}, but {show(cell)} is a number; "
-                f"correct one of them, or read both as categories with --nominal {name}"
-            )
+            raise ValueError(self._number_among_words(name, kind, cell))
         category = words.category_key(word)
         return self._categories.get(name, {}).get(category, category)
+
+    def _number_among_words(self, name: str, kind: str, cell: str) -> str:
+        first = self._first.get(name)
+        problem = f"column {show(name)} has held {kind}{f', such as {show(first)}' * bool(first)}"
+        advice = f"correct one of them, or read both as categories with --nominal {name}"
+        if first and words.is_infinity(words.fold(first)):
+            advice = f"start a new state with --missing {first.strip()}"
+        return f"{problem}, but {show(cell)} is a number; {advice}"
 
     def _settle(self, name: str, cell: str, word: str, numeric: bool) -> str:
         if len(self.kinds) >= MAX_COLUMNS:
@@ -282,29 +354,22 @@ class Columns:
                     f"column {show(name)} is read as categories, since {show(cell)} is not a "
                     "plain number"
                 )
+            if words.is_plus(word) and name in self._dashed:
+                self.notify(
+                    f"column {show(name)} has {show(cell)}, so '-' is a category from here on; "
+                    f"before, it was read as missing, which --nominal {name} prevents"
+                )
         self.kinds[name] = kind
         return kind
 
     def _number(self, name: str, cell: str, word: str) -> float:
-        where = f"{show(cell)} in column {show(name)}"
         if not words.is_number(word):
-            codes = "" if name == self.target else f" (for codes, there is --nominal {name})"
-            raise ValueError(f"{where} is not a number{codes}")
-        mark = words.decimal_mark(word)
-        if mark and self.decimal is None:
-            # Semicolons come from countries where a point groups the thousands.
-            if words.may_be_thousands(word) and (mark == "," or self._separator == ";"):
-                raise ValueError(
-                    f"{where} may be a decimal or be in thousands; give the decimal mark with "
-                    "--decimal, and write thousands without a separator"
-                )
+            raise ValueError(numbers.not_a_number(cell, word, name, is_target=name == self.target))
+        where = f"{show(cell)} in column {show(name)}"
+        decimal = numbers.check_mark(word, where, self.decimal, self._separator)
+        if decimal != self.decimal:
             self._will_change()
-            self.decimal = mark
-        if mark and mark != self.decimal:
-            raise ValueError(
-                f"{where} has a {mark!r}, but the decimal mark here is {self.decimal!r}; use one "
-                "mark, and write thousands without a separator"
-            )
+            self.decimal = decimal
         return float(word.replace(",", "."))
 
     def _will_change(self) -> None:

@@ -1,29 +1,33 @@
 """One pass over an input: read, answer, write, and keep the state safe on the way."""
 
 import contextlib
+import copy
 import dataclasses
 import time
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-from online_poss.features.classes import MAX_CLASSES
 from online_poss.features.values import show
-from online_poss.io import bookmarks, output
-from online_poss.io.lines import Lines, Stopped, Unreadable
-from online_poss.io.records import JsonLines, Table, no_such_column, open_records
-from online_poss.io.state import State, StateFile
-from online_poss.stream.answers import Classification, core, labels_of
+from online_poss.io.answering import Answering, BadRow
+from online_poss.io.destination import open_sink
+from online_poss.io.input_offsets import EndedEarly
+from online_poss.io.lines import Lines
+from online_poss.io.opening import Opening
+from online_poss.io.output_offsets import Sink
+from online_poss.io.records import HeaderSearch, Records
+from online_poss.io.resuming import Resumption
+from online_poss.io.source import Corrupt, Source, Stopped, Unreadable
+from online_poss.io.state import Batch, State
+from online_poss.io.state_file import StateFile
+from online_poss.io.text import blocks
+from online_poss.io.writers import CsvWriter, Writer
 
-_FIRST_LINES = 16  # of a pipe, journalled together if they came so, to recognise it by
+_FIRST_ROWS = 16  # of a pipe, journalled together if they came so, to recognise it by
 _FLUSH_SECONDS = 0.05
 _CHECKPOINT_SECONDS = {False: 1.0, True: 10.0}  # for a file, and for a pipe with its journal
 _CHECKPOINT_SHARE = 0.05  # of the time, at most
-
-
-class BadRow(ValueError):
-    """A row that cannot be used. The message has its line."""
+_TRIED_ROWS = 50  # after a bad one, to see whether any could pass
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -38,225 +42,215 @@ class Job:
         A file to write or to go on with, or a stream such as standard output.
     file
         Where the state is kept, if anywhere.
-    required
-        Columns that the input must have, in case their names were mistyped.
+    before_rows
+        Called with the first label, or None, once the top of the input has been looked over.
+    before_answers
+        Called before answers are sent.
     """
 
     state: State
-    lines: Lines
+    source: Source
     path: str
     destination: Path | BinaryIO
-    jsonl: bool = False
+    writer: type[Writer] = CsvWriter
     file: StateFile | None = None
     skip_bad_rows: bool = False
     decimal: str | None = None
-    required: frozenset[str] = frozenset()
     notify: Callable[[str], None]
-    progress: Callable[[], None] = lambda: None
+    before_rows: Callable[[str | None], None] = lambda label: None
+    before_answers: Callable[[], None] = lambda: None
 
     def __post_init__(self) -> None:
-        stream, columns = self.state.stream, self.state.columns
-        kind = output.JsonFormat if self.jsonl else output.CsvFormat
-        self._format = kind(stream, columns.labels)
-        self._answers: list[str] = []
-        self._rows: list[dict[str, Any]] = []
-        self._journalled = self.file is not None and self.lines.live
-        self._flush_at = self._checkpoint_at = 0.0
-        self._sink: output.Sink | None = None
-        self._mark = bookmarks.Bookmark(self.path)
-        self._unmet = set(self.required)
-        stream._notify = columns.notify = self._notify_at_line
+        source = self.source
+        text = blocks(source.chunks(), source.name, self.state.encoding, self.notify)
+        self._lines = Lines(text, may_grow=self.file is not None)
+        self._journalled = self.file is not None and source.live
+        self._checkpoint_at = 0.0
+        self._cleanup = contextlib.ExitStack()
+        self._opened: Sink | None = None
+        self.state.columns.notify = lambda message: self.notify(f"{source.name}: {message}")
 
     def run(self) -> None:
         """Go through the input. However it ends, the state on disk is whole."""
-        with contextlib.ExitStack() as self._cleanup, warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: self._notify_at_line(str(message))
-            warnings.filterwarnings("always", category=UserWarning)
-            if self.state.receipts and self.lines.live:
-                self._open_output()  # what a crash left owing should not wait for the next case
-            records = self._open_input()
-            self._open_output()
-            if records:
-                earlier = self.state.bookmarks[1 - bookmarks.MAX_BOOKMARKS :]
-                self.state.bookmarks = [*earlier, self._mark]
-            self._checkpoint()
-            if records is None:
-                return
-            if self.lines.live:
-                self.lines.before_read = self._tend
-            try:
-                self._answer_all(records)
-            except (Stopped, ValueError):
-                self._checkpoint()
-                raise
-            self._checkpoint()
-        for name in sorted(self._unmet):
-            self.notify(f"no row of {self.lines.name} had a {show(name)}")
+        with self._cleanup:
+            self._cleanup.callback(lambda: self.state.settle())
+            if opening := self._find_header():
+                is_suspect = self._journalled and self.source.gzipped
+                with self._undone_if_corrupt() if is_suspect else contextlib.nullcontext():
+                    self._read(opening)
 
-    def _answer_all(self, records: Table | JsonLines) -> None:
-        stream, columns = self.state.stream, self.state.columns
-        parse, read, consume = records.parse, columns.read, stream._consume
-        write, format_line = self._answers.append, self._format.line
-        journalled, unmet, clock = self._journalled, self._unmet, time.monotonic
-        for count, line in enumerate(self.lines, 1):
-            if clock() >= self._flush_at and (count > _FIRST_LINES or not journalled):
-                self._tend()
-            record = None
-            try:
-                if (record := parse(line)) is None:
-                    continue
-                row = read(*record)
-                answer = stream.process(row) if journalled else consume(row)
-            except Unreadable:
-                raise
-            except (ValueError, TypeError) as error:
-                if record:
-                    columns.undo()
-                self._refuse(error)
-                continue
-            if journalled:
-                self._rows.append(row)
-            if answer is not None:
-                write(format_line(answer))
-            if unmet:
-                unmet.difference_update(record[0])
-
-    def _refuse(self, error: Exception) -> None:
-        message = str(error)
-        if message.startswith(("the label", "the positive class", "the target")):
-            message = f"column {show(self.state.columns.target)}: {message}"
-        if "is a third one" in message:
-            advice = "for more classes there is --model tree, and for numbers regression-tree"
-            message = f"{message.partition('; for more')[0]}; {advice}"
-        if not self.skip_bad_rows:
-            raise BadRow(f"{self.lines.name}, line {self.lines.number}: {message}") from None
-        self.state.skipped += 1
-        self._notify_at_line(f"skipped: {message}")
-
-    def _open_input(self) -> Table | JsonLines | None:
-        lines, state, columns = self.lines, self.state, self.state.columns
-        known = bookmarks.recognise(lines, self.path, state.bookmarks)
-        records = open_records(lines, columns.target, columns.id, columns.familiar, self.notify)
+    def _find_header(self) -> Opening | None:
+        state, source, columns = self.state, self.source, self.state.columns
+        if state.outputs and source.live:
+            self._sink()  # what a crash left owing should not wait for the next case
+        records = HeaderSearch(
+            self._lines, source.name, source.live, columns.target, columns.id, columns.familiar
+        ).run(self.notify)
         if records is None:
-            if lines.live and state.bookmarks:
-                return None
-            raise ValueError(f"{lines.name} is empty")
-        preview = [] if lines.live else list(records.preview())
-        if records.names is not None:
-            self._check_header(records.names)
-        elif preview:
-            self._check_keys({name: None for names, _ in preview for name in names})
-        decimal = self.decimal or (known.decimal if known else None)
-        self._expect(columns.begin(records.separator, decimal, preview))
-        if known:
-            self._skip_known(known)
-        elif not lines.live and any(mark.path == self.path for mark in state.bookmarks):
-            self.notify(f"{lines.name} has other rows than before, and is read as a new file")
-        lines.skip(max(records.start - lines.number, 0))
-        lines.finish()
-        return records
+            if not (source.live and state.inputs):
+                raise ValueError(f"{source.name} is empty")
+            self._save()
+            return None
+        opening = Opening(state, records, self._lines, source.name, self.notify)
+        opening.check_header()
+        if source.live:
+            self._sink()
+            if not state.inputs:
+                self._save()
+        return opening
 
-    def _skip_known(self, known: bookmarks.Bookmark) -> None:
-        if not bookmarks.fast_forward(self.lines, known):
-            self._notify_at_line("this line has grown since it was used, and is not used again")
-        self.notify(f"{self.lines.name}: going on after line {self.lines.number}")
-        self.state.bookmarks = [mark for mark in self.state.bookmarks if mark is not known]
-        known.path, self._mark = self.path, known
-        self._unmet.clear()
-
-    def _check_header(self, names: tuple[str, ...]) -> None:
+    def _read(self, opening: Opening) -> None:
+        top = opening.look_over(self.decimal, live=self.source.live)
+        if not top and self.state.inputs:  # a header alone, or a part of one, is no new input
+            self._save()
+            return
+        self.before_rows(opening.first_label(top))
+        self._records: Records = opening.records
+        resumption = Resumption(
+            state=self.state,
+            source=self.source,
+            lines=self._lines,
+            start=opening.records.start,
+            path=self.path,
+            sink=self._sink,
+            save=self._save,
+            answering=self._answering,
+            before_answers=self.before_answers,
+            notify=self.notify,
+        )
+        try:
+            self._offset = resumption.find_place(top)
+        except EndedEarly:
+            self._save()
+            return
         columns = self.state.columns
-        for name in sorted(self.required.difference(names)):
-            raise ValueError(no_such_column(name, self.lines.name, names))
-        self._unmet.clear()
-        if columns.target not in names and self.state.stream.learn:
-            absence = no_such_column(columns.target, self.lines.name, names)
-            self.notify(f"nothing will be learned: {absence}")
-        features = set(names) - {"", columns.target, columns.id} - columns.ignored
-        if features and (absent := columns.familiar - columns.ignored - features):
-            listed = ", ".join(map(show, sorted(absent)[:10]))
-            self.notify(f"{self.lines.name} lacks columns met before, now missing: {listed}")
+        columns.decimal = self.decimal or self._offset.decimal or columns.decimal
+        start, skipped = copy.deepcopy(self._offset), self.state.skipped
+        self._answer_all()
+        last = resumption.answer_loose_end(self._offset)
+        # Half a line at the end of a file that is being written is no sign of a fault.
+        passed_over = self._main.skipped + (last.skipped if last and not start.lines else 0)
+        if passed_over and not self._main.used and not (last and last.used):
+            self.state.inputs[-1:], self.state.provisional = [start], []
+            self.state.skipped = skipped
+            self._save()
+            raise ValueError(
+                f"every row of {self.source.name} was skipped, for the reasons above; "
+                "none of them counts as read"
+            )
+        if last is None:
+            self._save()
+        for name in [] if start.lines else sorted(columns.awaited):
+            self.notify(f"no row of {self.source.name} had a {show(name)}")
 
-    def _check_keys(self, names: dict[str, None]) -> None:
-        """Keys may come and go in JSON, but a file that was seen whole must have had them."""
-        columns = self.state.columns
-        late = {columns.target} if columns.id else set()
-        if self.lines.ended:
-            for name in sorted(self.required - names.keys() - late):
-                raise ValueError(no_such_column(name, self.lines.name, names))
+    def _answer_all(self) -> None:
+        self._main = main = self._answering(self.state, keep_rows=self._journalled)
+        main.between_rows, main.due = self._between_rows, 0.0
+        self._checkpoint()
+        if self.source.live:
+            self.source.before_read = self._tend
+        try:
+            main.run(self._lines)
+        except (Stopped, ValueError) as error:
+            self._checkpoint()
+            if isinstance(error, BadRow):
+                error.is_skippable = self._could_go_on()
+            raise
+        self._flush()
 
-    def _expect(self, texts: list[str]) -> None:
-        """Use the labels at the top of a file, to settle the positive class and the spellings."""
-        stream, labels = self.state.stream, self.state.columns.labels
-        if not isinstance(stream._task, Classification):
-            return
-        is_binary = not core(stream.model)._multiclass
-        classes = dict.fromkeys(labels_of(stream.model))
-        for text in texts[:MAX_CLASSES]:
-            label = labels.find(text)
-            if label in classes or not (is_binary and len(classes) == 2):
-                labels.expect(label, text.strip())
-                classes[label] = None
-        stream._task.check(list(classes))
-        stream._task.expect(classes)
-        if is_binary and len(classes) == 2:
-            labels.pair = list(classes)
+    def _could_go_on(self) -> bool:
+        if not (later := self._lines.buffered()[:_TRIED_ROWS]):
+            return self._main.used > 0 or self._offset.lines > self._records.start
+        trial = self._answering(self.state.copy(), quietly=True)
+        trial.run(Lines([later]))
+        return trial.used > 0
 
-    def _open_output(self) -> None:
-        if self._sink:
-            return
-        path, header = self.destination, self._format.header
-        if not isinstance(path, Path) or (path.exists() and not path.is_file()):
-            if isinstance(path, Path):  # a device or a named pipe
-                self._sink = output.Sink(self._cleanup.enter_context(path.open("wb", 0)), str(path))
-            else:
-                self._sink = output.Sink(path, "standard output")
-            self._sink.write(header)
-            return
-        receipts, layout = self.state.receipts, self._format.layout
-        receipt = output.find_receipt(path, header, layout, receipts)
-        here = str(path.resolve())
-        if receipt is None and any(old.path == here for old in receipts):
-            self.notify(f"{path} is started afresh, since its earlier answers are gone")
-        others = [old for old in receipts if old is not receipt and old.path != here]
-        receipt = receipt or output.Receipt(here, layout)
-        self.state.receipts = [*others[1 - output.MAX_RECEIPTS :], receipt]
-        file = self._cleanup.enter_context(path.open("ab", 0))
-        self._sink = output.resume(file, path, receipt, header)
+    def _answering(
+        self, state: State, *, keep_rows: bool = False, quietly: bool = False
+    ) -> Answering:
+        return Answering(
+            state,
+            self._records,
+            self.writer,
+            self.source.name,
+            (lambda message: None) if quietly else self.notify,
+            skip_bad_rows=self.skip_bad_rows or quietly,
+            keep_rows=keep_rows,
+        )
+
+    @contextlib.contextmanager
+    def _undone_if_corrupt(self) -> Iterator[None]:
+        """A gzipped pipe is answered as it comes, and its checksum only comes at the end."""
+        assert self.file
+        before = self.state.copy()
+        try:
+            try:
+                yield
+            except BadRow:  # damage tends to show as one first
+                self.source.verify_rest()
+                raise
+        except Corrupt as error:
+            suspect = StateFile(Path(f"{self.file.path}.suspect"))
+            suspect.checkpoint(self.state)
+            self.file.checkpoint(before)
+            raise Unreadable(
+                f"{error}. The state is back where it was, so send these rows again; what was "
+                f"learned from them is in {suspect.path}"
+            ) from None
+
+    def _sink(self) -> Sink:
+        if self._opened is None:
+            writer = self.writer(self.state.stream, self.state.columns.labels)
+            self._opened = open_sink(
+                self.destination, writer, self.state, self._cleanup, self.notify
+            )
+        return self._opened
+
+    def _between_rows(self) -> None:
+        # Lines that were taken from a pipe are answered first: nobody else has them now.
+        if self.source.stopping and not self.source.live:
+            raise Stopped
+        if self._main.used >= _FIRST_ROWS or not self._journalled:
+            self._tend()
 
     def _tend(self) -> None:
-        """What is done between rows, many times a second."""
-        # Lines that were taken from a pipe are answered first: nobody else has them now.
-        if self.lines.stopping and not self.lines.live:
-            raise Stopped
+        """What is done many times a second, and before any wait for a pipe."""
         if time.monotonic() >= self._checkpoint_at:
             self._checkpoint()
         else:
             self._flush()
-        self.progress()
-        self._flush_at = time.monotonic() + _FLUSH_SECONDS
+        self._main.due = time.monotonic() + _FLUSH_SECONDS
 
     def _flush(self) -> None:
         """Send the answers so far, once their events cannot be lost."""
-        assert self._sink
-        self._mark.advance(self.lines)
-        self._mark.decimal = self.state.columns.decimal
-        text = "".join(self._answers)
-        if self.file and self._rows:
-            self.file.append(self.state, self._rows, text if self._sink.receipt else "")
-        self._rows.clear()
-        self._answers.clear()
-        self._sink.write(text)
+        state, sink = self.state, self._sink()
+        self._offset.advance(self._lines.release())
+        self._offset.decimal = state.columns.decimal
+        rows, answers = self._main.collect()
+        if self.file and rows:
+            to_file = sink.offset is not None
+            batch = Batch(
+                rows=rows,
+                answers=answers * to_file,
+                to_file=to_file,
+                columns=state.columns.export(),
+                offset=self._offset,
+                skipped=state.skipped,
+            )
+            self.file.append(batch)
+        self.before_answers()
+        sink.write(answers)
 
     def _checkpoint(self) -> None:
         self._flush()
         start = time.monotonic()
-        if self.file and self._sink:
-            self._sink.sync()
-            self.file.checkpoint(self.state)
+        self._save()
         now = time.monotonic()
-        pause = max(_CHECKPOINT_SECONDS[self.lines.live], (now - start) / _CHECKPOINT_SHARE)
+        pause = max(_CHECKPOINT_SECONDS[self.source.live], (now - start) / _CHECKPOINT_SHARE)
         self._checkpoint_at = now + pause
 
-    def _notify_at_line(self, message: str) -> None:
-        self.notify(f"{self.lines.name}, line {self.lines.number}: {message}")
+    def _save(self) -> None:
+        sink = self._sink()
+        if self.file:
+            sink.sync()
+            self.file.checkpoint(self.state)

@@ -1,9 +1,10 @@
 """The target column of a classifier, where one class may be spelled in several ways."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 from online_poss.features import words
+from online_poss.features.classes import ThirdLabel
 from online_poss.features.values import show
 
 
@@ -16,11 +17,14 @@ class Labels:
         The text to show for each label that has been met.
     pair
         The only two labels to accept, if a binary model's are known before it has learned them.
+    before_new
+        Called before a label is met, which may change how it is spelled.
     """
 
     def __init__(self) -> None:
         self.spellings: dict[Hashable, str] = {}
         self.pair: list[Hashable] = []
+        self.before_new: Callable[[], None] = lambda: None
         self._expected: dict[Hashable, str | None] = {}
 
     def adopt(self, labels: Iterable[Any]) -> None:
@@ -48,10 +52,25 @@ class Labels:
         label = self.find(text)
         if self.pair and label not in self.pair:
             first, second = (show(self.spell(known)) for known in self.pair)
-            raise ValueError(f"the label {show(text)} is a third one, after {first} and {second}")
-        self.spellings.setdefault(label, self._expected.get(label) or text.strip())
+            raise ThirdLabel(f"the label {show(text)} is a third one, after {first} and {second}")
+        if label not in self.spellings:
+            self.before_new()
+            self.spellings[label] = self._expected.get(label) or text.strip()
         return label
 
     def spell(self, label: Hashable) -> str:
         """A label as the user writes it."""
         return self.spellings.get(label) or self._expected.get(label) or str(label)
+
+    def has(self, label: Hashable) -> bool:
+        """Whether a label has been met, or is likely to come."""
+        return label in self.spellings or label in self._expected
+
+    def has_any(self) -> bool:
+        return bool(self.spellings or self._expected)
+
+    def copy(self) -> "Labels":
+        twin = Labels()
+        twin.spellings, twin.pair = dict(self.spellings), list(self.pair)
+        twin._expected = dict(self._expected)
+        return twin

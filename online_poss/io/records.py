@@ -1,200 +1,148 @@
-"""From lines to records: CSV with any separator, or JSON Lines, below any title rows."""
+"""Where an input's records start, below any title rows, and how they are written."""
 
-import collections
+import contextlib
 import csv
-import difflib
 import itertools
-import json
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from online_poss.features.schema import MAX_FEATURES
 from online_poss.features.values import show
 from online_poss.features.words import column_key
-from online_poss.io.lines import MAX_LINE, Lines
+from online_poss.io import formats
+from online_poss.io.aligned import AlignedTable
+from online_poss.io.delimited import Table, first_row
+from online_poss.io.json_lines import JsonLines
+from online_poss.io.lines import Lines
+from online_poss.io.names import MAX_COLUMNS, Name
 
-MAX_COLUMNS = MAX_FEATURES
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_LINES = 30
-_MAX_CELL_LINES = 200
+_MAX_CELL_LINES = {False: 2_000, True: 200}  # a stray quote holds up a pipe for so many lines
 _PREVIEW_CELLS = 100_000
 
-# Column keys, and as many cells. A cell is text, except a list or an object in JSON.
-Record = tuple[tuple[str, ...], list[Any]]
+Records = Table | JsonLines
+# Names, and as many cells. A cell is text, except a list in JSON.
+Record = tuple[tuple[Name, ...], list[Any]]
 
 
-class Table:
-    """Rows of delimited text under a header."""
+class HeaderSearch:
+    """The header is the first row to name the target, the id, or mostly `familiar` columns."""
 
-    def __init__(self, lines: Lines, separator: str, header: str, start: int) -> None:
-        self.lines, self.separator, self.start = lines, separator, start
-        self.names = _column_keys(_loose_cells(header, separator))
-        self._header = header if separator in header else None  # a lone "y" may be a label
-        self._named = max(i for i, name in enumerate(self.names) if name) + 1
-        self._filler = separator + '" \t\x1a-='  # what blank rows and rules are made of
+    def __init__(
+        self, lines: Lines, name: str, live: bool, target: str, id: str | None, familiar: set[str]
+    ) -> None:
+        self._lines, self._name, self._live = lines, name, live
+        self._target, self._id, self._familiar = target, id, familiar
 
-    def parse(self, line: str) -> Record | None:
-        """The record that starts at this line; None for a blank row, or the header again."""
-        if not line.strip(self._filler) or line == self._header:
-            return None
-        cells = self._quoted(line) if '"' in line else line.split(self.separator)
-        if len(cells) != len(self.names):
-            if not self._named <= len(cells) < len(self.names):
-                raise ValueError(self._ragged(cells))
-            cells += [""] * (len(self.names) - len(cells))
-        return self.names, cells
+    def run(self, notify: Callable[[str], None]) -> Records | None:
+        """Leave the lines untouched, and give their reader; None if they are all blank.
 
-    def preview(self) -> Iterator[Record]:
-        """The first records, leaving the lines untouched."""
-        count = max(_PREVIEW_CELLS // len(self.names), 100)
-        lines = itertools.islice(self.lines.ahead(), self.start, self.start + count)
-        for line in lines:
-            cells = _loose_cells(line, self.separator)
-            if len(cells) == len(self.names) and line != self._header:
-                yield self.names, cells
+        A title's words can name the target too. So spaces are taken for separators only if no
+        other header follows: in a file's first lines, or in a pipe's next one.
+        """
+        rows: list[list[str]] = []
+        spaced: Table | None = None
+        for i, line in enumerate(itertools.islice(self._lines.ahead(), _MAX_TITLE_LINES)):
+            if not (text := line.strip()):
+                continue
+            if text.startswith("{") and text != "{":
+                return JsonLines(i)
+            formats.refuse_other_text(text, self._name)
+            readings = self._readings(i, line)
+            if table := self._delimited(i, line, readings):
+                return table
+            spaced = spaced or self._spaced(i, line)
+            if spaced and self._live:
+                break
+            if self._live and not rows:
+                problem = f"line {i + 1} has no column {show(self._target)}"
+                notify(f"{problem}; waiting for a header that has")
+            cells = readings[0][1]
+            rows.append(cells if len(cells) > 1 else line.split())
+        if spaced or not rows:
+            return spaced
+        raise ValueError(formats.no_header(self._target, self._name, rows))
 
-    def _quoted(self, line: str) -> list[str]:
-        # Further lines are taken only if the quote closes, so a stray one spoils one row alone.
-        lines = itertools.chain([line], itertools.islice(self.lines.ahead(), _MAX_CELL_LINES))
+    def _readings(self, i: int, line: str) -> list[tuple[str, list[str], int]]:
+        """The cells and the count of lines with each separator, the widest reading first."""
+        readings = [(separator, *self._row(i, line, separator)) for separator in _SEPARATORS]
+        return sorted(readings, key=lambda reading: -len(reading[1]))
+
+    def _row(self, i: int, line: str, separator: str) -> tuple[list[str], int]:
+        # With its quotes in pairs a line is whole, and a pipe must not be asked for the next.
+        count = _MAX_CELL_LINES[self._live] if line.count('"') % 2 else 1
         try:
-            cells, length = _cells(lines, self.separator)
-        except csv.Error as error:
-            raise ValueError(f"a quoted value cannot be read ({error}) in {show(line)}") from None
-        if length > 1 and len(cells) != len(self.names):
-            raise ValueError(f"a quotation mark is not closed in {show(line)}")
-        self.lines.skip(length - 1)
-        return cells
+            return first_row(itertools.islice(self._lines.ahead(), i, i + count), separator)
+        except csv.Error:
+            return [], 1
 
-    def _ragged(self, cells: list[str]) -> str:
-        width = len(self.names)
-        problem = f"the header has {width:,} columns, but the row has {len(cells):,}"
-        if len(cells) > width:
-            return f"{problem}; {show(cells[width])} comes after column {show(self.names[-1])}"
+    def _delimited(
+        self, i: int, line: str, readings: list[tuple[str, list[str], int]]
+    ) -> Table | None:
+        for separator, cells, length in readings:
+            if self._is_header(cells) or len(cells) > MAX_COLUMNS:
+                return self._table(separator, cells, line, i + length)
+        return None
+
+    def _spaced(self, i: int, line: str) -> Table | None:
+        words, length = self._row(i, line, " ")
+        phrases = line.strip().split("  ")
+        if len(words) < 2 or not (self._is_header(words) or self._is_header(phrases)):
+            return None
+        below = enumerate(itertools.islice(self._lines.ahead(), i + length, None), i + length)
+        j, row = next(((j, row) for j, row in below if row.strip(" -=")), (None, line))
+        if j is not None and self._delimited(j, row, self._readings(j, row)):
+            return None
+        table = self._table(" ", words, line, i + length)
+        if '"' not in line and "  " in line.rstrip():
+            table = AlignedTable(line, row, table.start, table.max_cell_lines)
+        more = Lines([later] for _, later in below)
+        with contextlib.suppress(ValueError):
+            fits = len(table.split(row, more)) - len(table.names) in (0, 1)
+            if fits and self._is_header([name for (name,) in table.names]):
+                return table
+        return None
+
+    def _table(self, separator: str, cells: list[str], line: str, start: int) -> Table:
+        quoted, most = line.startswith('"'), _MAX_CELL_LINES[self._live]
+        try:
+            return Table(separator, cells, start, quoted=quoted, max_cell_lines=most)
+        except ValueError as error:
+            raise ValueError(f"{self._name}, line {start}: {error}") from None
+
+    def _is_header(self, cells: list[str]) -> bool:
+        keys = {column_key(cell) for cell in cells[:MAX_COLUMNS]} - {""}
         return (
-            f"{problem}; it ends with {show(cells[-1])}, before column "
-            f"{show(self.names[len(cells)])}"
+            self._target in keys or self._id in keys or 2 * len(keys & self._familiar) > len(keys)
         )
 
 
-class JsonLines:
-    """One object to a line. Its values become text, to be read just as those of a table are."""
-
-    separator = None
-    names = None
-
-    def __init__(self, lines: Lines, start: int) -> None:
-        self.lines, self.start = lines, start
-        self._decode = json.JSONDecoder(
-            object_pairs_hook=tuple, parse_float=str, parse_int=str, parse_constant=str
-        ).decode
-        self._keys: tuple[str, ...] = ()
-        self._names: tuple[str, ...] = ()
-
-    def parse(self, line: str) -> Record | None:
-        """The record on this line; None for a blank one."""
-        if not line.strip():
-            return None
-        try:
-            pairs = self._decode(line)
-        except (json.JSONDecodeError, RecursionError) as error:
-            place = f" at character {error.pos + 1}" if isinstance(error, ValueError) else ""
-            raise ValueError(f"not valid JSON{place}: {show(line)}") from None
-        if type(pairs) is not tuple:
-            raise ValueError(f"not a JSON object: {show(line)}")
-        keys = tuple([key for key, _ in pairs])
-        if keys != self._keys:
-            self._names, self._keys = _column_keys(keys), keys
-        return self._names, [
-            value if isinstance(value, str | list | tuple) else _JSON_WORDS[value]
-            for _, value in pairs
-        ]
-
-    def preview(self) -> Iterator[Record]:
-        """The first records, leaving the lines untouched."""
-        size = 0
-        for line in itertools.islice(self.lines.ahead(), self.start, None):
-            if (size := size + len(line) + 1) > 10 * _PREVIEW_CELLS:
-                return
-            try:
-                if record := self.parse(line):
-                    yield record
-            except ValueError:
-                continue  # reported when its turn comes
+def first_lines(records: Records, lines: Lines, live: bool) -> list[str]:
+    """The lines to look over before any is used. A pipe has only its first row's to offer."""
+    below = itertools.islice(lines.ahead(), records.start, None)
+    taken: list[str] = []
+    if live:
+        quotes = 0
+        for line in itertools.islice(below, _MAX_CELL_LINES[live]):
+            taken.append(line)
+            quotes += line.count('"')
+            is_open = quotes % 2 and isinstance(records, Table) and records.quoted
+            if line.strip(" -=") and not is_open:
+                break
+        return taken
+    if records.names:
+        return list(itertools.islice(below, max(_PREVIEW_CELLS // len(records.names), 100)))
+    size = 0
+    for line in below:
+        if (size := size + len(line) + 1) > 10 * _PREVIEW_CELLS:
+            break
+        taken.append(line)
+    return taken
 
 
-_JSON_WORDS = {None: "", True: "true", False: "false"}
-
-
-def open_records(
-    lines: Lines, target: str, id: str | None, familiar: set[str], notify: Callable[[str], None]
-) -> Table | JsonLines | None:
-    """Find where the data start, leaving the lines untouched; None if there are none.
-
-    The header is the first row to name the target, the id, or mostly `familiar` columns.
-    """
-    widest: list[str] = []
-    for number, line in enumerate(itertools.islice(lines.ahead(), _MAX_TITLE_LINES), 1):
-        text = line.strip()
-        if text.startswith("{"):
-            return JsonLines(lines, number - 1)
-        if text == "[" or text.replace(" ", "").startswith("[{"):
-            raise ValueError(
-                f"{lines.name} is one JSON array; write one object to a line, as jq -c '.[]' does"
-            )
-        if "\0" in text:
-            raise ValueError(f"{lines.name} is not text; save it as CSV, TSV or JSON Lines")
-        readings = {separator: _loose_cells(line, separator) for separator in _SEPARATORS}
-        for separator in sorted(readings, key=lambda separator: -len(readings[separator])):
-            cells = readings[separator]
-            keys = {column_key(cell) for cell in cells[:MAX_COLUMNS]} - {""}
-            is_header = target in keys or id in keys or 2 * len(keys & familiar) > len(keys)
-            if is_header or len(cells) > MAX_COLUMNS:
-                try:
-                    return Table(lines, separator, line, number)
-                except ValueError as error:
-                    raise ValueError(f"{lines.name}, line {number}: {error}") from None
-        if not text:
-            continue
-        if lines.live and not widest:
-            notify(f"line {number} has no column {show(target)}; waiting for a header that has")
-        widest = max(widest, *readings.values(), key=len)
-    if not widest:
-        return None
-    raise ValueError(no_such_column(target, lines.name, [cell.strip() for cell in widest]))
-
-
-def no_such_column(name: str, source: str, names: Collection[str]) -> str:
-    """A message with the likeliest column, or else with the first few."""
-    message = f"{source} has no column {show(name)}"
-    if close := difflib.get_close_matches(name, [column_key(other) for other in names], 1):
-        return f"{message}; did you mean {show(close[0])}?"
-    listed = ", ".join(map(show, itertools.islice(names, 20))) + (", ..." * (len(names) > 20))
-    return f"{message}; its columns are {listed}"
-
-
-def _cells(lines: Iterator[str], separator: str) -> tuple[list[str], int]:
-    """The first row of these lines, and how many of them it takes."""
-    if csv.field_size_limit() < MAX_LINE:
-        csv.field_size_limit(MAX_LINE)
-    ended = (line.rstrip(" ") + "\n" for line in lines)
-    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
-    return next(reader), reader.line_num
-
-
-def _loose_cells(line: str, separator: str) -> list[str]:
-    if '"' not in line:
-        return line.split(separator)
-    try:
-        return _cells(iter([line]), separator)[0]
-    except csv.Error:
-        return []
-
-
-def _column_keys(names: Collection[str]) -> tuple[str, ...]:
-    if len(names) > MAX_COLUMNS:
-        raise ValueError(f"{len(names):,} columns are more than the limit of {MAX_COLUMNS:,}")
-    keys = tuple(map(column_key, names))
-    for key, count in collections.Counter(keys).items():
-        if key and count > 1:
-            raise ValueError(f"{count} columns are named {show(key)}")
-    return keys
+def preview(records: Records, lines: Lines) -> Iterator[Record]:
+    """The records of some lines. A bad one is reported when its turn comes."""
+    for line in lines:
+        with contextlib.suppress(ValueError):
+            if record := records.parse(line, lines):
+                yield record

@@ -3,9 +3,16 @@
 import contextlib
 import glob
 import os
+import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_PATIENCE = 30.0  # seconds
 
 
 def write_atomically(path: Path, pieces: Iterable[bytes]) -> None:
@@ -19,8 +26,8 @@ def write_atomically(path: Path, pieces: Iterable[bytes]) -> None:
             with open(descriptor, "wb") as file:
                 file.writelines(pieces)
                 file.flush()
-                os.fsync(descriptor)
-            os.replace(draft, target)
+                sync(descriptor)
+            patiently(lambda: os.replace(draft, target))
         except BaseException:
             Path(draft).unlink(missing_ok=True)
             raise
@@ -33,12 +40,34 @@ def remove_drafts(path: Path) -> None:
         draft.unlink()
 
 
+def patiently(action: Callable[[], T]) -> T:
+    """Try again for a while on Windows, which locks a file that another process has open."""
+    deadline = time.monotonic() + _PATIENCE
+    while sys.platform == "win32" and time.monotonic() < deadline:
+        try:
+            return action()
+        except PermissionError:
+            time.sleep(0.02)
+    return action()
+
+
+def sync(descriptor: int) -> None:
+    """Have what was written outlast a power cut."""
+    if sys.platform == "darwin":  # whose fsync stops at the drive's cache
+        import fcntl
+
+        with contextlib.suppress(OSError):  # not every file system has it
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
 def sync_folder(folder: Path) -> None:
     """Make a new name in a folder outlast a power cut, where the system allows it."""
     with contextlib.suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            sync(descriptor)
         finally:
             os.close(descriptor)
 

@@ -72,6 +72,7 @@ def test_signals_at_random_moments_change_no_byte(program, command, clinic, writ
 
 def test_an_answered_event_outlives_a_kill(program, command):
     line = [*program, "run", "-", "--target", "y", "--id", "id", "--model", "table", "--state", "s"]
+    command("run - --target y --model table", pipe="x,y\na,no\na,no\n")  # no wait for the compiler
     with subprocess.Popen(line, bufsize=0, **PIPES) as process:
         assert ask(process, b"id,pain,y\n").startswith("event,id,")
         assert ask(process, b"A,sharp,\n").startswith("1,A,,")

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from online_poss import load
-from online_poss.io.lines import MAX_LINE
-from online_poss.io.records import MAX_COLUMNS
+from online_poss.io.names import MAX_COLUMNS
+from online_poss.io.text import MAX_LINE
 
 RUN = "--target disease"
 
@@ -213,7 +213,7 @@ def test_a_bad_first_row_of_a_file_is_the_one_that_is_blamed(command, clinic, wr
         (b"", "is empty"),
         (b"x,y\n" + b"a" * (MAX_LINE + 1), "line 2: longer than the limit of 1,000,000"),
         (b"x," * MAX_COLUMNS + b"y\n", "more than the limit of 10,000"),
-        (b"X,x ,y\n", "2 columns are named 'x'"),
+        (b"x,Y,y\n", "2 columns are named 'y', which is the target"),
         (b"PK\x03\x04\x14\x00", "is a spreadsheet"),
         (b"\x01\x00\x00\x02\x00\n", "is not text"),
         (gzip.compress(b"x,y\n1,yes\n")[:-5], "cut short"),

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from online_poss import load
-from online_poss.io.state import StateFile
+from online_poss.io.state_file import StateFile
 
 RUN = "--target disease --state s --output out"
 
@@ -165,7 +165,7 @@ def test_a_folder_may_move(command, clinic, write, unbroken, monkeypatch):
     [
         (lambda data: data[:-1], "is damaged"),
         (lambda data: b"", "is damaged"),
-        (lambda data: data.replace(b"format 1", b"format 2"), "newer"),
+        (lambda data: data.replace(b"format 2", b"format 3"), "newer"),
     ],
 )
 def test_a_state_that_cannot_be_read_is_not_overwritten(command, unbroken, spoil, message):

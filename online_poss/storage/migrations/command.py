@@ -1,5 +1,26 @@
 """Steps for the command's state and its journal."""
 
-from online_poss.storage.migrations.models import Steps
+from online_poss.storage.migrations.models import Saved, Steps
 
-STEPS: Steps = {}
+STATE, JOURNAL_ENTRY = "state of the command", "journal entry"
+
+
+def _state_from_1(state: Saved) -> None:
+    """Format 1 learned a line without an end for good, so none of its rows is provisional."""
+    columns = state["columns"]
+    state["ignored"], state["nominal"] = columns.pop("ignored"), columns.pop("nominal")
+    state["inputs"], state["outputs"] = state.pop("bookmarks"), state.pop("receipts")
+    state.update(missing=[], provisional=[], encoding=None)
+    columns["twins"] = {}
+
+
+def _entry_from_1(entry: Saved) -> None:
+    """An entry repeated its checkpoint's flags, and had answers only if they went to a file."""
+    columns = entry["columns"]
+    del columns["ignored"], columns["nominal"]
+    columns["twins"] = {}
+    entry["offset"] = entry.pop("bookmark")
+    entry.update(to_file=bool(entry["answers"]), starts_input=False, cut=None)
+
+
+STEPS: Steps = {(STATE, 1): _state_from_1, (JOURNAL_ENTRY, 1): _entry_from_1}

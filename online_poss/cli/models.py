@@ -1,0 +1,158 @@
+"""From flags, and what was saved before, to the model that a run starts with."""
+
+import dataclasses
+import enum
+import inspect
+import json
+from typing import Any
+
+from online_poss.base.persistent import options_of
+from online_poss.cli.messages import say
+from online_poss.counting.coin import Coin
+from online_poss.features.values import show
+from online_poss.io.labels import Labels
+from online_poss.io.state import State
+from online_poss.storage.codec import model_class
+from online_poss.stream.answers import core, is_regressor, learner
+from online_poss.stream.live import expect_labels, positive_of, with_options
+from online_poss.wrappers.abstain import Abstain
+from online_poss.wrappers.threshold import Threshold
+
+# What a model of format 1 lacks: the value that it opens with, and that of a new one.
+_SAFEGUARDS = {"extrapolate": (True, "false"), "softness": (0, "1")}
+
+
+class Model(enum.StrEnum):
+    LogisticRegression = "logistic"
+    TableClassifier = "table"
+    Coin = "coin"
+    PiTreeClassifier = "tree"
+    PiForestClassifier = "forest"
+    PiTreeRegressor = "regression-tree"
+
+
+@dataclasses.dataclass(kw_only=True)
+class ModelFlags:
+    """One that is not given keeps its saved value."""
+
+    name: Model | None
+    options: list[str]
+    limits: dict[str, float]
+    risk: float | None
+    sensitivity: float | None
+
+    @property
+    def cutoff(self) -> dict[str, float]:
+        both = {"risk": self.risk, "sensitivity": self.sensitivity}
+        return {name: value for name, value in both.items() if value is not None}
+
+
+class Contradiction(ValueError):
+    """A flag disagrees with the saved state."""
+
+
+def require_same(flag: str, value: Any, saved: Any, *, given: bool = False) -> None:
+    if (given or value is not None) and value != saved:
+        raise Contradiction(
+            f"{flag} is {show(value)}, but the state was made with {show(saved)}; "
+            "leave it out, or start a new state"
+        )
+
+
+def prepare_model(flags: ModelFlags, saved: Any) -> Any:
+    """The saved model, if the flags agree with it, or else a new one; `add_threshold` follows."""
+    if saved is None:
+        kind = model_class((flags.name or Model.LogisticRegression).name)
+        # The same command must give the same answers.
+        seed = {"seed": 0} if "seed" in inspect.signature(kind).parameters else {}
+        model = kind(**seed | _options(flags.options, kind))
+    else:
+        model = saved
+        _check_or_change(learner(saved), flags)
+    if is_regressor(model) and (flags.limits or flags.cutoff):
+        raise ValueError("a regression tree neither abstains nor flags; read its interval instead")
+    if len(flags.cutoff) == 2:
+        raise ValueError("give either --risk or --sensitivity, which moves the risk by itself")
+    if flags.cutoff:
+        Threshold(Coin(), **flags.cutoff)  # refuses a bad value before any reading
+    if not flags.limits:
+        return model
+    abstaining = Abstain(core(model), **flags.limits)
+    return model if options_of(abstaining) == options_of(model) else abstaining
+
+
+def add_threshold(state: State, flags: ModelFlags, first_label: str | None) -> None:
+    """Apply --risk or --sensitivity, now that the top of the input has shown the positive class."""
+    stream, labels, inner = state.stream, state.columns.labels, core(state.stream.model)
+    if not flags.cutoff:
+        return
+    if isinstance(inner, Threshold):
+        if any(getattr(inner, name) != value for name, value in flags.cutoff.items()):
+            inner.mutate(flags.cutoff)
+        return
+    if first_label is not None:
+        expect_labels(stream, [labels.find(first_label)])
+    if (positive := positive_of(stream)) is None:
+        raise ValueError(f"--{next(iter(flags.cutoff))} needs the class to flag: give --positive")
+    labels.expect(positive)
+    model: Any = Threshold(inner, label=positive, **flags.cutoff)
+    if isinstance(stream.model, Abstain):
+        model = Abstain(**options_of(stream.model) | {"model": model})
+    state.stream = with_options(stream, model=model, positive=positive)
+
+
+def upgrade_notice(model: Any, version: int) -> None:
+    """Tell the owner of an old state what it lacks. The run then saves it in the new format."""
+    options = options_of(learner(model))
+    lacking = [
+        f"--option {name}={new}"
+        for name, (old, new) in _SAFEGUARDS.items()
+        if name in options and options[name] == old
+    ]
+    if version == 1 and lacking:
+        say(
+            "this model is from an earlier version, and answers as it did, even about values "
+            f"unlike any that it has seen. To have it doubt those, give {' '.join(lacking)} once"
+        )
+
+
+def _check_or_change(model: Any, flags: ModelFlags) -> None:
+    name, names = type(model).__name__, {choice.name: choice.value for choice in Model}
+    require_same("--model", flags.name and flags.name.value, names.get(name, name))
+    saved, changes = options_of(model), {}
+    for option, value in _options(flags.options, type(model)).items():
+        if option not in _SAFEGUARDS:
+            require_same(f"--option {option}", value, saved[option], given=True)
+        elif value != saved[option]:
+            changes[option] = value
+    model.mutate(changes)
+
+
+def _options(pairs: list[str], kind: type) -> dict[str, Any]:
+    allowed = set(inspect.signature(kind).parameters) - {"nominal_attributes", "model"}
+    options = {}
+    for pair in pairs:
+        name, equals, text = (part.strip() for part in pair.partition("="))
+        name = name.replace("-", "_")
+        if name == "nominal_attributes":
+            raise ValueError("mark a column as nominal with --nominal COLUMN")
+        if not equals or name not in allowed:
+            raise ValueError(
+                f"--option takes NAME=VALUE, where NAME is one of {', '.join(sorted(allowed))}; "
+                f"got {show(pair)}"
+            )
+        value = _value(text)
+        if isinstance(value, dict):  # a prior, by label
+            value = {Labels().find(label): count for label, count in value.items()}
+        options[name] = value
+    return options
+
+
+def _value(text: str) -> Any:
+    words = {"none": None, "true": True, "false": False}
+    for read in (json.loads, float, lambda text: words[text.lower()]):
+        try:
+            return read(text)
+        except (ValueError, KeyError):
+            continue
+    return text

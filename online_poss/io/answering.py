@@ -1,0 +1,138 @@
+"""The loop over the rows: from lines to answers, as text."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+from online_poss.features.classes import LabelError, ThirdLabel
+from online_poss.features.values import FeatureError, show
+from online_poss.io.lines import Lines, Unfinished
+from online_poss.io.numbers import as_missing
+from online_poss.io.records import Records
+from online_poss.io.source import Unreadable
+from online_poss.io.state import State, teaching
+from online_poss.io.writers import Writer
+from online_poss.stream.answers import Answer
+from online_poss.stream.live import consumer, send_notices
+
+
+class BadRow(ValueError):
+    """A row that cannot be used. The message has its line.
+
+    Attributes
+    ----------
+    is_skippable
+        Whether passing over such rows would leave any.
+    """
+
+    is_skippable = True
+
+
+class Answering:
+    """Gives the records of an input to a state's stream, and gathers what comes of them.
+
+    Attributes
+    ----------
+    rows
+        The events since `collect`, if they are to be kept.
+    used, skipped
+        How many rows were.
+    last_used
+        The number of the last line that was.
+    between_rows, due
+        What to call between two rows, once the monotonic clock has reached `due`.
+    """
+
+    def __init__(
+        self,
+        state: State,
+        records: Records,
+        writer: type[Writer],
+        name: str,
+        notify: Callable[[str], None],
+        *,
+        skip_bad_rows: bool,
+        keep_rows: bool = False,
+    ) -> None:
+        self.rows: list[dict[str, Any]] = []
+        self.used = self.skipped = self.last_used = 0
+        self.between_rows: Callable[[], None] = lambda: None
+        self.due = math.inf
+        self._state, self._records, self._name, self._notify = state, records, name, notify
+        self._skip_bad_rows, self._keep_rows = skip_bad_rows, keep_rows
+        self._writer = writer(state.stream, state.columns.labels)
+        self._answers: list[Answer] = []
+        self._texts: list[str] = []
+
+    def run(self, lines: Lines) -> None:
+        """Go through the lines, up to any record that is unfinished."""
+        stream, columns = self._state.stream, self._state.columns
+
+        def notify(message: str) -> None:
+            self._notify(f"{self._name}, line {lines.number}: {message}")
+
+        send_notices(stream, notify)
+        columns.notify, columns.labels.before_new = notify, self._spell_out
+        with teaching(notify):
+            try:
+                self._answer(lines, notify)
+            except Unfinished:
+                lines.put_back()
+
+    def collect(self) -> tuple[list[dict[str, Any]], str]:
+        """Hand over the events and the answers so far."""
+        self._spell_out()
+        rows, text = self.rows, "".join(self._texts)
+        self.rows, self._texts = [], []
+        return rows, text
+
+    def _answer(self, lines: Lines, notify: Callable[[str], None]) -> None:
+        columns, keep_rows = self._state.columns, self._keep_rows
+        parse, read, consume = self._records.parse, columns.read, consumer(self._state.stream)
+        add, clock = self._answers.append, time.monotonic
+        for line in lines:
+            if clock() >= self.due:
+                self.between_rows()
+            record = row = None
+            try:
+                if (record := parse(line, lines)) is None or (row := read(*record)) is None:
+                    continue
+                answer = consume(dict(row) if keep_rows else row)
+            except Unreadable:
+                raise
+            except (ValueError, TypeError) as error:
+                if record:
+                    columns.undo()
+                self._refuse(self._explain(error, row), lines, notify)
+                continue
+            self.used += 1
+            if keep_rows:
+                self.rows.append(row)
+                self.last_used = lines.number
+            if answer is not None:
+                add(answer)
+
+    def _explain(self, error: Exception, row: dict[str, Any] | None) -> str:
+        target = f"column {show(self._state.columns.target)}"
+        if isinstance(error, ThirdLabel):
+            advice = "for more classes there is --model tree, and for numbers regression-tree"
+            return f"{target}: {error.problem}; {advice}"
+        if isinstance(error, LabelError):
+            return f"{target}: {error}"
+        infinite = [value for value in (row or {}).values() if value in (math.inf, -math.inf)]
+        if isinstance(error, FeatureError) and infinite:
+            return f"{error}; {as_missing(str(infinite[0]))}"
+        return str(error)
+
+    def _refuse(self, problem: str, lines: Lines, notify: Callable[[str], None]) -> None:
+        if not self._skip_bad_rows:
+            raise BadRow(f"{self._name}, line {lines.number}: {problem}") from None
+        self._state.skipped += 1
+        self.skipped += 1
+        notify(f"skipped: {problem}")
+
+    def _spell_out(self) -> None:
+        if self._answers:
+            self._texts.append(self._writer.text(self._answers))
+            self._answers.clear()
