@@ -103,7 +103,6 @@ class Regression:
     """Asks a regressor for its prediction and its band."""
 
     positive = None
-    fields = Band._fields  # TEMP
 
     def __init__(self, model: Any) -> None:
         self._model = model
@@ -128,8 +127,6 @@ class Classification:
         one of those or their opposites, and otherwise None, for each case's predicted class.
         Before any label, a model says the same about every class.
     """
-
-    fields = ("positive", "negative", "aleatoric", "epistemic")  # TEMP
 
     def __init__(self, model: Any, positive: Hashable, notify: Callable[[str], None]) -> None:
         self.positive = positive

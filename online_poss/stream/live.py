@@ -112,7 +112,6 @@ class LiveStream(Persistent):
         self._troubles = dict.fromkeys(["repeated", "unknown", "dropped"], 0)
         self._record = Record(numeric=is_regressor(model), grouped=group is not None)
         self._learner = learner(model)
-        self._is_tabular = schema_of(self._learner) is not None  # a coin or words have no columns
         self._detects_drift = hasattr(self._learner, "drift_detected")
         self._watch = Watch(0 if features_of(model) else NOVICE)
         self._task: Classification | Regression = Regression(model)
@@ -226,7 +225,8 @@ class LiveStream(Persistent):
         answer.probability = probability
         if self.extras:
             self._add_extras(answer, x)
-        unfamiliar = {} if watch.novice or not self._is_tabular else self._learner.unfamiliar_one(x)
+        has_columns = schema_of(self._learner) is not None  # a coin has none, and nor have words
+        unfamiliar = {} if watch.novice or not has_columns else self._learner.unfamiliar_one(x)
         said = event, guess, reason, *forecast, *uncertainty
         if hold:
             self._held.add(case, row, [*said, first_answers(self.model, x)])
@@ -240,7 +240,7 @@ class LiveStream(Persistent):
             self._note_outcome(group, said, y)
         if unfamiliar:
             self._tell(watch.note_unfamiliar(event, x, unfamiliar))
-        if self._is_tabular and (shifts := watch.shifts.add(x)):
+        if has_columns and (shifts := watch.shifts.add(x)):
             self._tell(watch.note_shifts(event, dict(shifts)))
         return answer
 
@@ -299,23 +299,6 @@ class LiveStream(Persistent):
         if notice:
             self._notify(notice)
 
-    # TEMP start
-    @property
-    def _history(self) -> Any:
-        return self._record
-
-    @property
-    def _scores(self) -> Any:
-        import types
-
-        names = "accuracy", "coverage", "mean absolute error", "root mean squared error"
-        found = {k: v for k, v in self.summary().items() if k in (*names, "interval coverage")}
-        return types.SimpleNamespace(figures=lambda: found)
-
-    def _with(self, **options: Any) -> Any:
-        return with_options(self, **options)
-
-    # TEMP end
     def _export(self) -> dict[str, Any]:
         return {
             "held": self._held.export(),

@@ -101,8 +101,8 @@ def _group_name(value: Any) -> str:
 def _score_lines(scores: Scores, spell: Spell) -> dict[str, str]:
     shares = {
         "accuracy": scores.accuracy,
-        "always the commonest answer": scores.baseline,
         "coverage": scores.coverage,
+        "always the commonest answer": scores.baseline,
     }
     lines = {name: f"{value:.1%}" for name, value in shares.items() if not math.isnan(value)}
     if scores.label is None or math.isnan(scores.baseline):

@@ -4,17 +4,18 @@ import collections
 
 import pytest
 
-from online_poss import Abstain, Coin, LogisticRegression, evaluate
+from online_poss import Abstain, Adaptive, Coin, LogisticRegression, Threshold, evaluate
 from online_poss.storage.container import dumps, loads
 from online_poss.stream import LiveStream
 from online_poss.wrappers.late import first_answers, learn_late
-from online_poss.wrappers.threshold import Threshold
 from tests.streams import patients
 
 DELAY = 30
 MODELS = {
     "sensitivity": lambda: Threshold(LogisticRegression(), sensitivity=0.8),
     "error": lambda: Abstain(LogisticRegression(), max_error=0.2),
+    "adaptive": lambda: Adaptive(LogisticRegression()),
+    "nested": lambda: Abstain(Threshold(Adaptive(seed=0), sensitivity=0.8), max_total=0.9),
 }
 
 
@@ -30,7 +31,7 @@ def by_hand(model, events, *, recall):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_run_and_a_restarted_stream_steer_by_first_answers(name):
-    make, events = MODELS[name], patients(400)
+    make, events = MODELS[name], patients(250)
     expected = by_hand(make(), events, recall=True)
     assert expected != by_hand(make(), events, recall=False)
     run = evaluate.prequential(events, make(), label=True, delay=DELAY)

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from online_poss import LogisticRegression
+from online_poss import Adaptive, Coin, LogisticRegression, SparseLogisticRegression
 from online_poss.storage.container import dumps, loads
 from online_poss.stream import LiveStream
 from online_poss.stream.live import send_notices
@@ -112,3 +112,21 @@ def test_extras_are_given_and_written_only_if_asked():
     }
     with pytest.raises(ValueError, match="probability, interval, unfamiliar; got 'odds'"):
         trained(extras=["odds"])
+
+
+def test_drift_is_told_when_the_model_detects_it(caplog):
+    stream, twin, detected = LiveStream(Adaptive(Coin()), target="y"), Adaptive(Coin()), []
+    for i in range(1, 601):
+        stream.process({"y": (y := (i % 10 == 0) != (i > 300))})
+        twin.learn_one({}, y)
+        detected += [i] * twin.drift_detected
+        assert stream.summary()["drifts"] == len(detected)
+    assert 300 < detected[0] < 350
+    assert [message[:27] for message in caplog.messages] == ["the model detected a change"]
+
+
+def test_new_words_are_nothing_to_tell(caplog):
+    stream = LiveStream(SparseLogisticRegression(), target="y", extras=["unfamiliar"])
+    answers = [stream.process({f"word{i}": 1, "y": i % 2}) for i in range(300)]
+    assert list(answers[-1].unfamiliar) == ["word299"]
+    assert not caplog.messages
