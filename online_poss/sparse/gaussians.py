@@ -32,9 +32,23 @@ class Model(NamedTuple):
 
 
 @kernel
-def logit(bound: Bound[Model], packed: bytes) -> tuple[float, float, float]:
-    """The mean and the variance of an event's logit, and its novelty ν."""
+def logit(bound: Bound[Model], packed: bytes) -> tuple[float, float]:
+    """The mean and the variance of an event's logit, as the filter has them."""
+    return _sum(_terms(bound.arrays, _entries(packed))[0])
+
+
+@kernel
+def doubted_logit(bound: Bound[Model], packed: bytes) -> tuple[float, float, float]:
+    """The mean of an event's logit, a variance that allows for the filter's error, and ν.
+
+    Where keys go together, independent means settle more slowly than their variances claim. So
+    each precision counts as if it had grown with the ¾ power of the evidence.
+    """
     terms, excess = _terms(bound.arrays, _entries(packed))
+    for j in range(len(terms)):
+        prior = bound.arrays.l2 if j > 1 else _INTERCEPT_PRECISION
+        added = max(1.0 / terms[j, 2] - prior, 0.0)
+        terms[j, 2] = 1.0 / (prior + added / math.sqrt(math.sqrt(1.0 + added)))
     mean, variance = _sum(terms)
     return mean, variance, math.tanh(2.0 * excess)
 
@@ -147,7 +161,8 @@ def _terms(model: Model, entries: Floats) -> tuple[Floats, float]:
     for i in range(len(entries)):
         row = int(entries[i, 0])
         if row < 0:
-            terms[2 * i, 0], terms[2 * i, 2] = 1.0, 1.0 / model.l2
+            terms[2 * i, 0] = 1.0
+            terms[2 * i, 2] = terms[2 * i + 1, 2] = 1.0 / model.l2
             continue
         terms[2 * i, 0], terms[2 * i + 1, 0], excess = _standardise(model, row, entries[i, 1])
         largest, left = max(largest, excess), _left(model, row, table[0, LAST])

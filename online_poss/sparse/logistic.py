@@ -118,7 +118,7 @@ class SparseLogisticRegression(Classifier):
         return max(self._classes.known, key=probabilities.__getitem__, default=None)
 
     def _proba(self, x: Event) -> dict[Any, float]:
-        mean, variance, _ = self._logit(x)
+        mean, variance = self._fit.logit(self._pack(x))
         known = self._classes.known
         if len(known) < 2:
             return dict.fromkeys(known, 1.0) or {False: 0.5, True: 0.5}
@@ -126,14 +126,15 @@ class SparseLogisticRegression(Classifier):
         return {label: both[number] for label, number in known.items()}
 
     def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
-        mean, variance, novelty = self._logit(x)
+        mean, variance, novelty = self._fit.doubted_logit(self._pack(x))
         if not self._classes.labels:
             return IGNORANCE
         margin = self._toward(label, mean) - math.log(threshold / (1.0 - threshold))
         return as_quadruple(gaussians.parts(margin, variance, novelty))
 
     def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
-        (mean, variance, novelty), cut = self._logit(x), likelihood_cut(level)
+        mean, variance, novelty = self._fit.doubted_logit(self._pack(x))
+        cut = likelihood_cut(level)
         if not self._classes.labels or novelty >= cut:
             return 0.0, 1.0
         mean, reach = self._toward(label, mean), math.sqrt(-2.0 * math.log(cut) * variance)
@@ -153,8 +154,8 @@ class SparseLogisticRegression(Classifier):
                 found[name] = f"{value:.10g} is far {side} the usual {table[row, CENTRE]:.6g}"
         return {name: found[name] for name in sorted(found, key=sort_key)}
 
-    def _logit(self, x: Event) -> tuple[float, float, float]:
-        return self._fit.logit(self._vocabulary.pack(self._vocabulary.read(x)))
+    def _pack(self, x: Event) -> bytes:
+        return self._vocabulary.pack(self._vocabulary.read(x))
 
     def _toward(self, label: Hashable, logit: float) -> float:
         """The logit of `label`, from that of the class that came second."""
@@ -218,8 +219,12 @@ class _Fit:
         return bind(gaussians.learn, self._model)
 
     @functools.cached_property
-    def logit(self) -> Callable[..., tuple[float, float, float]]:
+    def logit(self) -> Callable[..., tuple[float, float]]:
         return bind(gaussians.logit, self._model)
+
+    @functools.cached_property
+    def doubted_logit(self) -> Callable[..., tuple[float, float, float]]:
+        return bind(gaussians.doubted_logit, self._model)
 
     @functools.cached_property
     def excess_of(self) -> Callable[..., float]:
