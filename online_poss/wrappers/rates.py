@@ -80,7 +80,7 @@ class ErrorRate:
     def record(self, preference: float, wrong: bool, answered: bool) -> None:
         """Count a case, with the preference for its best guess."""
         if answered:
-            self.debt = max(self.debt + wrong - self.rate, -0.15 * self._MOST_DEBT)
+            self.debt = max(self.debt + wrong - self.rate, -0.25 * self._MOST_DEBT)
         elif self.debt > 0.0:
             self.debt *= 1.0 - self._LEAK
         if preference > 0.0:
@@ -96,15 +96,15 @@ class ErrorRate:
             self._set_cutoff()
 
     def _set_cutoff(self) -> None:
-        kept = int(min(200.0 / self.rate, _LONGEST))  # with about 200 errors among them
+        kept = int(min(500.0 / self.rate, _LONGEST))  # a burst of errors must not fill it
         del self._cases[:-kept]
         cases = np.array(self._cases)
         cases = cases[np.argsort(-np.abs(cases))]
         preferences, errors = np.abs(cases), np.cumsum(cases < 0.0)
         aim = self.rate * (1.0 - self.debt / self._MOST_DEBT)
         # The next case counts as an error. The loosest of many cutoffs is likely to have been
-        # lucky, hence half a standard deviation more.
-        allowed = errors + 1.0 + 0.5 * np.sqrt(errors) <= aim * (np.arange(len(cases)) + 2.0)
+        # lucky, hence a quarter of a standard deviation more.
+        allowed = errors + 1.0 + 0.25 * np.sqrt(errors) <= aim * (np.arange(len(cases)) + 2.0)
         allowed[:-1] &= preferences[:-1] > preferences[1:]  # equals are answered together
         self.cutoff, self._unused = float(preferences[allowed].min(initial=math.inf)), 0
 
