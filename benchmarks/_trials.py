@@ -24,12 +24,12 @@ from online_poss.storage.container import dumps
 PAUSE = 0.01  # seconds; the command's own patience is cut to match
 
 
-def trial(seed: int, folder: Path, model: str = "table") -> tuple[bool, Counter[str]]:
+def trial(seed: int, folder: Path) -> tuple[bool, Counter[str]]:
     """Whether the output and the model end as those of an unbroken run, and what was done."""
     rng, done = random.Random(seed), Counter[str]()
     has_ids = rng.random() < 0.5
     data = _input(rng, has_ids)
-    flags = ["--target", "disease", "--model", model, *["--id", "case"] * has_ids]
+    flags = ["--target", "disease", "--model", "table", *["--id", "case"] * has_ids]
     flags += ["--on-error", rng.choice(["stop", "skip"])]
     unbroken, broken = folder / f"unbroken-{seed}", folder / f"broken-{seed}"
     for place in (unbroken, broken):
@@ -49,6 +49,16 @@ def trial(seed: int, folder: Path, model: str = "table") -> tuple[bool, Counter[
         done.update(["pipes" if by_pipe else "files", *["kills"] * (status == -signal.SIGKILL)])
     status = _attempt(broken, flags, data, rng, rng.choice(ways))
     return status == 0 and _result(broken) == _result(unbroken), done
+
+
+def warm_up(folder: Path) -> None:
+    """Import and compile in this process, or each of its forks would."""
+    (path := folder / "warm.csv").write_bytes(
+        "x,y\né,yes\n".encode("cp1252") + "é,no\n".encode() * 3
+    )
+    flags = ["--target", "y", "--model", "table", "--state", f"{path}.poss", "--output", os.devnull]
+    with contextlib.suppress(SystemExit), contextlib.redirect_stderr(io.StringIO()):
+        main(["run", str(path), *flags])
 
 
 def _input(rng: random.Random, has_ids: bool) -> bytes:

@@ -1,11 +1,9 @@
-"""The command: its cost over the bare library loop, its memory, its start, and kills."""
+"""The command: its cost over the bare library loop, its memory, its start, and broken feeds."""
 
+import collections
 import csv
 import gc
-import math
 import os
-import random
-import signal
 import subprocess
 import sys
 import tempfile
@@ -16,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks import _trials
 from benchmarks._common import Stream, table
 from online_poss import LogisticRegression, PiTreeClassifier
 
@@ -23,10 +22,11 @@ COMMAND = [sys.executable, "-m", "online_poss"]
 MODELS = {"logistic": LogisticRegression, "tree": PiTreeClassifier}
 NAMES = [f"x{j}" for j in range(10)]
 ROWS = 1_000_000
+TRIALS = 200
 
 
 def run(data: Path) -> None:
-    for part in (starts, kills, speed):
+    for part in (starts, trials, speed):
         with tempfile.TemporaryDirectory() as folder:
             part(Path(folder))
 
@@ -35,12 +35,14 @@ def starts(folder: Path) -> None:
     table("Processor seconds for a run of two rows", ["Model", "First", "Later"], _starts(folder))
 
 
-def kills(folder: Path) -> None:
-    trials = [("file", "logistic", 25), ("file", "tree", 10), ("pipe", "logistic", 15)]
+def trials(folder: Path) -> None:
+    _trials.warm_up(folder)
+    results = [_trials.trial(seed, folder) for seed in range(TRIALS)]
+    done = sum((attempts for _, attempts in results), collections.Counter[str]())
     table(
-        "Kills at random moments",
-        ["Input", "Model", "Kills", "Identical outputs"],
-        (_kills(folder, *trial) for trial in trials),
+        "One input, cut at random bytes, with pauses, replays and kills",
+        ["Trials", "Cut files", "Cut pipes", "Kills", "Output and model of an unbroken run"],
+        [[TRIALS, done["files"], done["pipes"], done["kills"], sum(ok for ok, _ in results)]],
     )
 
 
@@ -54,10 +56,6 @@ def speed(folder: Path) -> None:
         (_speed(path, stream, model) for model in MODELS),
     )
     gc.unfreeze()
-    _write_rows(path, 10 * ROWS)
-    seconds, peak = _command(path, "logistic")
-    rows = [["logistic", 10 * ROWS / seconds, peak]]
-    table("The same on ten million rows", ["Model", "Command", "Peak MiB"], rows)
 
 
 def _write_rows(path: Path, count: int) -> None:
@@ -122,44 +120,3 @@ def _starts(folder: Path) -> Iterator[list[Any]]:
     for model in ["table", "logistic", "tree"]:
         env = os.environ | {"NUMBA_CACHE_DIR": str(folder / f"cache-{model}")}
         yield [model, *(_command(path, model, env=env)[0] for _ in range(2))]
-
-
-def _kills(folder: Path, source: str, model: str, count: int) -> list[Any]:
-    """Each trial is a new run, killed once and then resumed to its end."""
-    path, rng = folder / "late.csv", random.Random(f"{source} {model}")
-    _write_late_labels(path, 25_000)
-    flags = ["--target", "y", "--id", "id", "--model", model, "--state", "state", "--output", "out"]
-    line = [*COMMAND, "run", "-" if source == "pipe" else str(path), *flags]
-
-    def attempt(out: Path, kill_at: float = math.inf) -> int:
-        """Run to the end, or until a moment after the output has so many bytes."""
-        with subprocess.Popen(["cat", path], stdout=subprocess.PIPE) as cat:
-            quiet = subprocess.DEVNULL
-            process = subprocess.Popen(line, cwd=out.parent, stdin=cat.stdout, stderr=quiet)
-            while process.poll() is None and not (out.exists() and out.stat().st_size >= kill_at):
-                time.sleep(0.005)
-            time.sleep(rng.uniform(0, 0.05))
-            process.kill()
-            return process.wait()
-
-    with tempfile.TemporaryDirectory(dir=folder) as place:
-        attempt(out := Path(place, "out"))
-        expected = out.read_bytes()
-    kills = identical = 0
-    while kills < count:
-        with tempfile.TemporaryDirectory(dir=folder) as place:
-            out = Path(place, "out")
-            if attempt(out, rng.uniform(0, len(expected))) == -signal.SIGKILL:
-                kills += 1
-                identical += attempt(out) == 0 and out.read_bytes() == expected
-    return [source, model, kills, identical]
-
-
-def _write_late_labels(path: Path, count: int) -> None:
-    _write_rows(path, count)
-    header, *rows = path.read_text().splitlines()
-    rng, timed = random.Random(0), []
-    for i, row in enumerate(rows):
-        features, _, y = row.rpartition(",")
-        timed += [(i, f"{i},{features},"), (i + rng.uniform(0, 500), f"{i},{',' * len(NAMES)}{y}")]
-    path.write_text("\n".join([f"id,{header}", *(line for _, line in sorted(timed)), ""]))

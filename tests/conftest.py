@@ -28,11 +28,14 @@ class Result:
 
 @pytest.fixture
 def command(capfd, monkeypatch, tmp_path):
-    """Run the command in this process, in an empty folder. `pipe` is its standard input."""
+    """Run the command in this process, in an empty folder. `pipe` is its standard input.
+
+    That is text or bytes, or a generator of them, which may wait between two pieces.
+    """
     monkeypatch.chdir(tmp_path)
 
     def run(line, *more, pipe=b"", status=0):
-        data = pipe.encode() if isinstance(pipe, str) else pipe
+        data = [pipe] if isinstance(pipe, str | bytes) else pipe
         reading, writing = os.pipe()
         feeder = threading.Thread(target=_feed, args=(writing, data))
         feeder.start()
@@ -51,7 +54,9 @@ def command(capfd, monkeypatch, tmp_path):
 def _feed(descriptor, data):
     try:
         with open(descriptor, "wb") as pipe:
-            pipe.write(data)
+            for piece in data:
+                pipe.write(piece.encode() if isinstance(piece, str) else piece)
+                pipe.flush()
     except BrokenPipeError:
         pass  # the command stopped reading, as it should at a bad row
 

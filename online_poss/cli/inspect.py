@@ -8,15 +8,17 @@ from rich.table import Table
 
 from online_poss.base.persistent import Persistent, options_of
 from online_poss.cli.messages import console, summary
+from online_poss.cli.odds import print_odds_ratios
 from online_poss.cli.paths import check_paths
 from online_poss.cli.report import write_report
 from online_poss.features.kinds import Nominal
 from online_poss.features.values import show
 from online_poss.io.columns import DATE
+from online_poss.io.labels import Labels
 from online_poss.io.state import State
 from online_poss.io.state_file import read_saved
-from online_poss.stream.answers import features_of, labels_of
-from online_poss.stream.live import LiveStream
+from online_poss.stream.answers import features_of, labels_of, learner
+from online_poss.stream.live import LiveStream, positive_of
 
 _MAX_LISTED = 60
 
@@ -45,7 +47,12 @@ def inspect(
     table.add_column(overflow="fold")
     for name, text in facts.items():
         table.add_row(name, text)
-    console().print(table)
+    out = console()
+    out.print(table)
+    if isinstance(saved, State):
+        print_odds_ratios(out, saved.stream.model, positive_of(saved.stream), saved.columns.labels)
+    else:
+        print_odds_ratios(out, saved, None, Labels())
 
 
 def _model_facts(model: Any) -> dict[str, str]:
@@ -60,6 +67,10 @@ def _model_facts(model: Any) -> dict[str, str]:
         facts["nominal features"] = _listed(sizes)
     if hasattr(model, "n_leaves"):
         facts["leaves"] = f"{model.n_leaves:,}"
+    if members := getattr(learner(model), "members", None):
+        leader = members[0]
+        memory = f"a memory of {leader.memory:,}"
+        facts["leading member"] = f"{leader.model}, with {memory} and {leader.weight:.0%} weight"
     return facts
 
 
@@ -83,7 +94,7 @@ def _stream_facts(state: State) -> dict[str, str]:
 
 def _describe(value: Any) -> str:
     if not isinstance(value, Persistent):
-        return show(value)
+        return f"[{', '.join(map(_describe, value))}]" if type(value) is list else show(value)
     options = ", ".join(f"{name}={_describe(option)}" for name, option in options_of(value).items())
     return f"{type(value).__name__}({options})"
 

@@ -16,6 +16,7 @@ from online_poss.storage.codec import model_class
 from online_poss.stream.answers import core, is_regressor, learner
 from online_poss.stream.live import expect_labels, positive_of, with_options
 from online_poss.wrappers.abstain import Abstain
+from online_poss.wrappers.pairwise import Pairwise
 from online_poss.wrappers.threshold import Threshold
 
 # What a model of format 1 lacks: the value that it opens with, and that of a new one.
@@ -29,6 +30,7 @@ class Model(enum.StrEnum):
     PiTreeClassifier = "tree"
     PiForestClassifier = "forest"
     PiTreeRegressor = "regression-tree"
+    Adaptive = "adaptive"
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -103,7 +105,7 @@ def add_threshold(state: State, flags: ModelFlags, first_label: str | None) -> N
 
 def upgrade_notice(model: Any, version: int) -> None:
     """Tell the owner of an old state what it lacks. The run then saves it in the new format."""
-    options = options_of(learner(model))
+    options = options_of(_option_holder(learner(model)))
     lacking = [
         f"--option {name}={new}"
         for name, (old, new) in _SAFEGUARDS.items()
@@ -116,16 +118,36 @@ def upgrade_notice(model: Any, version: int) -> None:
         )
 
 
+def warn_of_unheld_rates(flags: ModelFlags, saved: Any) -> None:
+    """A rate is held by learning from outcomes, which a run that only scores does not do."""
+    rates = [
+        ("--sensitivity", flags.sensitivity, getattr(core(saved), "sensitivity", None)),
+        ("--max-error", flags.limits.get("max_error"), getattr(saved, "max_error", None)),
+    ]
+    for flag, rate, held in rates:
+        if rate is not None and held is None:
+            say(
+                f"{flag} needs outcomes to steer by, and this state has gathered none for it; "
+                "with --no-learn, every case is flagged or referred. Give it to a run that learns"
+            )
+
+
 def _check_or_change(model: Any, flags: ModelFlags) -> None:
     name, names = type(model).__name__, {choice.name: choice.value for choice in Model}
     require_same("--model", flags.name and flags.name.value, names.get(name, name))
-    saved, changes = options_of(model), {}
-    for option, value in _options(flags.options, type(model)).items():
+    holder = _option_holder(model)
+    saved, changes = options_of(holder), {}
+    for option, value in _options(flags.options, type(holder)).items():
         if option not in _SAFEGUARDS:
             require_same(f"--option {option}", value, saved[option], given=True)
         elif value != saved[option]:
             changes[option] = value
-    model.mutate(changes)
+    if changes:
+        model.mutate(changes if holder is model else {"model": changes})
+
+
+def _option_holder(model: Any) -> Any:
+    return model.model if isinstance(model, Pairwise) else model
 
 
 def _options(pairs: list[str], kind: type) -> dict[str, Any]:

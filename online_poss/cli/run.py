@@ -22,6 +22,7 @@ from online_poss.io.source import Source, Stopped
 from online_poss.io.state import State
 from online_poss.io.state_file import StateFile, read_unsettled
 from online_poss.io.writers import CsvWriter, JsonWriter
+from online_poss.storage.migrations import FORMAT
 from online_poss.stream.live import MAX_HELD
 
 
@@ -158,12 +159,10 @@ def run(
 
     with contextlib.ExitStack() as stack:
         state_file = stack.enter_context(StateFile(state)) if state and not no_learn else None
-        saved = None
-        if state and (no_learn or state.exists()):
-            saved, version = read_unsettled(state)
+        has_saved = state is not None and (no_learn or state.exists())
+        saved, version = read_unsettled(state) if state and has_saved else (None, FORMAT)
         start = prepare(settings, saved)
-        if saved is not None:
-            upgrade_notice(start.stream.model, version)
+        upgrade_notice(start.stream.model, version)
         if no_learn and output and isinstance(saved, State):
             _protect_answers(saved, output)
         if state and id:  # the labels may all come in a later file

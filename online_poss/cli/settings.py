@@ -4,7 +4,13 @@ import dataclasses
 from typing import Any
 
 from online_poss.cli.messages import say
-from online_poss.cli.models import Contradiction, ModelFlags, prepare_model, require_same
+from online_poss.cli.models import (
+    Contradiction,
+    ModelFlags,
+    prepare_model,
+    require_same,
+    warn_of_unheld_rates,
+)
 from online_poss.features.values import show
 from online_poss.features.words import column_key, fold
 from online_poss.io.labels import Labels
@@ -53,7 +59,10 @@ def _is_blank(state: State) -> bool:
 
 def _prepare(settings: Settings, saved: Any) -> State:
     old = saved if isinstance(saved, State) else None
-    model = prepare_model(settings.model, old.stream.model if old else saved)
+    old_model = old.stream.model if old else saved
+    if not settings.learn:
+        warn_of_unheld_rates(settings.model, old_model)
+    model = prepare_model(settings.model, old_model)
     target, case = _key(settings.target), _key(settings.id)
     named = {case} if case and not (old and old.columns.id == case) else set()
     ignore, nominal = _keys(settings.ignore), _keys(settings.nominal)
@@ -145,9 +154,10 @@ def _set_encoding(state: State, name: str | None) -> None:
         if state.encoding:
             say(f"reading {state.encoding}, as this state did before; --encoding auto ends that")
         return
+    encoding = None if name == "auto" else name
+    state.encoding, state.recoded = encoding, encoding != state.encoding
     try:
-        state.encoding = None if name == "auto" else name
-        "".encode(state.encoding or "ascii")
+        "".encode(encoding or "ascii")
     except LookupError:
         raise ValueError(f"--encoding {show(name)} is not one, such as utf-8 or cp1251") from None
 

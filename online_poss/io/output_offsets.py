@@ -108,7 +108,8 @@ def find(path: Path, header: str, layout: str, offsets: list[OutputOffset]) -> O
     here = str(path.resolve())
     for offset in reversed(offsets):
         # A file that has moved is known by its answers. A bare header could be anybody's.
-        if (offset.path == here or offset.size > len(layout)) and _starts_as(path, offset):
+        is_ours = offset.path == here or offset.size > len(layout) or _has_owed(path, offset)
+        if is_ours and _starts_as(path, offset):
             if offset.layout != layout:
                 raise ValueError(f"{path} has another format or other columns; name a new output")
             return offset
@@ -136,6 +137,13 @@ def resume(file: BinaryIO, path: Path, offset: OutputOffset, header: str, offere
 
 def encode(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
+
+
+def _has_owed(path: Path, offset: OutputOffset) -> bool:
+    with path.open("rb") as file:
+        file.seek(offset.size)
+        rest = file.read(len(offset.owed))
+    return bool(rest) and encode(offset.owed).startswith(rest)
 
 
 def _starts_as(path: Path, offset: OutputOffset) -> bool:

@@ -50,25 +50,17 @@ class Resumption:
 
         `top` are the first lines below the header. `EndedEarly` means that none is left.
         """
-        state, name = self.state, self.source.name
+        state = self.state
         self._drop_line_sent_again(top)
         self._earlier = list(state.provisional)
         self._sender = Sender(self.source, self.start)
-        known = self._recognise()
-        taken_back = self._repeated_batches(known) if known else []
-        if known:
-            self._pass_over(known, taken_back)
-        elif not self.source.live and any(old.path == self.path for old in state.inputs):
-            self.notify(f"{name} has other rows than before, and is read as a new file")
-        self.sink()
-        state.provisional = []
-        for batch in self._earlier:
-            if not any(batch is other for other in taken_back):
+        if known := self._recognise():
+            known = self._go_on_after(known)
+        else:
+            self._check_new_file()
+            for batch in self._earlier:
                 self._keep(batch)
-        if known:  # all that may be sent again unchanged is the answer to its own last line
-            own = [batch.answers for batch in taken_back[:1] if not batch.starts_input]
-            is_silent = len(taken_back) == len(self._earlier) and not self._sender.has_waited
-            self.sink().offer("".join(own) * is_silent)
+        state.provisional = []
         offset = known or InputOffset(self.path)
         offset.path = self.path
         state.use_input(offset)
@@ -110,6 +102,32 @@ class Resumption:
             raise
         finally:
             self.source.before_read = lambda: None
+
+    def _check_new_file(self) -> None:
+        name = self.source.name
+        if self.source.live or all(old.path != self.path for old in self.state.inputs):
+            return
+        if self.state.recoded:
+            raise ValueError(
+                f"{name} was read before in another encoding, and its rows would count twice; "
+                "start a new state or, if they are new, give the file another name"
+            )
+        self.notify(f"{name} has other rows than before, and is read as a new file")
+
+    def _go_on_after(self, known: InputOffset) -> InputOffset:
+        """Take back the provisional rows that a known input has too, and keep the others."""
+        repeated = self._repeated_batches(known)
+        others = [batch for batch in self._earlier if batch not in repeated]
+        own = repeated[0] if repeated and not repeated[0].starts_input else None  # its last line
+        if own and any(batch.rows for batch in others):  # whose answers rest on that line
+            self._keep(self._earlier.pop(0))
+            known, own = own.offset, None
+        self._pass_over(known, own)
+        for batch in others:
+            self._keep(batch)
+        # If that line is as it was, nobody needs its answer twice.
+        self.sink().offer(own.answers if own and not self._sender.has_waited else "")
+        return known
 
     def _answer_if_waiting(self) -> None:
         if self._sender.is_waiting(len(lines := self.lines.buffered())):
@@ -184,7 +202,7 @@ class Resumption:
             repeated += [batch] * is_repeated
         return repeated
 
-    def _pass_over(self, known: InputOffset, taken_back: list[Batch]) -> None:
+    def _pass_over(self, known: InputOffset, own: Batch | None) -> None:
         lines, name, live = self.lines, self.source.name, self.source.live
         echo = None
         if live:
@@ -196,7 +214,6 @@ class Resumption:
             input_offsets.fast_forward(lines, name, known, live=live)
             echo.finish() if echo else lines.release()
             self.source.before_read = lambda: None
-            own = taken_back[0] if taken_back and not taken_back[0].starts_input else None
             if known.loose_end is not None:
                 if not input_offsets.skip_loose_end(lines, name, known, live=live):
                     self.notify(
@@ -228,8 +245,9 @@ class Resumption:
         self.notify(f"{self.source.name} has only lines that were read before")
 
     def _keep(self, batch: Batch) -> None:
+        sink = self.sink()  # which, as it opens, looks at what is still provisional
         self.state.take_in(batch)
-        self.sink().write(batch.answers)
+        sink.write(batch.answers)
 
     def _offer(self) -> None:
         self.sink().offer("".join(batch.answers for batch in self.state.provisional))

@@ -15,7 +15,7 @@ from online_poss.stream.answers import is_regressor
 from online_poss.stream.live import LiveStream, consumer, send_notices
 
 
-@dataclasses.dataclass(kw_only=True)
+@dataclasses.dataclass(kw_only=True, eq=False)
 class Batch:
     """Rows that a state has yet to take in, and how things stand after them.
 
@@ -81,6 +81,8 @@ class State:
         may take them back: a last line that may yet grow, or the start of what may be a replay.
     encoding
         That of the inputs, if the user has named one.
+    recoded
+        Whether it is another than the last run's. This is not saved.
     """
 
     stream: LiveStream
@@ -90,6 +92,7 @@ class State:
     provisional: list[Batch] = dataclasses.field(default_factory=list)
     skipped: int = 0
     encoding: str | None = None
+    recoded: bool = False
 
     @classmethod
     def start(cls, stream: LiveStream) -> Self:

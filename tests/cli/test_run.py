@@ -171,6 +171,17 @@ def test_a_spreadsheet_finds_no_formula_in_the_output(command):
     assert rows[-1]["prediction"] == "'=cmd()"
 
 
+@pytest.mark.parametrize("cover", ["\0", "\0 \0", "\u200b"])
+def test_an_invisible_character_does_not_hide_a_formula(command, cover):
+    result = command("run - --target y --id id --model coin", pipe=f"id,x,y\n{cover}=1+1,1,no\n")
+    assert result.rows[0]["id"] == f"'{cover}=1+1"
+
+
+def test_a_log_gets_no_progress_lines(command, monkeypatch):
+    monkeypatch.setattr("online_poss.cli.messages._PROGRESS_SECONDS", 0)
+    assert command("run - --target y --model coin", pipe=flips("yes no")).err.count("events") == 1
+
+
 def test_an_identifier_is_named_once(command):
     rng = random.Random(0)
     text = "name,y\n" + "".join(f"p{rng.getrandbits(40):x}z,yes\n" for _ in range(260))
@@ -188,7 +199,7 @@ def test_an_identifier_is_named_once(command):
         ("in.csv --target disease --id disease", "both the target and the id"),
         ("in.csv --target disease --ignore wart", "did you mean 'ward'?"),
         ("in.csv --target disease --ignore disease", "not a feature"),
-        ("in.csv --target disease --option depth=3", "NAME is one of half_life, l2"),
+        ("in.csv --target disease --option depth=3", "NAME is one of extrapolate, half_life, l2"),
         ("in.csv --target disease --option l2=-1", "l2 must be a number in [0, 1e12]"),
         ("in.csv --target disease --max-total 2", "max_total must be a number in [0, 1]"),
         ("in.csv --target disease --no-learn", "--state"),

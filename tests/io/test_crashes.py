@@ -130,3 +130,18 @@ def test_a_closed_pipe_ends_quietly(program):
         process.stdout.close()
         assert b"rror" not in process.stderr.read()
     assert process.returncode == 0
+
+
+@pytest.mark.parametrize("how", ["closed", "broken"])
+def test_nobody_need_listen_to_standard_error(program, how):
+    Path("in.csv").write_text("y\nill\nwell\n")
+    reading, writing = os.pipe()
+    os.close(reading)
+    ended = subprocess.run(
+        [*program, "run", "in.csv", "--target", "y", "--model", "coin", "--state", "s"],
+        stdout=subprocess.PIPE,
+        stderr=writing,
+        preexec_fn=lambda: os.close(2) if how == "closed" else None,
+    )
+    os.close(writing)
+    assert (ended.returncode, len(ended.stdout.splitlines())) == (0, 3)

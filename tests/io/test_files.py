@@ -50,6 +50,14 @@ def json_lines(rows):
     return "".join(json.dumps({k: v for k, v in pairs if v != ""}) + "\n" for pairs in objects)
 
 
+def r_table(rows, separator):
+    def value(cell):
+        return cell if cell[-1:].isdigit() else f'"{cell}"' if cell else "NA"
+
+    body = ([f'"{i}"', *map(value, row)] for i, row in enumerate(rows[1:], 1))
+    return text_of([quoted(rows)[0], *body], separator)
+
+
 VARIANTS = {
     "tabs": lambda rows: text_of(rows, "\t"),
     "semicolons and decimal commas": lambda rows: text_of(commas(rows), ";"),
@@ -91,6 +99,36 @@ VARIANTS = {
         [[f"2024-01-{i % 28 + 1:02} 08:30" if i else "seen", *row] for i, row in enumerate(rows)]
     ),
     "JSON Lines": json_lines,
+    "JSON Lines in UTF-16 without a BOM": lambda rows: json_lines(rows).encode("utf-16-le"),
+    "UTF-32": lambda rows: text_of(rows).encode("utf-32"),
+    "UTF-8 after Windows-1252": lambda rows: (
+        text_of(rows[:20]).encode("cp1252") + text_of(rows[20:]).encode()
+    ),
+    "gzip with padding and an empty member": lambda rows: (
+        gzip.compress(b"") + gzip.compress(text_of(rows).encode()) + bytes(500)
+    ),
+    "SPSS": lambda rows: text_of(words(rows, {"": "#NULL!"})),
+    "SAS": lambda rows: text_of(words(rows, {"": ".A"})),
+    "Stata": lambda rows: text_of(words(rows, {"": "."})),
+    "a title that names the target": lambda rows: "Risk of disease\n" + text_of(rows),
+    "a Markdown rule": lambda rows: text_of([rows[0], [":---"] * 5, *rows[1:]], "|"),
+    "line breaks in quotes": lambda rows: text_of(
+        quoted(words([[f"{name}\n" for name in rows[0]], *rows[1:]], {"day care": "day\ncare"}))
+    ),
+    "R's table": lambda rows: r_table(rows, " "),
+    "R's table with tabs": lambda rows: r_table(rows, "\t"),
+    "row names without quotes": lambda rows: text_of(
+        [rows[0], *([str(i), *row] for i, row in enumerate(rows[1:], 1))], "\t"
+    ),
+    "spaces": lambda rows: text_of(words(rows, {"": "NA", "day care": "day_care"}), " "),
+    "aligned left": lambda rows: text_of([[cell.ljust(10) for cell in row] for row in rows], ""),
+    "aligned right, with an index": lambda rows: text_of(
+        [
+            [str(i - 1 if i else "").ljust(2), *(c.rjust(10) for c in row)]
+            for i, row in enumerate(rows)
+        ],
+        "",
+    ),
 }
 
 
@@ -154,7 +192,8 @@ def test_an_ambiguous_number_needs_evidence_or_a_flag(command):
 
 BAD_ROWS = {
     "50,north,no,<5,yes": "'<5' in column 'marker' is not a number",
-    "50,north,no,inf,yes": "'marker' must be finite; got inf",
+    "50,north,no,inf,yes": "'marker' must be finite; got inf; correct it, or read it as a miss",
+    "50,north,no,#DIV/0!,yes": "read it as a missing value with --missing '#DIV/0!'",
     '50,north,no,"1,5",yes': "'1,5' in column 'marker' has a ','",
     "50,7,no,1.5,yes": "column 'ward' has held text, such as",
     "50,north,7,1.5,yes": "column 'smoker' has held yes and no, but '7' is a number",
@@ -218,6 +257,16 @@ def test_a_bad_first_row_of_a_file_is_the_one_that_is_blamed(command, clinic, wr
         (b"\x01\x00\x00\x02\x00\n", "is not text"),
         (gzip.compress(b"x,y\n1,yes\n")[:-5], "cut short"),
         ("x,y\n1,yes\n".encode("utf-16")[:-1], "starts as UTF-16, but is damaged"),
+        (b"61,4.5,yes\n48,9.0,no\n", "seems to have no header row; add a first line"),
+        (b"red,round,edible\nred,flat,poisonous\n", "seems to have no header row"),
+        (b"a,2019,2020\nb,c,d\n", "has no column 'y'; its columns are 'a'"),
+        (b'{\n  "x": 1,\n  "y": true\n}\n', "JSON that is spread over lines"),
+        (b"$FL2@(#) IBM SPSS", "is an SPSS file"),
+        (b"<stata_dta><header>\x00", "is a Stata file"),
+        (b"<?xml version='1.0'?>\n<y>1</y>\n", "is XML or HTML"),
+        (b"@relation r\n@attribute y {a,b}\n@data\na\n", "is an ARFF file"),
+        (b"MSH|^~\\&|LAB|y\r", "is an HL7 message"),
+        (b"x,z,y\n1,2,5,yes\n2,3,no\n", "line 2: the header has 3 columns, but the row has 4"),
         (b'[{"x": 1, "y": true}]', "one JSON array"),
         (b'{"x": 1, "y": true}\n{"x": 1,}', "line 2: not valid JSON"),
         (b'{"x": [1], "y": true}', "column 'x' must hold single values"),

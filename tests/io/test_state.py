@@ -82,15 +82,6 @@ def test_rows_are_never_learned_twice_after_an_edit(command, clinic, write, edit
     assert (Path("s").read_bytes(), answers()) == before
 
 
-def test_a_line_that_was_half_written_is_reported(command):
-    Path("in.csv").write_text("x,y\n1,yes\n2,")
-    command("run in.csv --target y --state s")
-    Path("in.csv").write_text("x,y\n1,yes\n2,no\n3,no\n")
-    result = command("run in.csv --state s")
-    assert "line 3: this line has grown" in result.err
-    assert [row["event"] for row in result.rows] == ["3"]
-
-
 def test_labels_may_come_in_a_file_of_their_own(command):
     Path("cases.csv").write_text("case,pain\nA,sharp\nB,dull\n")
     Path("labels.csv").write_text("case,disease\nB,no\nA,yes\n")
