@@ -13,7 +13,7 @@ from online_poss._jit import Bound, Floats, Ints, allocating, inlined, kernel, r
 from online_poss.possibility.counts import count_interval, recalled_plausibilities
 from online_poss.possibility.quadruple import Parts, to_parts
 from online_poss.tree.arrays import Trees
-from online_poss.tree.routing import NO_PARENT, end_of_tree, novelty, route
+from online_poss.tree.routing import NO_PARENT, end_of_tree, highest, novelty, route, supremum
 
 LEADER = -1  # in place of a class: the predicted one
 UNMET = -2  # a class that has no counts
@@ -47,16 +47,18 @@ def intervals_one(bound: Bound[Trees], packed: bytes, label: int, cut: float) ->
     """For each tree, the ends of the probabilities of a class that are possible to a degree."""
     trees, row = bound.arrays, np.frombuffer(packed, np.float64)
     size, ends = route(trees, row), np.empty((len(trees.links), 2))
-    label, tree = _leader(trees, size) if label == LEADER else label, -1
-    anything = novelty(trees, row) >= cut
-    for v in range(size):
-        if trees.visits[v].parent == NO_PARENT:
-            tree += 1
-            ends[tree, 0], ends[tree, 1] = (0.0, 1.0) if anything else (1.0, 0.0)
-        if trees.visits[v].answers and trees.visits[v].possibility >= cut:
-            k, m = _sides(trees, v, label, REST)
-            low, high = count_interval(k, m, cut)
-            ends[tree, 0], ends[tree, 1] = min(ends[tree, 0], low), max(ends[tree, 1], high)
+    label, start = _leader(trees, size) if label == LEADER else label, 0
+    anything, visits, sides = novelty(trees, row) >= cut, trees.visits, trees.sides
+    for tree in range(len(ends)):
+        end = end_of_tree(visits, start, size)
+        for v in range(start, end):
+            if visits[v].answers:
+                k, m = _evidence(trees, v, label, REST)
+                low, high = (0.0, 1.0) if anything else count_interval(k, m, cut)
+                sides[0, v], sides[1, v] = -low, high
+        ends[tree, 0] = -highest(visits[start:end], sides[0, start:end], cut)
+        ends[tree, 1] = highest(visits[start:end], sides[1, start:end], cut)
+        start = end
     return ends
 
 
@@ -107,17 +109,15 @@ def _mean_parts(trees: Trees, size: int, label: int, opponent: int, tau: float) 
     Trees that disagree show a lack of knowledge, not chance.
     """
     positive = negative = aleatoric = epistemic = 0.0
-    start, count = 0, len(trees.links)
+    start, count, visits, sides = 0, len(trees.links), trees.visits, trees.sides
     while start < size:
-        plus = minus = 0.0
-        end = end_of_tree(trees.visits, start, size)
+        end = end_of_tree(visits, start, size)
         for v in range(start, end):
-            possibility = trees.visits[v].possibility
-            if trees.visits[v].answers and possibility > min(plus, minus):
-                k, m = _sides(trees, v, label, opponent)
-                for_it, against = recalled_plausibilities(k, m, tau, trees.memo)
-                plus = max(plus, min(possibility, for_it))
-                minus = max(minus, min(possibility, against))
+            if visits[v].answers:
+                k, m = _evidence(trees, v, label, opponent)
+                sides[0, v], sides[1, v] = recalled_plausibilities(k, m, tau, trees.memo)
+        plus = supremum(visits[start:end], sides[0, start:end])
+        minus = supremum(visits[start:end], sides[1, start:end])
         parts, start = to_parts(plus, minus), end
         positive, negative = positive + parts[0], negative + parts[1]
         aleatoric, epistemic = aleatoric + parts[2], epistemic + parts[3]
@@ -131,7 +131,7 @@ def _mean_parts(trees: Trees, size: int, label: int, opponent: int, tau: float) 
 
 
 @inlined
-def _sides(trees: Trees, v: int, label: int, opponent: int) -> tuple[float, float]:
+def _evidence(trees: Trees, v: int, label: int, opponent: int) -> tuple[float, float]:
     """The evidence of a visited node for a class and for its opponent."""
     visit, counts = trees.visits[v], trees.stats.table
     k, m, n = _counts(counts, visit.node, label, opponent)
@@ -165,25 +165,22 @@ def _counts(counts: Floats, i: int, label: int, opponent: int) -> tuple[float, f
 
 @allocating
 def _probabilities(trees: Trees, size: int) -> Floats:
-    """The weighted mean over the nodes that answer, each of which leans on its parent.
-
-    So each passes a part of its weight up, and the visits' weights are spent.
-    """
+    """The weighted mean over the nodes that answer, each of which leans on its parent."""
     visits, counts, q = trees.visits, trees.stats.table, len(trees.stats.order)
-    mean, uniform = np.empty(q), 0.0
+    mean, uniform, weights = np.empty(q), 0.0, trees.sides[0]
     for label in range(q):
         mean[label] = 0.0
     for v in range(size):
-        visits[v].weight *= visits[v].answers / len(trees.links)
-    for v in range(size - 1, -1, -1):
+        weights[v] = visits[v].weight * visits[v].answers / len(trees.links)
+    for v in range(size - 1, -1, -1):  # each passes a part of its weight up
         visit = visits[v]
-        per_row = visit.weight / (trees.stats.weight(visit.node) + SHRINKAGE)
+        per_row = weights[v] / (trees.stats.weight(visit.node) + SHRINKAGE)
         for label in range(q):
             mean[label] += per_row * counts[visit.node, label]
         if visit.parent == NO_PARENT:
             uniform += per_row * SHRINKAGE
         else:
-            visits[visit.parent].weight += per_row * SHRINKAGE
+            weights[visit.parent] += per_row * SHRINKAGE
     for label in range(q):
         p = mean[label] + uniform / q
         mean[label] = min(max(p, _ALMOST_ZERO), _ALMOST_ONE) if q > 1 else 1.0
@@ -221,7 +218,7 @@ def _is_candidate(trees: Trees, size: int, label: int) -> bool:
     """Whether a class could have any support: soft leaves give it only to a majority."""
     for v in range(size):
         if trees.visits[v].answers:
-            k, m = _sides(trees, v, label, np.int64(REST))
+            k, m = _evidence(trees, v, label, np.int64(REST))
             if k > m or not trees.params[0].softness:
                 return True
     return False

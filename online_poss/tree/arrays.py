@@ -30,4 +30,5 @@ class Trees(NamedTuple):
     ranges: Floats  # the schema's
     params: np.ndarray  # one PARAMS record
     visits: Visits  # scratch, with room for every node
+    sides: Floats  # scratch: two rows, with a number for each visit
     memo: Floats  # for `recalled_plausibilities`

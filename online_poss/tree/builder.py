@@ -38,7 +38,7 @@ _NEWBORN = -math.inf  # the wait of a leaf whose first look is part of its paren
 @kernel
 def grow(bound: Bound[Trees]) -> int:
     """Work through the queue, until the budget is spent or more free nodes are needed."""
-    nodes, stats, rows, links, nominal, ranges, all_params, _, _ = bound.arrays
+    nodes, stats, rows, links, nominal, ranges, all_params = bound.arrays[:7]
     params, features = all_params[0], np.empty(len(nominal), np.int64)
     families, memberships = np.empty(len(nodes), np.int64), np.empty(len(rows), np.int64)
     child_of = np.empty(MAX_CATEGORIES if params.categorical else 0, np.int64)

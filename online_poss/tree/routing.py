@@ -15,7 +15,7 @@ from online_poss.tree.nodes import NONE, ROOT, branch
 
 NO_PARENT = -1
 
-_REACH = 5.0  # in widths; further from a threshold, the other side has a possibility under 0.014
+_REACH = 4.0  # in widths; further from a threshold, the other side has a possibility under 0.04
 
 
 @routine
@@ -89,6 +89,42 @@ def end_of_tree(visits: Visits, start: int, size: int) -> int:
     while end < size and visits[end].parent != NO_PARENT:
         end += 1
     return end
+
+
+@routine
+def joint_possibility(visits: Visits, values: Floats, v: int) -> float:
+    """How possible it is that an event belongs to leaf v, or to one whose value is no lower.
+
+    As at a single threshold, it is twice their weight: many unlikely leaves that agree add up.
+    """
+    weight = 0.0
+    for u in range(len(visits)):
+        if visits[u].answers and values[u] >= values[v]:
+            weight += visits[u].weight
+    return max(min(2.0 * weight, 1.0), visits[v].possibility)
+
+
+@routine
+def supremum(visits: Visits, degrees: Floats) -> float:
+    """The highest degree that is as possible as it is high, over the leaves of one tree."""
+    best = 0.0
+    for v in range(len(visits)):
+        if visits[v].answers:
+            best = max(best, min(degrees[v], visits[v].possibility))
+    for v in range(len(visits)):
+        if visits[v].answers and degrees[v] > best:
+            best = max(best, min(degrees[v], joint_possibility(visits, degrees, v)))
+    return best
+
+
+@routine
+def highest(visits: Visits, values: Floats, cut: float) -> float:
+    """The highest value that is possible to a degree, over the leaves of one tree."""
+    best = -math.inf
+    for v in range(len(visits)):
+        if visits[v].answers and values[v] > best and joint_possibility(visits, values, v) >= cut:
+            best = values[v]
+    return best
 
 
 @inlined

@@ -68,7 +68,7 @@ class TreeStore:
         self.params.rate = 1.0
         nodes, rows, links = _roots(seeds), np.empty((16, 2)), np.zeros((len(seeds), 16), np.int32)
         features = np.zeros(0, dtype=bool), schema.experience.ranges
-        scratch = np.zeros(0, VISIT), blank_memo(1)
+        scratch = np.zeros(0, VISIT), np.zeros((2, 0)), blank_memo(1)
         self.kernels = Kernels(Trees(nodes, stats, rows, links, *features, params, *scratch))
         self._set_nodes(nodes, np.zeros((len(nodes), stats.table.shape[1])))
 
@@ -182,7 +182,9 @@ class TreeStore:
         self.params.max_nodes = self._node_limit(table.shape[1])
         memo = blank_memo(min(4 * len(nodes), 4096, int(self._max_bytes) // 4096))
         stats, visits = self.trees.stats._replace(table=table), np.zeros(len(nodes), VISIT)
-        self.replace(nodes=nodes, stats=stats, visits=visits, memo=memo)
+        self.replace(
+            nodes=nodes, stats=stats, visits=visits, sides=np.zeros((2, len(nodes))), memo=memo
+        )
 
     def _set_rate(self, rate: float) -> None:
         # Regrowing from a sample loses counts, so then a standing split gets the benefit of doubt.
