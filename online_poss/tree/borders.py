@@ -9,9 +9,9 @@ from online_poss.tree import binning, splitter
 from online_poss.tree.criterion import LEFT, RIGHT, Sample
 from online_poss.tree.nodes import NONE, Node
 
-_WIDTH = (
-    0.6  # in deviations of the feature, at one row; it shrinks with the fourth root of the rows
-)
+# At one row; both shrink with the fourth root of the rows.
+_WIDTH = 0.8  # in deviations of the feature
+_CROSSING = 0.33  # the most weight that the node's own rows may send across its threshold
 
 
 @routine
@@ -20,7 +20,9 @@ def measure(
 ) -> None:
     """Set the `width` and the `other_side` of a split. `seen` is the range of its feature."""
     splitter.read_column(rows, members, node.feature, scratch.values)
-    node.width, node.other_side = _width(scratch.values, sample.weights, seen), 1.0
+    width = _width(scratch.values, sample.weights, seen)
+    node.width = _narrowed(width, node.threshold, scratch.values, sample.weights)
+    node.other_side = 1.0
     if node.missing == NONE or not len(sample.totals):
         return
     below, taken = scratch.histogram[:3], LEFT if node.missing == node.first else RIGHT
@@ -53,3 +55,20 @@ def _width(values: Floats, weights: Floats, seen: Floats) -> float:
         return 0.0
     deviation = math.sqrt(max(squares / n - (total / n) ** 2, 0.0))
     return 2.0 * _WIDTH * deviation * half_range / max(n, 1.0) ** 0.25
+
+
+@routine
+def _narrowed(width: float, threshold: float, values: Floats, weights: Floats) -> float:
+    """A width that suits a skewed feature too, whose rows may all lie within a deviation."""
+    for _ in range(8 if width else 0):
+        n = crossing = 0.0
+        slope = 0.18 / width  # of a straight line that stands in for the sigmoid
+        for i in range(len(values)):
+            if not math.isnan(values[i]):
+                n += weights[i]
+                crossing += weights[i] * max(0.5 - slope * abs(values[i] - threshold), 0.0)
+        allowed = _CROSSING * n**0.75
+        if not crossing > 1.1 * allowed:
+            break
+        width *= max(allowed / crossing, 0.3)
+    return width

@@ -11,7 +11,7 @@ from online_poss.possibility.quadruple import Parts, to_parts
 from online_poss.possibility.tails import two_sided_z
 from online_poss.tree.arrays import Trees
 from online_poss.tree.number_criterion import COUNT, MEAN, SQUARES
-from online_poss.tree.routing import NO_PARENT, novelty, route
+from online_poss.tree.routing import NO_PARENT, novelty, route, supremum
 
 _ALPHA = 0.1  # the cut at which a distribution covers those of all possible leaves
 
@@ -104,14 +104,13 @@ def _reach(squares: float, n: float, gamma: float) -> float:
 
 @routine
 def _exceedance(trees: Trees, row: Floats, threshold: float) -> Parts:
-    plus = minus = novelty(trees, row)
-    for v in range(route(trees, row)):
-        if trees.visits[v].answers:
-            (mean, squares, n), possibility = _moments(trees, v), trees.visits[v].possibility
-            above = _plausibility(mean - threshold, mean > threshold, squares, n)
-            below = _plausibility(threshold - mean, mean <= threshold, squares, n)
-            plus, minus = max(plus, min(possibility, above)), max(minus, min(possibility, below))
-    return to_parts(plus, minus)
+    visits, sides, nu = trees.visits[: route(trees, row)], trees.sides, novelty(trees, row)
+    for v in range(len(visits)):
+        if visits[v].answers:
+            mean, squares, n = _moments(trees, v)
+            sides[0, v] = _plausibility(mean - threshold, mean > threshold, squares, n)
+            sides[1, v] = _plausibility(threshold - mean, mean <= threshold, squares, n)
+    return to_parts(max(supremum(visits, sides[0]), nu), max(supremum(visits, sides[1]), nu))
 
 
 @routine
