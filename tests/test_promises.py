@@ -73,6 +73,8 @@ def answers(model, queries=QUERIES):
         Coin(),
         TableClassifier(),
         LogisticRegression(),
+        PiTreeClassifier(),
+        PiForestClassifier(n_models=3, seed=0),
         Abstain(Coin()),
         Pairwise(TableClassifier()),
         EpistemicSampler(Coin()),

@@ -1,7 +1,6 @@
 """The one place where numba is configured."""
 
 from online_poss._jit.binding import Bound, Kernels, bind
-from online_poss._jit.calls import direct
 from online_poss._jit.kernels import (
     Floats,
     Ints,
@@ -25,7 +24,6 @@ __all__ = [
     "allocating",
     "as_floats",
     "bind",
-    "direct",
     "inlined",
     "inner",
     "interface",

@@ -1,7 +1,8 @@
 """What keeps an estimator whole under threads and interrupts."""
 
+# What `signal` wraps. The wrapper tries to turn each handler into an enum, at twenty times the cost.
+import _signal as signal  # type: ignore[import-not-found,unused-ignore]
 import functools
-import signal
 import threading
 from collections.abc import Callable
 from typing import Any, Self, TypeVar, cast
@@ -27,7 +28,7 @@ class Guarded:
 
         Ctrl-C and warnings wait for its end; a second Ctrl-C does not. A `ValueError` or
         `TypeError` is a refusal, and must come before anything has changed. Any other exception
-        leaves the object torn. Waiting costs some microseconds, so a `brief` change does without.
+        leaves the object torn. Waiting costs a few microseconds, so a `brief` change does without.
         """
         if self._torn:
             raise self._refusal()

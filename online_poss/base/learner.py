@@ -20,7 +20,7 @@ class Learner(Persistent):
     in `_changing`.
     """
 
-    _schema: Schema
+    _schema: Schema = None  # type: ignore[assignment]  # stays so if the model has none
     _recalled: Any = None  # while a late label is learned: the `_first_answer` to its case
 
     def learn_one(self, x: Event, y: Any, *, w: float = _ONE) -> None:
@@ -50,14 +50,16 @@ class Learner(Persistent):
             with self._changing():
                 self._learn_frame(chunk, targets[block], weights[block])
 
-    @locked
     def unfamiliar_one(self, x: Event) -> dict[Hashable, str]:
         """The features of an event that are unlike what was learned, each with the reason.
 
         A number may be out of range, a category or a name new, or a value missing that has nearly
         always been there. For an ordinary event it is empty.
         """
-        return self._unfamiliar(x)
+        with self._lock:
+            if self._torn:
+                raise self._refusal()
+            return self._unfamiliar(x)
 
     def _learn(self, x: Event, y: Any, w: float) -> None:
         """Learn an event of a checked weight. At a weight of 0, only check it."""
@@ -71,13 +73,12 @@ class Learner(Persistent):
         return None
 
     def _unfamiliar(self, x: Event) -> dict[Hashable, str]:
-        schema = schema_of(self)
-        return schema.unfamiliar(x) if schema else {}
+        return self._schema.unfamiliar(x) if self._schema else {}
 
     def _check_frame(self, frame: Frame, targets: list[Any]) -> None:
         """Raise what learning these rows would raise, and change nothing."""
-        if schema := schema_of(self):
-            frame.check(schema)
+        if self._schema:
+            frame.check(self._schema)
 
     def _learn_frame(self, frame: Frame, targets: list[Any], weights: Floats) -> None:
         for x, y, w in zip(frame.events(), targets, weights.tolist(), strict=True):

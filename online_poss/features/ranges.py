@@ -142,7 +142,8 @@ def novelty(row: Floats, ranges: Floats) -> float:
 def first_wild(row: Floats, ranges: Floats) -> int:
     """The first feature whose value here is worth a warning that it has not had, or −1."""
     for j in range(min(len(row), ranges.shape[1])):
-        if excess(row[j], ranges[0, j]) > _WILD and not ranges[0, j, WARNED]:
+        seen = ranges[0, j]
+        if excess(row[j], seen) > _WILD and not seen[WARNED]:
             return j
     return -1
 

@@ -127,7 +127,7 @@ class Schema:
 
     def unfamiliar(self, x: Event) -> dict[Hashable, str]:
         """The features of an event that are out of the ordinary, each with the reason."""
-        row = self.read(x)
+        row = self._read_complete(x) or _pack(self._read_any(x))
         found = self.experience.reasons(row, x)
         if len(row) > 8 * self._width:
             new = (name for name in x if not (name in self.positions or is_missing(x[name])))
@@ -174,8 +174,6 @@ class Schema:
         for position, column in columns.items():
             translated[:, position] = column
         return translated
-
-    absorb = merge
 
     def export(self) -> dict[str, Any]:
         return {

@@ -78,9 +78,6 @@ def to_parts(plus: float, minus: float) -> Parts:
     return max(plus - minus, 0.0), max(minus - plus, 0.0), 1.0 - max(plus, minus), min(plus, minus)
 
 
-split = to_parts
-
-
 def likelihood_cut(level: float) -> float:
     """The least possibility of the models that make up an interval: 0.1465 at the level 0.95."""
     return math.exp(-0.5 * statistics.NormalDist().inv_cdf(0.5 - 0.5 * level) ** 2)

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from online_poss._jit import Bound, Floats, Ints, allocating, inlined, kernel, routine
+from online_poss._jit import Bound, Floats, Ints, inlined, kernel, routine
 from online_poss.possibility.counts import count_interval, recalled_plausibilities
 from online_poss.possibility.quadruple import Parts, to_parts
 from online_poss.tree.arrays import Trees
@@ -25,9 +25,9 @@ _ALMOST_ZERO = 1e-300
 
 
 @kernel
-def probabilities_one(bound: Bound[Trees], packed: bytes) -> Floats:
-    """The probability of each class."""
-    return _probabilities(bound.arrays, route(bound.arrays, np.frombuffer(packed, np.float64)))
+def probabilities_one(bound: Bound[Trees], packed: bytes) -> None:
+    """Write the probability of each class into the stats' `chances`."""
+    _probabilities(bound.arrays, route(bound.arrays, np.frombuffer(packed, np.float64)))
 
 
 @kernel
@@ -67,8 +67,9 @@ def probabilities_many(trees: Trees, rows: Floats) -> Floats:
     """`probabilities_one` for each row."""
     found = np.empty((len(rows), len(trees.stats.order)))
     for i in range(len(rows)):
-        for label, p in enumerate(_probabilities(trees, route(trees, rows[i]))):
-            found[i, label] = p
+        _probabilities(trees, route(trees, rows[i]))
+        for label in range(found.shape[1]):
+            found[i, label] = trees.stats.chances[label]
     return found
 
 
@@ -91,7 +92,7 @@ def parts_many(trees: Trees, rows: Floats, label: int, tau: float) -> Floats:
     return found
 
 
-@allocating
+@inlined
 def _parts(trees: Trees, row: Floats, label: int, opponent: int, tau: float) -> Parts:
     size = route(trees, row)
     label = _leader(trees, size) if label == LEADER else label
@@ -163,11 +164,11 @@ def _counts(counts: Floats, i: int, label: int, opponent: int) -> tuple[float, f
     return k, m, n
 
 
-@allocating
-def _probabilities(trees: Trees, size: int) -> Floats:
+@routine
+def _probabilities(trees: Trees, size: int) -> None:
     """The weighted mean over the nodes that answer, each of which leans on its parent."""
     visits, counts, q = trees.visits, trees.stats.table, len(trees.stats.order)
-    mean, uniform, weights = np.empty(q), 0.0, trees.sides[0]
+    mean, uniform, weights = trees.stats.chances, 0.0, trees.sides[0]
     for label in range(q):
         mean[label] = 0.0
     for v in range(size):
@@ -184,13 +185,13 @@ def _probabilities(trees: Trees, size: int) -> Floats:
     for label in range(q):
         p = mean[label] + uniform / q
         mean[label] = min(max(p, _ALMOST_ZERO), _ALMOST_ONE) if q > 1 else 1.0
-    return mean
 
 
-@allocating
+@routine
 def _leader(trees: Trees, size: int) -> int:
     """The preferred class; of equals the most probable, and then the first in order."""
-    chances, order = _probabilities(trees, size), trees.stats.order
+    _probabilities(trees, size)
+    chances, order = trees.stats.chances, trees.stats.order
     best, highest = UNMET, -math.inf
     for label in order:
         if chances[label] > highest:

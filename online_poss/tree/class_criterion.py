@@ -90,6 +90,7 @@ class ClassCounts(NamedTuple):
 
     table: Floats
     order: Ints  # the known classes, in the order that breaks ties
+    chances: Floats  # scratch, with a number for each of them
 
     def observe(self, i: int, target: float, weight: float) -> None:
         self.table[i, int(target)] += weight

@@ -28,6 +28,7 @@ PARAMS = record_type(
         ("n_rows", "i8"),  # how many rows are stored
         ("rate", "f8"),  # the share of events that is stored: 1 until the store first fills up
         ("max_nodes", "i8"),
+        ("allowance", "f8"),  # the budget that each update starts with
         ("budget", "f8"),  # how many values this update may still read; later ones finish its work
     ]
 )

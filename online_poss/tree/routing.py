@@ -15,7 +15,8 @@ from online_poss.tree.nodes import NONE, ROOT, branch
 
 NO_PARENT = -1
 
-_REACH = 4.0  # in widths; further from a threshold, the other side has a possibility under 0.04
+_LEAST_WEIGHT = 0.02  # a lighter branch across a threshold is not followed
+_REACH = -math.log(_LEAST_WEIGHT)  # so none is, from so many widths on
 
 
 @routine
@@ -40,6 +41,7 @@ def route(trees: Trees, row: Floats) -> int:
                 distance = abs(row[node.feature] - node.threshold)
                 if distance < _REACH * width:
                     share = 1.0 / (1.0 + math.exp(distance / width))
+                    share *= share * visits[done].weight > _LEAST_WEIGHT
                 size = _add(visits, size, child, done, 1.0 - share, 1.0)
                 if share:
                     other = nodes[child].sibling if child == node.first else node.first
@@ -61,7 +63,7 @@ def _add_for_gap(trees: Trees, size: int, parent: int) -> int:
     child, total = node.first, 0.0
     while child != NONE:
         possibility = node.other_side if NONE != node.missing != child else 1.0
-        if possibility > 2.0 * math.exp(-_REACH):
+        if possibility > _LEAST_WEIGHT:
             weight = possibility * trees.stats.weight(child) + 1e-300
             size, total = _add(visits, size, child, parent, weight, possibility), total + weight
         child = nodes[child].sibling
@@ -104,7 +106,7 @@ def joint_possibility(visits: Visits, values: Floats, v: int) -> float:
     return max(min(2.0 * weight, 1.0), visits[v].possibility)
 
 
-@routine
+@inlined
 def supremum(visits: Visits, degrees: Floats) -> float:
     """The highest degree that is as possible as it is high, over the leaves of one tree."""
     best = 0.0

@@ -65,7 +65,7 @@ class TreeStore:
         max_size: float,
     ) -> None:
         self._schema, self._max_bytes, self.params = schema, max_size * MIB, params[0]
-        self.params.rate = 1.0
+        self.params.rate, self.params.allowance = 1.0, update.BUDGET
         nodes, rows, links = _roots(seeds), np.empty((16, 2)), np.zeros((len(seeds), 16), np.int32)
         features = np.zeros(0, dtype=bool), schema.experience.ranges
         scratch = np.zeros(0, VISIT), np.zeros((2, 0)), blank_memo(1)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from online_poss._jit import Bound, Floats, inlined, kernel, routine
+from online_poss._jit import Bound, Floats, inlined, kernel
 from online_poss.features import ranges
 from online_poss.tree.arrays import Trees
 from online_poss.tree.binning import golden
@@ -13,7 +13,7 @@ from online_poss.tree.nodes import NONE, ROOT, TARGET, WEIGHT, branch, enqueue
 # What `update` says. After the last, the event is still to be learned.
 DONE, NEEDS_GROWING, NEEDS_WARNING = range(3)
 
-BUDGET = 2.0**24
+BUDGET = 2.0**24  # values that one update may read
 
 _ORDINARY = 5.0  # up to a class of one in five, or a squared deviation of five variances
 
@@ -47,7 +47,7 @@ def recount(trees: Trees, block: Floats, targets: Floats, weights: Floats) -> No
                 i = branch(trees.nodes, i, block[row])
 
 
-@routine
+@inlined
 def _update(trees: Trees, values: Floats, target: float, weight: float) -> int:
     """Count an event on its way down each tree, and perhaps store it."""
     nodes, stats, rows, links = trees[:4]
@@ -56,7 +56,7 @@ def _update(trees: Trees, values: Floats, target: float, weight: float) -> int:
         return NEEDS_WARNING
     ranges.observe(values, weight, trees.ranges)
     params.clock += 1
-    params.budget, row = BUDGET, params.n_rows
+    params.budget, row = params.allowance, params.n_rows
     kept = golden(params.clock) < params.rate and row < len(rows)
     if kept:
         params.n_rows += 1

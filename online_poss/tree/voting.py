@@ -40,7 +40,8 @@ class VotingTrees(TreeModel, Classifier):
         return self._labels[self._store.kernels[answers.leader_one](row)] if self._labels else None
 
     def _proba(self, x: Event) -> dict[Any, float]:
-        chances = self._store.kernels[answers.probabilities_one](self._schema.read(x)).tolist()
+        self._store.kernels[answers.probabilities_one](self._schema.read(x))
+        chances = self._store.trees.stats.chances.tolist()
         return {label: chances[number] for label, number in self._classes.known.items()}
 
     def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
@@ -98,10 +99,10 @@ class VotingTrees(TreeModel, Classifier):
         self._default = self._number(None)
         store.fit_columns(len(known))
         order = np.array([*known.values()], dtype=np.int64)
-        store.replace(stats=ClassCounts(store.trees.stats.table, order))
+        store.replace(stats=ClassCounts(store.trees.stats.table, order, np.zeros(len(order))))
 
     def _blank_stats(self) -> ClassCounts:
-        return ClassCounts(np.zeros((0, 2)), np.zeros(0, np.int64))
+        return ClassCounts(np.zeros((0, 2)), np.zeros(0, np.int64), np.zeros(0))
 
     def _reset(self) -> None:
         super()._reset()

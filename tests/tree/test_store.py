@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 from online_poss import PiForestClassifier, PiTreeClassifier, PiTreeRegressor
-from online_poss.tree import grove
-from online_poss.tree.nodes import NO_ROW, NONE, ROOT, TARGET, WEIGHT, step
+from online_poss.tree import update
+from online_poss.tree.nodes import NO_ROW, NONE, ROOT, TARGET, WEIGHT, branch
 from tests.tree.data import accuracy, as_frame, fit, learn, mixed
 
 SMALL = [
@@ -34,11 +34,12 @@ def unruly(size, seed):
 
 def assert_sound(model):
     """Each node is in one tree or free, and each row rests once in each tree, where it belongs."""
-    trees = model._grove
+    trees, params = model._store.trees, model._store.params
+    table, regression = trees.stats.table, isinstance(model, PiTreeRegressor)
     nodes, rows, reached = trees.nodes, trees.rows, [NONE]
     for tree, links in enumerate(trees.links):
         pending, found = [(ROOT + tree, [])], []
-        counts = collections.defaultdict(lambda: np.zeros(trees.stats.shape[1]))
+        counts = collections.defaultdict(lambda: np.zeros(table.shape[1]))
         while pending:
             i, path = pending.pop()
             reached.append(i)
@@ -48,16 +49,14 @@ def assert_sound(model):
                 child = nodes["sibling"][child]
             while row != NO_ROW:
                 found.append(row)
-                assert [step(nodes, at, rows[row]) for at in path[:-1]] == path[1:]
+                assert [branch(nodes, at, rows[row]) for at in path[:-1]] == path[1:]
                 for at in path:
-                    counts[at][0 if trees.regression else int(rows[row, TARGET])] += rows[
-                        row, WEIGHT
-                    ]
+                    counts[at][0 if regression else int(rows[row, TARGET])] += rows[row, WEIGHT]
                 row = links[row]
-        assert sorted(found) == list(range(trees.size))
+        assert sorted(found) == list(range(params.n_rows))
         for i, stored in counts.items():
-            seen = trees.stats[i] * ([1, 0, 0] if trees.regression else 1)
-            assert (seen == stored).all() if trees.rate == 1 else (seen >= stored).all()
+            seen = table[i] * ([1, 0, 0] if regression else 1)
+            assert (seen == stored).all() if params.rate == 1 else (seen >= stored).all()
     free = nodes["sibling"][NONE]
     while free != NONE:
         reached.append(free)
@@ -65,32 +64,32 @@ def assert_sound(model):
     assert sorted(reached) == list(range(len(nodes)))
 
 
-@pytest.mark.parametrize("budget", [grove._BUDGET, 1.0])
+@pytest.mark.parametrize("budget", [update.BUDGET, 1.0])
 @pytest.mark.parametrize("max_size", [0.05, 100])
 @pytest.mark.parametrize("model", SMALL, ids=str)
 def test_the_arrays_stay_sound(model, max_size, budget, monkeypatch):
-    monkeypatch.setattr(grove, "_BUDGET", budget)
+    monkeypatch.setattr(update, "BUDGET", budget)
     model = model.clone({"max_size": max_size})
     for i, (x, y) in enumerate(unruly(900, seed=1), 1):
         model.learn_one(x, y, w=1 + i % 2)
         if i % 300 == 0:
             assert_sound(model)
-    assert model._grove.stats[ROOT, : 1 if model._regression else None].sum() == 1350
+    assert model._store.trees.stats.weight(ROOT) == 1350
 
 
 @pytest.mark.parametrize("model", SMALL, ids=str)
 def test_copies_and_frames_go_on_exactly_past_the_memory_limit(model):
     stream = list(unruly(1200, seed=2))
     whole, half = learn(model.clone(), stream), learn(model.clone(), stream[:700])
-    assert half._grove.rate < 1
+    assert half._store.params.rate < 1
     framed = model.clone()
     framed.learn_many(*as_frame(stream))
     for twin in learn(pickle.loads(pickle.dumps(half)), stream[700:]), framed:
-        np.testing.assert_equal(twin._grove.export(), whole._grove.export())
+        np.testing.assert_equal(twin._store.export(), whole._store.export())
 
 
 def test_work_left_over_from_one_update_is_finished_by_later_ones(monkeypatch):
-    monkeypatch.setattr(grove, "_BUDGET", 1.0)
+    monkeypatch.setattr(update, "BUDGET", 1.0)
     assert accuracy(learn(PiTreeClassifier(), mixed(3000)), mixed(500, seed=1, noise=0)) > 0.98
 
 
@@ -106,7 +105,7 @@ def test_memory_stays_under_max_size(model):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 0.5 * 2**20
-    assert model._grove.rate < 0.1
+    assert model._store.params.rate < 0.1
 
 
 @pytest.mark.parametrize("train", [learn, fit])
@@ -128,18 +127,3 @@ def test_a_tree_a_thousand_levels_deep_predicts_clones_and_pickles():
         assert [twin.predict_one({"time": 2 * i}) for i in (1098, 1099)] == [0, 1]
     assert 0 < min(tree.predict_proba_one({"time": 2198}).values()) < 0.5
     assert len(tree.debug_one({"time": 2198}).splitlines()) > 1000
-
-
-def test_a_store_left_full_by_an_interrupt_is_not_overrun(monkeypatch):
-    def interrupt(self):
-        raise KeyboardInterrupt
-
-    tree, stream = PiTreeClassifier(), list(mixed(500))
-    with monkeypatch.context() as patch:
-        patch.setattr(grove.Grove, "_make_room", interrupt)
-        with pytest.raises(KeyboardInterrupt):
-            learn(tree, stream)
-    assert tree._grove.size == len(tree._grove.rows)
-    learn(tree, stream)
-    assert 500 < tree._grove.size < len(tree._grove.rows)
-    assert accuracy(tree, mixed(500, seed=1, noise=0)) > 0.9
