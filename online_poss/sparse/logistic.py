@@ -18,7 +18,7 @@ from online_poss.features.values import Event, show, sort_key
 from online_poss.possibility.quadruple import IGNORANCE, Quadruple, as_quadruple, likelihood_cut
 from online_poss.sparse import gaussians
 from online_poss.sparse.gaussians import CENTRE, COLUMNS, COUNT, DEVIATION, LAST, PRESENCE, SLOPE
-from online_poss.sparse.vocabulary import Vocabulary, size_of, split_key
+from online_poss.sparse.vocabulary import Vocabulary, split_key
 
 _SAVED = {
     "count": COUNT,
@@ -169,14 +169,13 @@ class SparseLogisticRegression(Classifier):
         return logit if classes.known.get(label, 1) else -logit
 
     def _evict(self) -> None:
-        """Forget keys until a quarter of the memory is free."""
+        """Forget keys until about a quarter of the memory is free."""
         keys = list(self._vocabulary.rows)
         table = self._fit.table[: len(keys) + 1]
         worth = table[1:, COUNT] / (table[0, LAST] - table[1:, LAST] + 1.0)
-        best = np.argsort(-worth, kind="stable")
-        sizes = np.fromiter(map(size_of, keys), float, len(keys))[best]
-        kept = np.sort(best[sizes.cumsum() <= 0.75 * self.max_size * MIB])
-        self._vocabulary.keep(keys[i] for i in kept.tolist())
+        share = 0.75 * self.max_size * MIB / self._vocabulary.nbytes
+        kept = np.sort(np.argsort(-worth, kind="stable")[: int(share * len(keys))])
+        self._vocabulary.keep(map(keys.__getitem__, kept.tolist()))
         self._fit = self._fit.holding(table[np.append(0, kept + 1)], len(table))
 
     def _check_frame(self, frame: Frame, labels: list[Any]) -> None:

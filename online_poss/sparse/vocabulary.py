@@ -24,6 +24,7 @@ from online_poss.features.values import (
 
 _KEY_BYTES = 300  # what a key costs in the dict and the table, besides its own text
 _NUMBERS = frozenset([int, float, bool, np.int64, np.float64])
+_TEXT = str, bytes
 _UNKNOWN = itertools.repeat(-1.0)
 _CATEGORY = "\0category"  # starts the key of a category: (this, name, category)
 
@@ -86,7 +87,7 @@ class Vocabulary:
         name, category = split_key(key)
         if category is not None and name not in self.nominal:
             self.nominal[name] = Nominal(name, numerals=None if TEXT_IS_VETTED.get() else 0)
-        self.nbytes += size_of(key)
+        self.nbytes += _size_of(key)
         self.rows[key] = len(self.rows) + 1.0
 
     def watch(self, numbers: Mapping[Hashable, Any], w: float) -> list[str]:
@@ -119,8 +120,9 @@ class Vocabulary:
     def keep(self, keys: Iterable[Hashable]) -> None:
         """Forget all but these keys, which get rows in this order."""
         self.rows = dict(zip(keys, itertools.count(1.0)))
-        self.nbytes = sum(map(size_of, self.rows))
-        names = (name for name, category in map(split_key, self.rows) if category is not None)
+        self.nbytes = sum(map(_size_of, self.rows))
+        compound = (key for key in self.rows if type(key) is tuple)
+        names = (name for name, category in map(split_key, compound) if category is not None)
         self.nominal = dict.fromkeys([*self._declared, *names])
 
     def export(self) -> dict[str, Any]:
@@ -142,8 +144,7 @@ def split_key(key: Any) -> tuple[Hashable, Hashable]:
     return key[1:] if type(key) is tuple and key[:1] == (_CATEGORY,) else (key, None)
 
 
-def size_of(key: Any) -> int:
-    """About the bytes that a key takes."""
+def _size_of(key: Any) -> int:
     if type(key) is tuple:
-        return _KEY_BYTES + sum(60 + len(part) for part in key if isinstance(part, str | bytes))
-    return _KEY_BYTES + (len(key) if isinstance(key, str | bytes) else 0)
+        return _KEY_BYTES + sum(60 + len(part) for part in key if isinstance(part, _TEXT))
+    return _KEY_BYTES + (len(key) if isinstance(key, _TEXT) else 0)

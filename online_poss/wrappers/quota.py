@@ -20,7 +20,7 @@ class Quota:
     """
 
     def __init__(self, rate: float, patience: float) -> None:
-        self.rate, self._patience = rate, patience
+        self.rate, self.patience = rate, patience
         self.seen, self.picked = 0, 0.0
         self._lag = 0.0  # how many other events are recorded between a pick and its own record
         self._window = Window()
@@ -39,7 +39,7 @@ class Quota:
         equal = bisect.bisect_right(ranked, score) - lower
         higher = len(ranked) - lower - equal
         rank = (higher + 0.5 * (equal + 1)) / (len(ranked) + 1)
-        horizon = min(4 + self._patience * self.seen, _HORIZON) + _LAGS * self._lag
+        horizon = min(4 + self.patience * self.seen, _HORIZON) + _LAGS * self._lag
         return rank < self.rate + self.shortfall / horizon
 
     def record(self, score: float, picked: bool, lag: int = 0) -> None:

@@ -62,7 +62,8 @@ class EpistemicSampler(Delegate, ActiveLearningClassifier):
         check_integer("seed", seed, 0, optional=True)
         ActiveLearningClassifier.__init__(self, model, None if seed is None else int(seed))
         self.budget = budget
-        self._quota = Quota(budget, patience=0.05 * budget)
+        self._quota = Quota(0.0, patience=0.0)
+        self._follow_options()
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
@@ -89,13 +90,15 @@ class EpistemicSampler(Delegate, ActiveLearningClassifier):
         return ask
 
     def _check_option(self, name: str, value: Any) -> None:
-        super()._check_option(name, value)
         if name == "budget":
             check_number(name, value, self._RANGES[name])
+        else:
+            super()._check_option(name, value)
 
     def _follow_options(self) -> None:
         self.classifier = self.model
         self._quota.aim(float(self.budget))
+        self._quota.patience = 0.05 * self.budget
 
     def _export(self) -> dict[str, Any]:
         return {"quota": self._quota.export(), "random": self._rng.getstate()}

@@ -113,7 +113,8 @@ class Threshold(Decider):
         """
         subject = self._subject()
         label = subject if label is None else label
-        if threshold is not None or (label != subject and len(self._classes.known) > 2):
+        is_one_of_many = label != subject and len({subject, label, *self._classes.labels}) > 2
+        if threshold is not None or is_one_of_many:
             return predict_quadruple_one(self.model, x, label, threshold=threshold)
         risk = self.current_risk
         threshold = min(max(risk or 0.0, _LEAST_RISK), 1.0 - _LEAST_RISK)

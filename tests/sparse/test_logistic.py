@@ -92,6 +92,18 @@ def test_intervals_hold_the_true_risk():
     assert 0.9 < held / 500 < 0.99
 
 
+def test_intervals_allow_for_keys_that_go_together():
+    effects, held = np.array([1.5, 1.2, -0.9, 0.6, 0.0]), []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X = rng.random((1000, 5)) < 0.4
+        events, risks = [dict(enumerate(row)) for row in X.tolist()], special.expit(X @ effects - 2)
+        model = learned(zip(events, rng.random(1000) < risks, strict=True))
+        intervals = map(model.predict_interval_one, events[:100])
+        held += [i.lower <= risk <= i.upper for i, risk in zip(intervals, risks, strict=False)]
+    assert np.mean(held) > 0.82  # the filter's own variances give about 0.7
+
+
 def test_new_words_raise_epistemic_uncertainty():
     model, x = learned(documents(1000)), {"w1": 1, "w2": 1}
     doubts = [

@@ -5,6 +5,7 @@ import pytest
 
 from online_poss import Coin, EpistemicSampler, LogisticRegression, TableClassifier
 from tests.streams import patients
+from tests.wrappers.runs import graded
 
 
 def asks(sampler, stream):
@@ -45,3 +46,17 @@ def test_passes_weights_on():
     sampler = EpistemicSampler(Coin())
     sampler.learn_one({}, True, w=9)
     assert sampler.predict_proba_one({})[0][True] == 0.95
+
+
+def test_its_first_labels_are_spread_evenly():
+    wanted = asks(EpistemicSampler(LogisticRegression(), budget=0.1, seed=0), patients(100))
+    assert [i for i, ask in enumerate(wanted) if ask] == list(range(0, 100, 10))
+
+
+def test_a_new_budget_holds_from_then_on():
+    sampler = EpistemicSampler(TableClassifier(), budget=0.05, seed=0)
+    asks(sampler, graded(1000))
+    sampler.mutate({"budget": 0.5})
+    assert 170 <= sum(asks(sampler, graded(400, seed=1))) <= 200
+    with pytest.raises(ValueError, match=r"budget must be a number in \[0, 1\]; got None"):
+        sampler.budget = None

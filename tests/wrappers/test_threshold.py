@@ -5,7 +5,16 @@ import pandas as pd
 import pytest
 from river import checks, compose
 
-from online_poss import Abstain, Coin, EpistemicSampler, TableClassifier, Threshold, load, save
+from online_poss import (
+    Abstain,
+    Coin,
+    EpistemicSampler,
+    LogisticRegression,
+    TableClassifier,
+    Threshold,
+    load,
+    save,
+)
 from tests.streams import taught
 from tests.wrappers.runs import graded, late_run
 
@@ -104,6 +113,15 @@ def test_rules_nobody_out_until_enough_positives_have_been_scored():
         assert Abstain(model).decide_one({"a": 0}) == (None, "epistemic", (0, 0, 0, 1))
         model.learn_one({"a": 1}, True)
     assert (model.predict_one({"a": 0}), model.current_risk) == (False, 0.75)
+
+
+def test_a_binary_model_refuses_a_label_that_cannot_be_its_own():
+    model = taught(Threshold(LogisticRegression(), label="ill", risk=0.1), [({}, "well")])
+    with pytest.raises(ValueError, match="'ill', is neither of the labels"):
+        model.learn_one({}, "sick")
+    model.learn_one({}, "ill")
+    with pytest.raises(ValueError, match="'sick' is neither"):
+        model.predict_quadruple_one({}, "sick")
 
 
 def test_a_misspelled_label_rules_nobody_out():
