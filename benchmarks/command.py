@@ -2,20 +2,20 @@
 
 import collections
 import csv
-import gc
+import itertools
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from benchmarks import _trials
-from benchmarks._common import Stream, table
+from benchmarks._common import table
 from online_poss import LogisticRegression, PiTreeClassifier
 
 COMMAND = [sys.executable, "-m", "online_poss"]
@@ -48,14 +48,11 @@ def trials(folder: Path) -> None:
 
 def speed(folder: Path) -> None:
     _write_rows(path := folder / "rows.csv", ROWS)
-    stream = list(_read_rows(path))
-    gc.freeze()  # or the collector's visits to these rows would slow the loops
     table(
         "Events a processor second on a million synthetic rows of 10 features",
-        ["Model", "Command", "Loop on the file", "Ratio", "Loop in memory", "Ratio", "Peak MiB"],
-        (_speed(path, stream, model) for model in MODELS),
+        ["Model", "Command", "Loop on the file", "Ratio", "Peak MiB"],
+        (_speed(path, model) for model in MODELS),
     )
-    gc.unfreeze()
 
 
 def _write_rows(path: Path, count: int) -> None:
@@ -76,7 +73,9 @@ def _read_rows(path: Path) -> Iterator[tuple[dict[str, float], bool]]:
             yield {name: float(cell) for name, cell in row.items()}, y
 
 
-def _command(path: Path, model: str, **options: Any) -> tuple[float, float]:
+def _command(
+    path: Path, model: str, meanwhile: Callable[[], None] = lambda: time.sleep(0.1), **options: Any
+) -> tuple[float, float]:
     """The processor seconds and the peak MiB of one run with a new state and an output file."""
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         flags = ["--target", "y", "--model", model, "--state", "state", "--output", "out.csv"]
@@ -85,7 +84,7 @@ def _command(path: Path, model: str, **options: Any) -> tuple[float, float]:
         process = subprocess.Popen(line, cwd=folder, stderr=subprocess.DEVNULL, **options)
         while process.poll() is None:
             peak = max(peak, _peak_memory(process.pid))
-            time.sleep(0.1)
+            meanwhile()
         if process.returncode:
             raise SystemExit(f"{' '.join(line)} failed")
         return _children_time() - start, peak
@@ -101,18 +100,27 @@ def _peak_memory(pid: int) -> float:
     return next((int(line.split()[1]) / 1024 for line in lines if line.startswith("VmHWM")), 0.0)
 
 
-def _speed(path: Path, stream: Stream, name: str) -> list[Any]:
-    def loop(events: Iterable[tuple[dict[str, Any], Any]]) -> float:
-        model, start = MODELS[name](), time.process_time()
+def _speed(path: Path, name: str) -> list[Any]:
+    """The loop runs in turns with the command, so that the host's load falls on both alike."""
+
+    def loop(model: Any, events: Iterable[tuple[dict[str, Any], Any]]) -> float:
+        start = time.process_time()
         for x, y in events:
             model.predict_quadruple_one(x)
             model.learn_one(x, y)
-        return ROWS / (time.process_time() - start)
+        return time.process_time() - start
 
-    loop(stream[:20_000])  # compiles
-    seconds, peak = _command(path, name)
-    command, file, memory = ROWS / seconds, loop(_read_rows(path)), loop(stream)
-    return [name, command, file, command / file, memory, command / memory, peak]
+    def take_a_turn() -> None:
+        times.append(loop(model, itertools.islice(rows, 5_000)))
+        time.sleep(0.1 + times[-1])
+
+    _write_rows(short := path.with_name("short.csv"), 20_000)
+    loop(MODELS[name](), _read_rows(short))  # both compile
+    _command(short, name)
+    model, rows, times = MODELS[name](), _read_rows(path), list[float]()
+    seconds, peak = _command(path, name, take_a_turn)
+    command, library = ROWS / seconds, ROWS / (sum(times) + loop(model, rows))
+    return [name, command, library, command / library, peak]
 
 
 def _starts(folder: Path) -> Iterator[list[Any]]:

@@ -158,7 +158,7 @@ class Columns:
         if names is not self._layout:
             self._arrange(names)
         try:
-            row = dict(zip(self._keys, map(call, self._readers, cells), strict=False))
+            row = dict(zip(self._keys, map(call, self._readers, cells)))  # noqa: B905
         except (KeyError, ValueError, TypeError):
             return self._read_slowly(cells)
         row.pop("", None)
