@@ -164,7 +164,7 @@ def coverage(truth, size: int) -> tuple:
         tree.learn_many(pd.DataFrame(X), rng.random(size) < truth(X))
         leaves = collections.defaultdict(list)
         for x, p in zip(fresh.tolist(), truth(fresh), strict=True):
-            leaves[tree._path(dict(enumerate(x)))[-1]].append(p)
+            leaves[tree._paths(dict(enumerate(x)))[0][0].nodes[-1]].append(p)
         for leaf, chances in leaves.items():
             m, k = tree._counts(leaf).values()
             own, mean = np.array(chances), np.full(len(chances), np.mean(chances))

@@ -107,6 +107,24 @@ def test_answers_are_coherent(model):
             assert prediction in model.predict_set_one(x)
 
 
+def test_thresholds_and_intervals_are_coherent(model):
+    assert model.predict_quadruple_one(QUERIES[0], threshold=0.1) == (0, 0, 0, 1)
+    assert model.predict_interval_one(QUERIES[0]).width == 1
+    taught(model, STREAM)
+    thresholds = 0.001, 0.05, 0.5, 0.9, 0.999
+    for x in QUERIES[:5]:
+        rising = [model.predict_quadruple_one(x, threshold=t) for t in thresholds]
+        assert all(np.diff([q.positive - q.negative for q in rising]) < 0.01)
+        q = model.predict_quadruple_one(x, False, threshold=0.95)
+        assert rising[1] == pytest.approx((q.negative, q.positive, *q[2:]), abs=0.01)
+        narrow, wide = (model.predict_interval_one(x, level=level) for level in (0.5, 0.99))
+        assert 0 <= wide.lower <= narrow.lower < narrow.upper <= wide.upper <= 1
+    many = model.predict_quadruple_many(pd.DataFrame(QUERIES[:5]), threshold=0.05)
+    assert tuple(many.iloc[-1]) == pytest.approx(rising[1])
+    with pytest.raises(ValueError, match="threshold must be a number in"):
+        model.predict_quadruple_one(x, threshold=5)
+
+
 def test_all_forms_of_missing_are_alike_and_are_not_zero(reader):
     def spelled(x, missing):
         return {name: missing if value is None else value for name, value in x.items()}

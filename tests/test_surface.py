@@ -1,11 +1,12 @@
-"""The public names and signatures are a promise. Lines may be added to surface.txt, not changed."""
+"""The public names and signatures are a promise. No call that surface.txt allowed may ever fail."""
 
 import ast
+import graphlib
 import importlib
 import inspect
+import re
 from pathlib import Path
 
-import pytest
 import typer
 
 import online_poss
@@ -15,17 +16,26 @@ MODULES = ["", ".possibility", ".evaluate", ".datasets", ".plot", ".stream"]
 PINNED = Path(__file__).with_name("surface.txt")
 PACKAGE = Path(online_poss.__file__).parent
 
-# Each part may import from its own layer and from those above it in this list.
+# Each part may import from the lines above its own, and from no other.
 LAYERS = [
     {"_jit", "_options"},
     {"possibility"},
     {"features"},
+    {"storage", "datasets"},
     {"base"},
-    {"counting", "linear", "tree"},
-    {"datasets", "evaluate", "storage", "stream", "wrappers"},
+    {"counting", "linear", "sparse", "tree"},
+    {"wrappers"},
+    {"adaptive", "evaluate"},
+    {"stream"},
     {"io"},
-    {"cli", "plot", "spark", "__init__", "__main__"},
+    {"__init__"},
+    {"cli", "plot", "spark"},
+    {"__main__"},
 ]
+MODULE_TREES = {path: ast.parse(path.read_text("utf-8")) for path in sorted(PACKAGE.rglob("*.py"))}
+# The hooks of River, of named tuples and of Python, and one that PySpark has no public way to.
+FOREIGN = {"_multiclass", "_mutable_attributes", "_asdict", "_fields", "_make", "_replace"}
+FOREIGN |= {"_getframe", "_statefulProcessorApiClient"}
 
 
 def signature(function):
@@ -62,15 +72,45 @@ def test_public_names_and_signatures():
     assert list(surface()) == PINNED.read_text("utf-8").splitlines()
 
 
-@pytest.mark.parametrize("path", sorted(PACKAGE.rglob("*.py")), ids=lambda p: p.stem)
-def test_imports_point_one_way(path):
-    def layer(part):
-        return next(number for number, parts in enumerate(LAYERS) if part in parts)
+def module_name(path):
+    return ".".join(path.relative_to(PACKAGE).with_suffix("").parts)
 
-    own = layer(path.relative_to(PACKAGE).parts[0].removesuffix(".py"))
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("online_poss."):
-            assert layer(node.module.split(".")[1]) <= own, node.module
+
+def imports(path):
+    """Each module of the package that a file names: anywhere in it, and in any way."""
+    known = {module_name(other).removesuffix(".__init__") for other in MODULE_TREES}
+    for node in ast.walk(MODULE_TREES[path]):
+        if isinstance(node, ast.ImportFrom):
+            assert not node.level
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+        else:
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        for name in (n.removeprefix("online_poss.") for n in names if n.startswith("online_poss.")):
+            yield name if name in known else name.rpartition(".")[0] or "__init__"
+
+
+def test_imports_point_down_and_never_loop():
+    layer = {part: number for number, parts in enumerate(LAYERS) for part in parts}
+    graph = {module_name(path).removesuffix(".__init__"): {*imports(path)} for path in MODULE_TREES}
+    for module, imported in graph.items():
+        own = module.partition(".")[0]
+        for part in {name.partition(".")[0] for name in imported} - {own}:
+            assert layer[part] < layer[own], f"{module} imports {part}"
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_no_module_reaches_into_anothers_private_attributes():
+    reaches = []
+    for path, tree in MODULE_TREES.items():
+        nodes = list(ast.walk(tree))
+        private = [n for n in nodes if isinstance(n, ast.Attribute) and re.match("_[^_]", n.attr)]
+        inside = [n for n in private if ast.unparse(n.value) in ("self", "super()")]
+        own = {n.attr for n in inside} | {getattr(n, "name", None) for n in nodes}
+        own |= {n.target.id for n in nodes if isinstance(n, ast.AnnAssign) and n.simple}
+        reaches += [
+            f"{module_name(path)}: {n.attr}" for n in private if n.attr not in own | FOREIGN
+        ]
+    assert not reaches
 
 
 if __name__ == "__main__":

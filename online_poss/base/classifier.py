@@ -1,5 +1,6 @@
 """The methods of every classifier."""
 
+import abc
 import itertools
 from collections.abc import Hashable
 from typing import Any
@@ -113,17 +114,21 @@ class Classifier(Learner, base.MiniBatchClassifier):
             parts[start : start + len(chunk)] = self._quadruple_frame(chunk, label, threshold)
         return frame.table(parts, Quadruple._fields)
 
+    @abc.abstractmethod
     def _predict(self, x: Event) -> Any:
-        raise NotImplementedError
+        """`predict_one`."""
 
+    @abc.abstractmethod
     def _proba(self, x: Event) -> dict[Any, float]:
-        raise NotImplementedError
+        """`predict_proba_one`."""
 
+    @abc.abstractmethod
     def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
-        raise NotImplementedError
+        """`predict_quadruple_one`, at a checked threshold."""
 
+    @abc.abstractmethod
     def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
-        raise NotImplementedError
+        """The ends of `predict_interval_one`."""
 
     def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
         """For each pair of known classes, the quadruple of the first against the second.

@@ -1,6 +1,7 @@
 """The methods that classifiers and regressors share."""
 
-from collections.abc import Hashable
+import abc
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from online_poss._jit import Floats
@@ -61,9 +62,9 @@ class Learner(Persistent):
                 raise self._refusal()
             return self._unfamiliar(x)
 
+    @abc.abstractmethod
     def _learn(self, x: Event, y: Any, w: float) -> None:
         """Learn an event of a checked weight. At a weight of 0, only check it."""
-        raise NotImplementedError
 
     def _catch_up(self) -> None:
         """After an interrupt, do any work that the update's kernel has left for Python."""
@@ -102,7 +103,7 @@ def first_answer(model: Learner, x: Event) -> Any:
         return model._first_answer(x)
 
 
-def recall(layers: list[tuple[Learner, Any]], learn: Any) -> None:
+def recall(layers: list[tuple[Learner, Any]], learn: Callable[[], None]) -> None:
     """Call `learn` while each of these models, the outermost first, has its first answer."""
     if not layers:
         learn()

@@ -39,8 +39,10 @@ class Persistent(Guarded, base.Estimator):
     @locked
     def __getstate__(self) -> dict[str, Any]:
         """A copy of the state, so that another thread may go on learning while it is written."""
-        saved = {"format": migrations.FORMAT, "options": options_of(self), "state": self._export()}
-        return _frozen(saved)
+        options = options_of(self)
+        if not codec.is_ours(type(self)):
+            options |= {name: getattr(self, name) for name in sorted(self._mutable_attributes)}
+        return _frozen({"format": migrations.FORMAT, "options": options, "state": self._export()})
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         kind, names = type(self), _option_names(type(self))

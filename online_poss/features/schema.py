@@ -185,12 +185,12 @@ class Schema:
 
     def restore(self, state: dict[str, Any]) -> bool:
         """Take on an exported state. False if it had no ranges, which the model must supply."""
-        self.features = [restore_feature({"numerals": None} | saved) for saved in state["features"]]
+        self.features = [restore_feature(saved) for saved in state["features"]]
         self.positions = {feature.name: j for j, feature in enumerate(self.features)}
         self.nbytes, self._warned = state["nbytes"], list(state["warned"])
         self.revision += 1
         self._prepare()
-        if state.get("ranges") is None:
+        if state["ranges"] is None:
             return False
         self.experience.restore(state["ranges"])
         return True

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from online_poss._jit import Ints
-from online_poss.features.notices import gathered_warnings, warn  # noqa: F401
 
 Event = Mapping[Any, Any]
 

@@ -43,7 +43,6 @@ class TreeModel(Learner):
         max_size: float,
         nominal_attributes: Iterable[Hashable] | None,
         extrapolate: bool,
-        softness: float,
     ) -> None:
         check_number("gamma", gamma, GAMMA_RANGE)
         check_number("significance", significance, "(0, inf)", optional=True)
@@ -60,12 +59,11 @@ class TreeModel(Learner):
         self.nominal_attributes = feature_names(nominal_attributes)
         self._params = self._make_params()
         self.extrapolate = extrapolate
-        self.softness = softness
         self._reset()
 
     @property
     def _mutable_attributes(self) -> set[str]:
-        return {"extrapolate", "softness"}
+        return {"extrapolate"}
 
     @property
     def extrapolate(self) -> bool:
@@ -77,17 +75,6 @@ class TreeModel(Learner):
     def extrapolate(self, extrapolate: bool) -> None:
         check_flag("extrapolate", extrapolate)
         self._params[0].extrapolate = extrapolate
-
-    @property
-    def softness(self) -> float:
-        """The option, which can be changed on a learned model."""
-        return float(self._params[0].softness)
-
-    @softness.setter
-    @locked
-    def softness(self, softness: float) -> None:
-        check_number("softness", softness, "[0, 100]")
-        self._params[0].softness = softness
 
     @locked
     def fit_many(self, X: Any, y: Any, *, w: Any = 1.0) -> None:
@@ -111,7 +98,7 @@ class TreeModel(Learner):
 
     def _reset(self) -> None:
         fresh = self._make_params()
-        fresh[0].extrapolate, fresh[0].softness = self.extrapolate, self.softness
+        fresh[0].extrapolate, fresh[0].softness = self.extrapolate, self._params[0].softness
         self._params, self._schema = fresh, Schema(self.nominal_attributes, self.max_size)
         stats, seeds = self._blank_stats(), self._seeds()
         self._store = TreeStore(self._schema, stats, fresh, seeds, self.max_size)

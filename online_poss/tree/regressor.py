@@ -77,7 +77,7 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
         The risk that a leaf's confidence region misses the true Gaussian. Lower gives wider
         intervals and a smaller tree. The default looks bold, but the cuts cover the region's
         worst case, and so still hold more than they promise.
-    significance, revisit, ranking, max_depth, max_size, nominal_attributes, extrapolate, softness
+    significance, revisit, ranking, max_depth, max_size, nominal_attributes, extrapolate
         As in `PiTreeClassifier`.
 
     Examples
@@ -108,7 +108,6 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
         max_size: float = 100.0,
         nominal_attributes: Iterable[Hashable] | None = None,
         extrapolate: bool = False,
-        softness: float = 1.0,
     ) -> None:
         super().__init__(
             gamma=gamma,
@@ -119,7 +118,6 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
             max_size=max_size,
             nominal_attributes=nominal_attributes,
             extrapolate=extrapolate,
-            softness=softness,
         )
 
     @locked

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from online_poss._jit import Floats, Ints
+from online_poss._options import check_number
 from online_poss.base.classifier import Classifier
+from online_poss.base.guard import locked
 from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
 from online_poss.features.values import Event
@@ -20,6 +22,25 @@ from online_poss.tree.model import TreeModel
 
 class VotingTrees(TreeModel, Classifier):
     """A classifier made of one or more Π-trees."""
+
+    def __init__(self, *, softness: float, **options: Any) -> None:
+        super().__init__(**options)
+        self.softness = softness
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return {"extrapolate", "softness"}
+
+    @property
+    def softness(self) -> float:
+        """The option, which can be changed on a learned model."""
+        return float(self._params[0].softness)
+
+    @softness.setter
+    @locked
+    def softness(self, softness: float) -> None:
+        check_number("softness", softness, "[0, 100]")
+        self._params[0].softness = softness
 
     def _learn(self, x: Event, y: Any, w: float) -> None:
         number = self._classes.find(y)

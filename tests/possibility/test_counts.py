@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 import pytest
+from scipy import optimize, special, stats
 
 from online_poss import Quadruple
 from online_poss.possibility import count_plausibilities
-from online_poss.possibility.counts import MEMO, count_parts, recalled_parts
+from online_poss.possibility.counts import blank_memo, count_interval, recalled_plausibilities
+from online_poss.possibility.quadruple import likelihood_cut
 
 REFERENCE = [
     (0, 0, 1, 1),
@@ -68,11 +70,57 @@ def test_refuses_what_is_not_a_count(count):
 
 
 def test_the_memo_gives_what_the_search_gives():
-    rng = np.random.default_rng(0)
-    pairs = rng.integers(0, 250, (3 * len(MEMO), 2)) * rng.choice([1.0, 0.5], (3 * len(MEMO), 1))
-    memo = np.full_like(MEMO, np.nan)
-    assert all(recalled_parts(k, m, memo) == count_parts(k, m) for k, m in pairs.tolist())
+    rng, memo = np.random.default_rng(0), blank_memo(64)
+    for k, m, tau in zip(*rng.integers(0, 12, (2, 2000)) / 2, [0.5, 0.1] * 1000, strict=True):
+        assert recalled_plausibilities(k, m, tau, memo) == count_plausibilities(k, m, threshold=tau)
     assert np.isfinite(memo).mean() > 0.8  # the hash spreads them
+
+
+@pytest.mark.parametrize(
+    ("k", "m", "tau", "plus", "minus"),
+    [
+        (0, 10, 0.5, 0.0009671586, 1),
+        (0, 10, 0.05, 0.3524356820, 1),
+        (0, 100, 0.05, 0.0055966075, 1),
+        (5, 95, 0.05, 0.3085194763, 0.3525692733),
+        (500, 9500, 0.05, 0.0544030591, 0.0559595393),
+        (3, 7, 0.1, 0.7343057202, 0.1260919398),
+    ],
+)
+def test_reference_values_at_a_threshold(k, m, tau, plus, minus):
+    assert count_plausibilities(k, m, threshold=tau) == pytest.approx((plus, minus), abs=1e-10)
+
+
+def log_likelihood(k, m, t):
+    """ln R at the logit t."""
+    peak = special.xlogy(k, k / (k + m)) + special.xlogy(m, m / (k + m))
+    return k * special.log_expit(t) + m * special.log_expit(-t) - peak
+
+
+def test_any_threshold_against_a_general_solver():
+    rng = np.random.default_rng(0)
+    for k, m, offset in zip(
+        *10 ** rng.uniform(-2, 5, (2, 500)), rng.uniform(-7, 7, 500), strict=True
+    ):
+
+        def gap(t, k=k, m=m, offset=offset):
+            return math.exp(log_likelihood(k, m, t)) - math.tanh((t - offset) / 2)
+
+        start = max(math.log(k / m), offset)
+        root = optimize.brentq(gap, start, start + 1e4, xtol=1e-13)
+        found = count_plausibilities(k, m, threshold=special.expit(offset))[0]
+        assert found == pytest.approx(math.tanh((root - offset) / 2), abs=1e-9)
+
+
+@pytest.mark.parametrize("level", [0.5, 0.95, 0.999])
+def test_an_interval_ends_where_the_likelihood_falls_to_the_cut(level):
+    drop = stats.chi2.ppf(level, 1) / 2
+    for k, m in 10 ** np.random.default_rng(0).uniform(0, 6, (200, 2)):
+        low, high = count_interval(k, m, likelihood_cut(level))
+        assert low < k / (k + m) < high
+        assert log_likelihood(k, m, special.logit([low, high])) == pytest.approx(-drop, abs=1e-5)
+    assert count_interval(0.0, 10.0, math.exp(-drop)) == pytest.approx((0, -math.expm1(-drop / 10)))
+    assert count_interval(0.0, 0.0, math.exp(-drop)) == (0, 1)
 
 
 def test_a_huge_and_lopsided_count_leaves_only_its_frequency():

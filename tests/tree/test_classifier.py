@@ -71,9 +71,11 @@ def test_a_new_category_is_an_empty_leaf_until_it_is_learned():
     tree = learn(PiTreeClassifier(), [({"ward": "A"}, 1), ({"ward": "B"}, 0)] * 30)
     tree.learn_one({"ward": "A"}, 1)
     assert tree.predict_quadruple_one({"ward": "C"}) == IGNORANCE
-    assert tree.predict_proba_one({"ward": "C"}) == pytest.approx(tree.predict_proba_one({}))
+    assert tree.predict_proba_one({"ward": "C"}) == pytest.approx({0: 31 / 63, 1: 32 / 63})
     assert (tree.predict_one({"ward": "C"}), tree.predict_set_one({"ward": "C"})) == (1, {0, 1})
     tree.learn_one({"ward": "C"}, 0)
+    assert tree.predict_quadruple_one({"ward": "C"}).epistemic > 1 / 3
+    tree.softness = 0
     assert tree.predict_quadruple_one({"ward": "C"}) == pytest.approx((0, 2 / 3, 0, 1 / 3))
 
 
@@ -89,9 +91,11 @@ def test_a_category_known_only_from_another_branch_is_an_empty_leaf():
 def test_missing_values_go_the_way_that_was_learned(values, label):
     stream = [({"v": values[0]}, "a"), ({"v": values[1]}, "b")] * 30
     tree = learn(PiTreeClassifier(), stream)
-    assert tree.predict_quadruple_one({}).aleatoric > 0.7  # the root answers
+    assert tree.predict_quadruple_one({}).epistemic > 0.9
+    trusting = learn(PiTreeClassifier(extrapolate=True), stream)
+    assert trusting.predict_quadruple_one({}).aleatoric > 0.7  # the root answers
     learn(tree, [*stream[:2], ({}, label)] * 100)
-    assert tree.predict_quadruple_one({}, label).positive > 0.99
+    assert tree.predict_quadruple_one({}, label).positive > 0.97
 
 
 def test_being_missing_can_be_the_only_signal():

@@ -112,8 +112,8 @@ def test_a_missing_value_could_go_either_way(model):
 
 def test_the_other_side_grows_less_possible_with_each_gap_that_is_met():
     def doubt(gaps):
-        rows = [({"u": i % 100}, i % 100 >= 50) for i in range(200)]
-        tree = taught(PiTreeClassifier(), [({"u": None}, True)] * gaps + rows)
+        values, tree = np.r_[[np.nan] * gaps, np.arange(200) % 100], PiTreeClassifier()
+        tree.fit_many(values[:, None], ~(values < 50))
         return tree.predict_quadruple_one({}).epistemic
 
     assert doubt(0) > 0.95
@@ -128,10 +128,9 @@ def test_a_lone_leaf_is_a_coin():
 
 
 def test_a_forests_interval_spans_its_sure_dissenters():
-    rng = random.Random(0)
-    stream = [({j: rng.random() + 3 * (i % 2) for j in range(9)}, i % 2) for i in range(2000)]
+    stream = [(dict.fromkeys(range(9), i % 2), i % 2) for i in range(2000)]
     forest = taught(PiForestClassifier(seed=0, softness=0), stream)
-    agreed, mixed = dict.fromkeys(range(9), 3.5), {j: 0.5 + 3 * (j % 2) for j in range(9)}
+    agreed, mixed = dict.fromkeys(range(9), 1), {j: j % 2 for j in range(9)}
     assert forest.predict_interval_one(agreed).lower > 0.99
     assert forest.predict_quadruple_one(mixed).epistemic > 0.15
     assert forest.predict_interval_one(mixed).width > 0.98

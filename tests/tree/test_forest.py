@@ -22,7 +22,7 @@ def test_beats_one_tree(train):
 
 def test_sure_trees_that_disagree_show_lack_of_knowledge():
     stream = [(dict.fromkeys(range(16), label), label) for label in (0, 1)] * 100
-    forest = learn(PiForestClassifier(n_models=40, seed=0), stream)
+    forest = learn(PiForestClassifier(n_models=40, seed=0, softness=0), stream)
     assert forest.predict_quadruple_one(stream[1][0]).positive > 0.99
     torn = forest.predict_quadruple_one({j: j % 2 for j in range(16)})
     assert torn.epistemic > 0.7

@@ -20,6 +20,7 @@ def test_debug_one():
         f"Quadruple for ill: positive {q[0]:.3f}, negative 0.000, "
         f"aleatoric {q[2]:.3f}, epistemic {q[3]:.3f}",
     ]
+    tree.extrapolate = True
     assert tree.debug_one({}).startswith("age is missing, so this node answers")
 
 
@@ -32,15 +33,19 @@ def test_debug_one_names_an_unseen_category():
 
 def test_possibility_and_entropy():
     tree = fit(PiTreeClassifier(), STUMP)
+    honest = possibility.Discrete.from_counts({"ill": 20 * 3 / 22, "well": 20 * 19 / 22})
+    assert dict(tree.predict_possibility_one({"age": 40})) == pytest.approx(dict(honest))
+    assert set(tree.predict_possibility_one({}).values()) == {1}
+    tree.softness = 0
     expected = possibility.Discrete.from_counts({"ill": 2, "well": 18})
-    assert tree.predict_possibility_one({"age": 30}) == expected
+    assert tree.predict_possibility_one({"age": 40}) == expected
     assert tree.entropy == pytest.approx(possibility.entropy([20, 20]) - 0.2198035)
     assert math.isnan(PiTreeClassifier().entropy)
 
 
 def test_the_frame_and_the_summary_agree_with_the_predictions():
     stream = mixed(800, missing=0.05)
-    tree = fit(PiTreeClassifier(), stream)
+    tree = fit(PiTreeClassifier(softness=0, extrapolate=True), stream)
     nodes, summary = tree.to_dataframe(), tree.summary
     leaves = nodes[nodes.is_leaf]
     assert (len(nodes), len(leaves)) == (summary["n_nodes"], summary["n_leaves"])
@@ -63,5 +68,5 @@ def test_draw(monkeypatch):
     assert tree.draw(max_depth=1).source.count("->") == 2
     assert "dose ≤ 0.7" in tree.draw().source or "dose ≤ 0.69" in tree.draw().source
     monkeypatch.setitem(sys.modules, "graphviz", None)
-    with pytest.raises(ImportError, match=r"online_poss\[plot\]"):
+    with pytest.raises(ImportError, match=r"\.\[plot\]"):
         tree.draw()

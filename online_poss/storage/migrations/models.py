@@ -19,16 +19,21 @@ def _table_from_1(options: Saved, state: Saved) -> None:
     schema_from_1(state["schema"])
 
 
-def _trees_from_1(options: Saved, state: Saved) -> None:
-    """They answer as they did. The splits' borders are measured along with the ranges."""
+def _regressor_from_1(options: Saved, state: Saved) -> None:
+    """It answers as it did. The splits' borders are measured along with the ranges."""
     schema_from_1(state["schema"])
-    options |= {"extrapolate": True, "softness": 0.0}
+    options["extrapolate"] = True
     state["nodes"] |= {"width": 0.0, "other_side": 1.0}
+
+
+def _trees_from_1(options: Saved, state: Saved) -> None:
+    _regressor_from_1(options, state)
+    options["softness"] = 0.0
 
 
 STEPS: Steps = {
     ("TableClassifier", 1): _table_from_1,
     ("PiTreeClassifier", 1): _trees_from_1,
     ("PiForestClassifier", 1): _trees_from_1,
-    ("PiTreeRegressor", 1): _trees_from_1,
+    ("PiTreeRegressor", 1): _regressor_from_1,
 }
