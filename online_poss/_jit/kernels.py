@@ -69,9 +69,8 @@ def interface(allocating: str = "") -> Callable[[Class], Class]:
         for name, method in vars(protocol).items():
             if inspect.isfunction(method) and not name.startswith("_"):
                 options = {"_nrt": name == allocating, "forceinline": name != allocating}
-                overload_method(
-                    types.BaseNamedTuple, name, jit_options=_OPTIONS | options, strict=False
-                )(_implementation(method))
+                settings: Any = {"jit_options": _OPTIONS | options, "strict": False}
+                overload_method(types.BaseNamedTuple, name, **settings)(_implementation(method))
         return protocol
 
     return register

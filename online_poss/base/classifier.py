@@ -1,6 +1,5 @@
 """The methods of every classifier."""
 
-import abc
 import itertools
 from collections.abc import Hashable
 from typing import Any
@@ -23,7 +22,7 @@ _EVEN = 0.5
 class Classifier(Learner, base.MiniBatchClassifier):
     """A River classifier that also gives quadruples.
 
-    The public methods take the lock and check their arguments; a subclass writes the private ones.
+    The public methods take the lock and check their arguments; a model writes the private ones.
     The `_..._frame` methods are row loops, for it to replace with something faster that gives the
     same results. The methods for one event spell out `locked`, which saves a call.
     """
@@ -114,21 +113,17 @@ class Classifier(Learner, base.MiniBatchClassifier):
             parts[start : start + len(chunk)] = self._quadruple_frame(chunk, label, threshold)
         return frame.table(parts, Quadruple._fields)
 
-    @abc.abstractmethod
     def _predict(self, x: Event) -> Any:
-        """`predict_one`."""
+        raise NotImplementedError
 
-    @abc.abstractmethod
     def _proba(self, x: Event) -> dict[Any, float]:
-        """`predict_proba_one`."""
+        raise NotImplementedError
 
-    @abc.abstractmethod
     def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
-        """`predict_quadruple_one`, at a checked threshold."""
+        raise NotImplementedError
 
-    @abc.abstractmethod
     def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
-        """The ends of `predict_interval_one`."""
+        raise NotImplementedError
 
     def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
         """For each pair of known classes, the quadruple of the first against the second.

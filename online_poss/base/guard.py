@@ -1,6 +1,6 @@
 """What keeps an estimator whole under threads and interrupts."""
 
-# What `signal` wraps. The wrapper tries to turn each handler into an enum, at twenty times the cost.
+# What `signal` wraps. That turns each handler into an enum, at twenty times the cost.
 import _signal as signal  # type: ignore[import-not-found,unused-ignore]
 import functools
 import threading

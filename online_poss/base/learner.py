@@ -1,6 +1,5 @@
 """The methods that classifiers and regressors share."""
 
-import abc
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -62,9 +61,9 @@ class Learner(Persistent):
                 raise self._refusal()
             return self._unfamiliar(x)
 
-    @abc.abstractmethod
     def _learn(self, x: Event, y: Any, w: float) -> None:
         """Learn an event of a checked weight. At a weight of 0, only check it."""
+        raise NotImplementedError
 
     def _catch_up(self) -> None:
         """After an interrupt, do any work that the update's kernel has left for Python."""

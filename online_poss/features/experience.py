@@ -12,7 +12,7 @@ from online_poss.features.kinds import Nominal, Numeric
 from online_poss.features.notices import FeatureWarning, warn
 from online_poss.features.values import show
 
-_SAVED = {
+_SAVED: dict[str, Any] = {
     "lows": slice(ranges.LOWS, ranges.HIGHS),
     "negated_highs": slice(ranges.HIGHS, ranges.PRESENT),
     "present": ranges.PRESENT,
@@ -48,9 +48,11 @@ class Experience:
 
     def observe_many(self, rows: Floats, weights: Floats, *, quietly: bool = False) -> None:
         """`observe` each row."""
-        done, block = 0, as_floats(rows, weights)
-        while (done := ranges.observe_rows(*block, self.ranges, done, not quietly)) < len(rows):
-            self.warn_of(rows[done])
+        done, (rows, weights) = 0, as_floats(rows, weights)
+        while done < len(rows):
+            done = ranges.observe_rows(rows, weights, self.ranges, done, not quietly)
+            if done < len(rows):
+                self.warn_of(rows[done])
 
     def warn_of(self, row: Floats) -> None:
         """Warn of each wild value in a row that is about to be learned, once for its feature."""

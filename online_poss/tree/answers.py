@@ -87,7 +87,7 @@ def parts_many(trees: Trees, rows: Floats, label: int, tau: float) -> Floats:
     """`parts_one` for each row, against the rest."""
     found = np.empty((len(rows), 4))
     for i in range(len(rows)):
-        parts = _parts(trees, rows[i], label, np.int64(REST), tau)
+        parts = _parts(trees, rows[i], label, REST, tau)
         found[i, 0], found[i, 1], found[i, 2], found[i, 3] = parts
     return found
 
@@ -210,7 +210,7 @@ def _leader(trees: Trees, size: int) -> int:
 @routine
 def _support(trees: Trees, size: int, label: int) -> float:
     """What ranks a class. With hard leaves, so does the preference against it."""
-    parts = _mean_parts(trees, size, label, np.int64(REST), 0.5)
+    parts = _mean_parts(trees, size, label, REST, 0.5)
     return parts[0] - (0.0 if trees.params[0].softness else parts[1])
 
 
@@ -219,7 +219,7 @@ def _is_candidate(trees: Trees, size: int, label: int) -> bool:
     """Whether a class could have any support: soft leaves give it only to a majority."""
     for v in range(size):
         if trees.visits[v].answers:
-            k, m = _evidence(trees, v, label, np.int64(REST))
+            k, m = _evidence(trees, v, label, REST)
             if k > m or not trees.params[0].softness:
                 return True
     return False

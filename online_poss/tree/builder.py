@@ -46,7 +46,7 @@ def grow(bound: Bound[Trees]) -> int:
     while nodes[NONE].queued != NONE and params.budget > 0.0:
         i = nodes[NONE].queued
         node = nodes[i]
-        if may_ask and not has_room(nodes, np.int64(1)):
+        if may_ask and not has_room(nodes, 1):
             return NEEDS_NODES
         nodes[NONE].queued = node.queued
         if node.wait > 0.0:  # it is only here for a new category
@@ -118,8 +118,8 @@ def _make_split(nodes: Nodes, stats: Floats, i: int, split: Split, nominal: bool
     node.feature, node.threshold, node.nominal = split.feature, split.threshold, nominal
     node.width, node.other_side = 0.0, 1.0
     if not nominal:
-        right = add_child(nodes, stats, i, np.int64(NO_CATEGORY), node.seed + 1)
-        left = add_child(nodes, stats, i, np.int64(NO_CATEGORY), node.seed + 2)
+        right = add_child(nodes, stats, i, NO_CATEGORY, node.seed + 1)
+        left = add_child(nodes, stats, i, NO_CATEGORY, node.seed + 2)
         if split.missing != NEITHER:
             node.missing = left if split.missing == LEFT else right
 

@@ -82,9 +82,9 @@ class TreeStore:
 
     def learn_many(self, rows: Floats, targets: Any, weights: Floats) -> None:
         """Learn rows whose features have been fitted."""
-        block, done = as_floats(rows, targets, weights), 0
+        (rows, targets, weights), done = as_floats(rows, targets, weights), 0
         while done < len(rows):
-            done, need = update.update_many(self.trees, *block, done)
+            done, need = update.update_many(self.trees, rows, targets, weights, done)
             if need == update.NEEDS_WARNING:
                 self._schema.experience.warn_of(rows[done])
             elif need == update.NEEDS_GROWING:
