@@ -1,8 +1,6 @@
 """Dense linear algebra on sizes at which a call into BLAS costs more than the work."""
 
-import numpy as np
-
-from online_poss._jit import Floats, vector_kernel
+from online_poss._jit import Floats, routine, vector_kernel
 
 
 @vector_kernel
@@ -14,55 +12,36 @@ def dot(a: Floats, b: Floats) -> float:
 
 
 @vector_kernel
-def matvec(matrix: Floats, vector: Floats) -> Floats:
-    """M·v. Columns of M beyond the length of v are left out."""
-    result = np.empty(len(matrix))
+def matvec(matrix: Floats, vector: Floats, out: Floats) -> None:
+    """out = M·v. Columns of M beyond the length of v are left out."""
     for i in range(len(matrix)):
         total = 0.0
         for j in range(len(vector)):
             total += matrix[i, j] * vector[j]
-        result[i] = total
-    return result
+        out[i] = total
 
 
 @vector_kernel
-def matvec_both(matrix: Floats, u: Floats, v: Floats) -> tuple[Floats, Floats]:
-    """M·u and M·v, from one reading of M."""
-    first, second = np.empty(len(matrix)), np.empty(len(matrix))
-    for i in range(len(matrix)):
-        with_u = with_v = 0.0
-        for j in range(len(u)):
-            with_u += matrix[i, j] * u[j]
-            with_v += matrix[i, j] * v[j]
-        first[i], second[i] = with_u, with_v
-    return first, second
-
-
-@vector_kernel
-def vecmat(vector: Floats, matrix: Floats, width: int) -> Floats:
-    """vᵀ·M, for the first `width` columns of M. Zeros in v cost next to nothing."""
-    result = np.zeros(width)
+def add_vecmat(vector: Floats, matrix: Floats, out: Floats) -> None:
+    """out += vᵀ·M, for as many columns as `out` has. Zeros in v cost next to nothing."""
     whole = len(vector) - len(vector) % 4
     for i in range(0, whole, 4):  # four rows at a time, since writing the result costs the most
         a, b, c, d = vector[i], vector[i + 1], vector[i + 2], vector[i + 3]
         if a or b or c or d:
             rows = matrix[i : i + 4]
-            for j in range(width):
-                result[j] += a * rows[0, j] + b * rows[1, j] + c * rows[2, j] + d * rows[3, j]
+            for j in range(len(out)):
+                out[j] += a * rows[0, j] + b * rows[1, j] + c * rows[2, j] + d * rows[3, j]
     for i in range(whole, len(vector)):
         scale = vector[i]
-        for j in range(width):
-            result[j] += matrix[i, j] * scale
-    return result
+        for j in range(len(out)):
+            out[j] += matrix[i, j] * scale
 
 
-@vector_kernel
-def mix(a: float, u: Floats, b: float, v: Floats) -> Floats:
-    """a·u + b·v."""
-    result = np.empty(len(u))
+@routine
+def mix(a: float, u: Floats, b: float, v: Floats) -> None:
+    """u = a·u + b·v."""
     for j in range(len(u)):
-        result[j] = a * u[j] + b * v[j]
-    return result
+        u[j] = a * u[j] + b * v[j]
 
 
 @vector_kernel

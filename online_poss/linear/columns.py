@@ -15,7 +15,7 @@ import math
 
 import numpy as np
 
-from online_poss._jit import Floats, Ints, inner, kernel, record_type
+from online_poss._jit import Floats, Ints, inlined, kernel, record_type
 
 INTERCEPT, NUMBER, ABSENCE, CATEGORY = range(4)
 
@@ -44,21 +44,21 @@ FAR = 1e50  # in units; squares and sums of such values do not overflow
 INTERCEPT_PRIOR = 0.01  # as a share of l2
 
 
-@inner
+@inlined
 def offset(value: float, origin: float) -> float:
     """Half the distance from the origin, since the whole of it could overflow."""
     return 0.5 * value - 0.5 * origin + 0.0
 
 
 @kernel
-def expand(values: Floats, columns: np.ndarray) -> tuple[Floats, float, bool]:
-    """The design vector x of a row, its unknown part, and whether the columns can store it.
+def expand(values: Floats, columns: np.ndarray, x: Floats) -> tuple[float, bool]:
+    """Write a row's design vector to x; give its unknown part, and whether it can be stored.
 
     The unknown part is the sum of squared standardised values that no column holds. Their
     coefficients have only the prior, so they add unknown / l2 to the variance of θ·x.
     """
-    x = np.zeros(len(columns))
-    x[0] = 1.0
+    for j in range(len(x)):
+        x[j] = j == 0
     unknown, storable = 0.0, True
     for value in values:
         unknown += not math.isnan(value)
@@ -86,7 +86,7 @@ def expand(values: Floats, columns: np.ndarray) -> tuple[Floats, float, bool]:
             x[j] = column.average
             unknown += 1.0
             storable = False
-    return x, unknown, storable
+    return unknown, storable
 
 
 @kernel

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from online_poss._jit import Floats, inner
-from online_poss.linear.algebra import add_outer, dot, matvec, vecmat
+from online_poss._jit import Floats, inlined
+from online_poss.linear.algebra import add_outer, add_vecmat, dot, matvec
 
 
 class Covariance(NamedTuple):
@@ -29,7 +29,7 @@ class Covariance(NamedTuple):
 def invert(hessian: Floats, absorbed: np.ndarray) -> Covariance:
     """H⁻¹, through the Schur complement of the columns that the mask `absorbed` picks."""
     diagonal = absorbed / hessian.diagonal()
-    if not absorbed.any():
+    if not np.count_nonzero(absorbed):
         return Covariance(_inverse_factor(hessian, hessian.diagonal()), diagonal)
     core = np.flatnonzero(~absorbed)
     border = hessian.take(core, axis=1)
@@ -49,26 +49,28 @@ def _inverse_factor(matrix: Floats, scale: Floats) -> Floats:
     raise ArithmeticError("the logistic fit has lost its curvature; a larger l2 would steady it")
 
 
-@inner
-def project(factor: Floats, diagonal: Floats, x: Floats) -> tuple[Floats, float]:
-    """Wᵀx, and the variance xᵀΣx."""
-    whitened = vecmat(x, factor, factor.shape[1])
+@inlined
+def project(factor: Floats, diagonal: Floats, x: Floats, whitened: Floats) -> float:
+    """The variance xᵀΣx. It writes Wᵀx to `whitened`."""
+    for k in range(len(whitened)):
+        whitened[k] = 0.0
+    add_vecmat(x, factor, whitened)
     variance = dot(whitened, whitened)
     for j in range(len(x)):
-        variance += diagonal[j] * x[j] * x[j]
-    return whitened, variance
+        if x[j]:
+            variance += diagonal[j] * x[j] * x[j]
+    return variance
 
 
-@inner
-def direction_of(factor: Floats, diagonal: Floats, x: Floats, whitened: Floats) -> Floats:
-    """Σx, given Wᵀx."""
-    direction = matvec(factor, whitened)
+@inlined
+def unproject(factor: Floats, diagonal: Floats, x: Floats, whitened: Floats, out: Floats) -> None:
+    """Write Σx to `out`, given Wᵀx."""
+    matvec(factor, whitened, out)
     for j in range(len(x)):
-        direction[j] += diagonal[j] * x[j]
-    return direction
+        out[j] += diagonal[j] * x[j]
 
 
-@inner
+@inlined
 def observe(
     factor: Floats, diagonal: Floats, x: Floats, whitened: Floats, direction: Floats, h: float
 ) -> None:

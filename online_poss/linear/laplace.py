@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from online_poss._jit import Floats, inner, kernel
+from online_poss._jit import Floats, inlined, kernel, routine
 from online_poss.features.ranges import novelty
 from online_poss.linear.algebra import dot
 from online_poss.linear.columns import expand
@@ -34,13 +34,16 @@ _PESSIMISM = 1.5
 @kernel
 def quadratic_one(bound: Arrays, packed: bytes) -> Quadratic:
     """The quadratic profile of a packed row's logit."""
-    return _quadratic(np.frombuffer(packed, np.float64), bound.arrays[0])
+    return _quadratic(np.frombuffer(packed, np.float64), bound.arrays[0], 1.0)
 
 
 @kernel
-def parts_one(bound: Arrays, packed: bytes, about: int, boundary: float, trust: bool) -> Parts:
+def parts_one(
+    bound: Arrays, packed: bytes, about: int, boundary: float, trust: bool, concentration: float
+) -> Parts:
     """`_parts` of a packed row."""
-    return _parts(np.frombuffer(packed, np.float64), bound.arrays[0], about, boundary, trust)
+    values = np.frombuffer(packed, np.float64)
+    return _parts(values, bound.arrays[0], about, boundary, trust, concentration)
 
 
 @kernel
@@ -48,7 +51,7 @@ def parts_many(rows: Floats, fit: Fit, about: int, boundary: float, trust: bool)
     """`_parts` of each row."""
     parts = np.empty((len(rows), 4))
     for i in range(len(rows)):
-        found = _parts(rows[i], fit, about, boundary, trust)
+        found = _parts(rows[i], fit, about, boundary, trust, 1.0)
         parts[i, 0], parts[i, 1], parts[i, 2], parts[i, 3] = found
     return parts
 
@@ -58,18 +61,18 @@ def logit_many(rows: Floats, fit: Fit) -> Floats:
     """The moderated logit of the second class, for each row."""
     logits = np.empty(len(rows))
     for i in range(len(rows)):
-        t, spread, _, _, _ = _quadratic(rows[i], fit)
+        t, spread, _, _, _ = _quadratic(rows[i], fit, 1.0)
         logits[i] = moderated(t, spread)
     return logits
 
 
-@inner
+@inlined
 def moderated(t: float, spread: float) -> float:
     """The logit of the probability, drawn toward 0 by the uncertainty about it."""
     return t / math.sqrt(1.0 + math.pi * spread * spread / 8.0)
 
 
-@inner
+@inlined
 def orient(plus: float, minus: float, least: float, about: int) -> Parts:
     """The parts for one class, from the plausibilities of the second and of the first."""
     plus, minus = max(plus, least), max(minus, least)
@@ -86,30 +89,35 @@ def reach(quadratic: Quadratic, z: float) -> Estimate:
     return z * spread, (math.inf if bend > 0.5 else error)
 
 
-@kernel
-def _quadratic(values: Floats, fit: Fit) -> Quadratic:
-    status = fit.status[0]
-    x, unknown, _ = expand(values, fit.columns)
-    t, (_, v) = dot(fit.theta, x), project(fit.factor, fit.diagonal, x)
+@routine
+def _quadratic(values: Floats, fit: Fit, concentration: float) -> Quadratic:
+    """The rows that bear on an event are taken to move by `concentration` times its own logit.
+
+    That is 1 in a rare category. The rest of θ's travel is spread over all rows.
+    """
+    status, x, whitened = fit.status[0], fit.scratch[0], fit.scratch[1, : fit.factor.shape[1]]
+    unknown, _ = expand(values, fit.columns, x)
+    t, v = dot(fit.theta, x), project(fit.factor, fit.diagonal, x, whitened)
     moved = t
     for j in range(len(x)):
         moved -= fit.columns[j].fitted * x[j]
-    # The rows that bear on this event are taken to move as its own logit does, as they would in a
-    # rare category. The rest of θ's travel is spread over all rows.
     spread_out = math.sqrt(status.travel / (status.information + 1e-300))
-    shift = 0.5 * (moved**2 / math.sqrt(v) + spread_out * math.sqrt(status.travel))
-    bend = abs(moved) + spread_out + status.prior_shift
-    return t, math.sqrt(v + unknown / status.l2), math.sqrt(v), shift + status.prior_shift, bend
+    shift = 0.5 * (concentration * moved**2 / math.sqrt(v) + spread_out * math.sqrt(status.travel))
+    bend = concentration * abs(moved) + spread_out + status.prior_shift
+    spread, skew = math.sqrt(v + unknown / status.l2), concentration * math.sqrt(v)
+    return t, spread, skew, shift + status.prior_shift, bend
 
 
-@inner
-def _parts(values: Floats, fit: Fit, about: int, boundary: float, trust: bool) -> Parts:
+@routine
+def _parts(
+    values: Floats, fit: Fit, about: int, boundary: float, trust: bool, concentration: float
+) -> Parts:
     """The quadruple's parts where the second class's logit has this boundary, or `UNSURE`.
 
     Unless the model is to be trusted outside its ranges, both classes are as plausible as the row
     is novel.
     """
-    t, spread, skew, shift, bend = _quadratic(values, fit)
+    t, spread, skew, shift, bend = _quadratic(values, fit, concentration)
     plus, plus_error = _side(t - boundary, spread, skew, shift, bend)
     minus, minus_error = _side(boundary - t, spread, skew, shift, bend)
     allowed = _PESSIMISM * fit.status[0].tol
@@ -118,7 +126,7 @@ def _parts(values: Floats, fit: Fit, about: int, boundary: float, trust: bool) -
     return UNSURE, UNSURE, UNSURE, UNSURE
 
 
-@inner
+@routine
 def _side(t: float, spread: float, skew: float, shift: float, bend: float) -> Estimate:
     """π₊ and its error."""
     root = crossing(t, spread, 0.0)
@@ -131,7 +139,7 @@ def _side(t: float, spread: float, skew: float, shift: float, bend: float) -> Es
     return pi, max(upper - pi, min(pi - lower, upper)) * sensitivity(pi, s, spread)
 
 
-@inner
+@inlined
 def sensitivity(pi: float, s: float, spread: float) -> float:
     """The share of an error in R at the crossing that reaches π."""
     rise = 0.5 * (1.0 - pi * pi) * spread

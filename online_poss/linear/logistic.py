@@ -246,12 +246,15 @@ class LogisticRegression(Classifier):
             if about == PREDICTED:
                 about = self._about(self._predict(x))
             boundary = _boundary(threshold, about)
-        return as_quadruple(self._parts(packed, about, boundary, self._extrapolate))
+        parts = self._state.parts(packed, about, boundary, self._extrapolate, 1.0)
+        if parts[0] == UNSURE or self.solver == "cma":
+            parts = self._slow_parts(packed, about, boundary, self._extrapolate)
+        return as_quadruple(parts)
 
-    def _parts(self, packed: bytes, about: int, boundary: float, trust: bool) -> Parts:
+    def _slow_parts(self, packed: bytes, about: int, boundary: float, trust: bool) -> Parts:
         if self.solver == "cma":
             pair = self._ask().searched_plausibilities(packed, boundary, self.seed)
-        elif (parts := self._state.parts(packed, about, boundary, trust))[0] != UNSURE:
+        elif parts := self._ask().sampled_parts(packed, about, boundary, trust):
             return parts
         else:
             pair = self._ask().plausibilities(packed, boundary)
@@ -276,7 +279,9 @@ class LogisticRegression(Classifier):
         if len(known) < 2:
             return next(iter(known), None)
         first, second = known
-        positive, negative, _, _ = self._parts(packed, known[first], 0.0, True)
+        positive, negative, _, _ = self._state.parts(packed, known[first], 0.0, True, 1.0)
+        if positive == UNSURE or self.solver == "cma":
+            positive, negative, _, _ = self._slow_parts(packed, known[first], 0.0, True)
         if positive == negative:
             probabilities = self._proba(x)
             return max(probabilities, key=probabilities.__getitem__)
@@ -291,8 +296,9 @@ class LogisticRegression(Classifier):
             logit = laplace.moderated(t, spread)
         else:
             logit = self._ask().logit(packed)
-        one, zero = sigmoid(min(max(logit, -_SUREST_LOGIT), _SUREST_LOGIT))
-        return {label: one if number else zero for label, number in known.items()}
+        by_number = sigmoid(-min(max(logit, -_SUREST_LOGIT), _SUREST_LOGIT))
+        first, second = known
+        return {first: by_number[known[first]], second: by_number[known[second]]}
 
     def _about(self, label: Hashable) -> int:
         """The class that a quadruple for `label` is about, as the kernels name it."""
@@ -361,7 +367,7 @@ class LogisticRegression(Classifier):
     def _parts_many(self, rows: Floats, about: int, boundary: float, trust: bool) -> Floats:
         parts = laplace.parts_many(rows, self._state.fit, about, boundary, trust)
         for i in np.flatnonzero((parts[:, 0] == UNSURE) | (self.solver == "cma")):
-            parts[i] = self._parts(rows[i].tobytes(), about, boundary, trust)
+            parts[i] = self._slow_parts(rows[i].tobytes(), about, boundary, trust)
         return parts
 
     def _export(self) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from online_poss._jit import Floats, kernel
-from online_poss.linear.algebra import dot, matvec, mix, vecmat
+from online_poss.linear.algebra import add_vecmat, dot, matvec
 from online_poss.linear.covariance import Covariance, invert
 from online_poss.linear.posterior import Posterior, evaluate, hessian
 
@@ -78,7 +78,7 @@ def find_mode(posterior: Posterior, theta: Floats, covariance: Covariance, effor
             return Mode(theta - newton, value - decrease, covariance, curvature)
         share = 1.0
         while True:
-            trial = mix(1.0, theta, -share, newton)
+            trial = theta - share * newton
             new_value, new_gradient, new_curvature = evaluate(posterior, trial)
             if new_value < value - ARMIJO * share * decrease - rounding(value):
                 break
@@ -99,12 +99,12 @@ def rounding(value: float) -> float:
 def whiten(metric: Metric, updates: int, vector: Floats) -> Floats:
     """Vᵀ·vector."""
     factor, deviations, moves, alongs = metric
-    result = vecmat(matvec(moves[:updates], vector), alongs, alongs.shape[1])
-    shared = vecmat(vector, factor, factor.shape[1])
-    for k in range(len(shared)):
-        result[k] += shared[k]
+    result, shares, rank = np.zeros(alongs.shape[1]), np.zeros(updates), factor.shape[1]
+    add_vecmat(vector, factor, result[:rank])
     for j in range(len(vector)):
-        result[len(shared) + j] += deviations[j] * vector[j]
+        result[rank + j] = deviations[j] * vector[j]
+    matvec(moves[:updates], vector, shares)
+    add_vecmat(shares, alongs, result)
     return result
 
 
@@ -112,10 +112,12 @@ def whiten(metric: Metric, updates: int, vector: Floats) -> Floats:
 def unwhiten(metric: Metric, updates: int, whitened: Floats) -> Floats:
     """V·whitened."""
     factor, deviations, moves, alongs = metric
-    result = vecmat(matvec(alongs[:updates], whitened), moves, len(factor))
-    shared = matvec(factor, whitened[: factor.shape[1]])
+    result, shares, rank = np.zeros(len(factor)), np.zeros(updates), factor.shape[1]
+    matvec(factor, whitened[:rank], result)
     for j in range(len(result)):
-        result[j] += shared[j] + deviations[j] * whitened[factor.shape[1] + j]
+        result[j] += deviations[j] * whitened[rank + j]
+    matvec(alongs[:updates], whitened, shares)
+    add_vecmat(shares, moves, result)
     return result
 
 
@@ -130,10 +132,9 @@ def bfgs(
     bend, length = share * dot(move, change), share**2 * dot(whitened, whitened)
     if not bend > 1e-8 * length > 0.0:
         return updates
-    white_change = whiten(metric, updates, change)
-    along = mix(share / math.sqrt(bend * length), whitened, -1.0 / bend, white_change)
-    for k in range(len(along)):
-        metric.alongs[updates, k] = along[k]
+    white_change, stretch = whiten(metric, updates, change), share / math.sqrt(bend * length)
+    for k in range(len(whitened)):
+        metric.alongs[updates, k] = stretch * whitened[k] - white_change[k] / bend
     for j in range(len(move)):
         metric.moves[updates, j] = share * move[j]
     return updates + 1

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_poss._jit import Floats, Ints, inner, kernel, vector_kernel
-from online_poss.linear.algebra import dot, matvec, mix, vecmat
+from online_poss._jit import Floats, Ints, allocating, inlined, kernel, vector_kernel
+from online_poss.linear.algebra import add_vecmat, dot, matvec, mix
 from online_poss.linear.series import lesser_odds, log_one_plus
 
 BLOCK = 128  # rows that are taken at a time, so that they stay in cache
@@ -25,13 +25,13 @@ class Posterior(NamedTuple):
     l2: float  # and on each of the others
 
 
-@inner
+@inlined
 def sigmoid(t: float) -> tuple[float, float]:
     """σ(t) and σ(−t), each with all its digits."""
     return sigmoid_at(t, math.exp(-abs(t)))
 
 
-@inner
+@inlined
 def sigmoid_at(t: float, odds: float) -> tuple[float, float]:
     """`sigmoid`, given exp(−|t|)."""
     likely = 1.0 / (1.0 + odds)
@@ -42,70 +42,65 @@ def sigmoid_at(t: float, odds: float) -> tuple[float, float]:
 def evaluate(posterior: Posterior, theta: Floats) -> tuple[float, Floats, Floats]:
     """f(θ), its gradient, and the curvature of each row's loss, in one pass."""
     rows, weights, dense, scale, _, pull, _, _ = posterior
-    leading = gather(theta, dense)
-    shrinkage = penalty_product(posterior, theta, leading)
-    value = 0.5 * dot(theta, shrinkage) - scale * dot(pull, theta)
-    gradient = mix(1.0, shrinkage, -scale, pull)
-    curvature = np.empty(len(rows))
+    leading, effects, gradient = arrange(posterior, theta)
+    value = 0.5 * dot(theta, gradient) - scale * dot(pull, theta)
+    curvature, work = np.empty(len(rows)), np.empty(BLOCK)
+    sums, dense_sums = np.zeros(len(theta)), np.zeros(len(dense))
     for start in range(0, len(rows), BLOCK):
         block = rows[start : start + BLOCK]
-        logits = matvec(block, leading)
-        add_categories(logits, block, len(dense), theta)
-        loss, slopes = _losses(logits, weights[start:].ravel(), scale, curvature[start:])
-        value += loss
-        sums = vecmat(slopes, block, len(dense))
-        for k in range(len(dense)):
-            gradient[dense[k]] += sums[k]
-        for i in range(len(block)):
-            for k in range(len(dense), block.shape[1]):
-                j = np.uint32(block[i, k])
-                if j:
-                    gradient[j] += slopes[i]
+        logits = work[: len(block)]
+        matvec(block, leading, logits)
+        for i in range(len(block) if block.shape[1] > len(dense) else 0):
+            total = 0.0
+            for entry in block[i, len(dense) :]:
+                total += effects[np.uint32(entry)]
+            logits[i] += total
+        value += _losses(logits, weights[start:].ravel(), scale, curvature[start:])
+        slopes = logits
+        add_vecmat(slopes, block, dense_sums)
+        for i in range(len(block) if block.shape[1] > len(dense) else 0):
+            slope = slopes[i]
+            for entry in block[i, len(dense) :]:
+                sums[np.uint32(entry)] += slope
+    for k in range(len(dense)):
+        sums[dense[k]] = dense_sums[k]
+    for j in range(len(theta)):
+        gradient[j] += sums[j] - scale * pull[j]
     return value, gradient, curvature
 
 
-@kernel
-def gather(vector: Floats, dense: Ints) -> Floats:
-    """The entries for the dense columns."""
-    leading = np.empty(len(dense))
+@allocating
+def arrange(posterior: Posterior, vector: Floats) -> tuple[Floats, Floats, Floats]:
+    """A vector as a pass needs it: its dense entries, and a copy in which those are 0.
+
+    Third comes its product with the Hessian of the prior and the folded rows.
+    """
+    dense = posterior.dense
+    leading, shrunk = np.zeros(len(dense)), np.zeros(len(dense))
+    effects, product = np.zeros(len(vector)), np.zeros(len(vector))
+    mix(0.0, effects, 1.0, vector)
     for k in range(len(dense)):
-        leading[k] = vector[dense[k]]
-    return leading
+        leading[k], effects[dense[k]] = vector[dense[k]], 0.0
+    matvec(posterior.prior, leading, shrunk)
+    matvec(posterior.folded, vector, product)
+    mix(posterior.scale, product, posterior.l2, effects)
+    for k in range(len(dense)):
+        product[dense[k]] += shrunk[k]
+    return leading, effects, product
 
 
 @vector_kernel
-def add_categories(products: Floats, rows: Floats, n_dense: int, vector: Floats) -> None:
-    """Complete the products of stored rows with a vector, given those of their dense parts."""
-    for k in range(n_dense, rows.shape[1]):
-        for i in range(len(rows)):
-            j = np.uint32(rows[i, k])
-            if j:
-                products[i] += vector[j]
-
-
-@inner
-def penalty_product(posterior: Posterior, vector: Floats, leading: Floats) -> Floats:
-    """The Hessian of the prior and the folded rows, times a vector with these dense entries."""
-    product, shrunk = mix(posterior.l2, vector, 0.0, vector), matvec(posterior.prior, leading)
-    for k in range(len(leading)):
-        product[posterior.dense[k]] = shrunk[k]
-    if len(posterior.folded):
-        return mix(1.0, product, posterior.scale, matvec(posterior.folded, vector))
-    return product
-
-
-@vector_kernel
-def _losses(logits: Floats, pairs: Floats, scale: float, curvature: Floats) -> tuple[float, Floats]:
-    """The rows' total loss and their slopes. It writes their curvatures."""
-    loss, slopes = 0.0, np.empty(len(logits))
+def _losses(logits: Floats, pairs: Floats, scale: float, curvature: Floats) -> float:
+    """The rows' total loss. It writes their curvatures, and their slopes over the logits."""
+    loss = 0.0
     for i in range(len(logits)):
         t, zeros, ones = logits[i], scale * pairs[2 * i], scale * pairs[2 * i + 1]
         odds = lesser_odds(t)
         p, q = sigmoid_at(t, odds)
         loss += (zeros if t > 0.0 else ones) * abs(t) + (zeros + ones) * log_one_plus(odds)
-        slopes[i] = zeros * p - ones * q
+        logits[i] = zeros * p - ones * q
         curvature[i] = (zeros + ones) * p * q
-    return loss, slopes
+    return loss
 
 
 @np.errstate(under="ignore")  # saturated rows have next to no curvature

@@ -90,7 +90,7 @@ class Profile:
                 return promise
             share = 1.0
             while True:
-                trial = mix(1.0, self._theta, share, move)
+                trial = self._theta + share * move
                 new_t = (1 - share) * t + share * aim
                 slope = (1 - share) * self._slope + share * aim_slope
                 value, gradient, curvature = evaluate(posterior, trial)
@@ -136,7 +136,8 @@ def _plan(
     floor = excess - 0.5 * dot(white_gradient, white_gradient)
     t = 0.0 if pinned else crossing(centre, math.sqrt(variance), floor)
     slope = (t - centre) / variance
-    whitened = mix(slope, white_x, -1.0, white_gradient)
+    whitened = white_x
+    mix(slope, whitened, -1.0, white_gradient)
     value = floor + 0.5 * slope * (t - centre)
     if not pinned:
         value = max(value, neg_log_support(t))

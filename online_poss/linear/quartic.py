@@ -8,23 +8,20 @@ refit.
 import math
 from typing import NamedTuple
 
-from online_poss._jit import Floats, inner, kernel, vector_kernel
-from online_poss.linear.algebra import dot, matvec_both, mix
-from online_poss.linear.covariance import direction_of, project
+import numpy as np
+
+from online_poss._jit import Floats, inlined, kernel, ordered, vector_kernel
+from online_poss.linear.algebra import dot, mix
+from online_poss.linear.covariance import project, unproject
 from online_poss.linear.laplace import Estimate, sensitivity
-from online_poss.linear.posterior import (
-    BLOCK,
-    Posterior,
-    add_categories,
-    gather,
-    penalty_product,
-    sigmoid_at,
-)
+from online_poss.linear.posterior import BLOCK, Posterior, arrange, sigmoid_at
 from online_poss.linear.series import lesser_odds
 from online_poss.linear.support import crossing, support
 from online_poss.linear.updates import Fit
 
 _FURTHEST = 3.0  # in standard errors: beyond, a polynomial says nothing
+SAMPLE = 6 * BLOCK  # the rows that tell how concentrated an event's evidence is
+_UNSEEN_SHARE = 0.15  # of the evidence, which the noise of that sample could hide
 
 
 class Quartic(NamedTuple):
@@ -68,7 +65,7 @@ class Quartic(NamedTuple):
 def along_line(posterior: Posterior, fit: Fit, x: Floats, unknown: float) -> Quartic:
     """The quartic for a design vector, whose logit has `unknown` more variance than θ gives it."""
     spread, c1, c2, c3, c4, c5, turn = _derivatives(
-        posterior, fit.theta, fit.factor, fit.diagonal, x, unknown
+        posterior, fit.theta, fit.factor, fit.diagonal, x, unknown, BLOCK
     )
     # A projection bounds how fast the gradient leaves the line; the part along it is c3.
     leaving = math.sqrt(max(turn - c3 * c3 / c2, 0.0)) if c2 else math.inf
@@ -77,27 +74,57 @@ def along_line(posterior: Posterior, fit: Fit, x: Floats, unknown: float) -> Qua
     return Quartic(dot(fit.theta, x), spread, c1, c2, c3, c4, c5, leaving, stale)
 
 
+def concentration(posterior: Posterior, fit: Fit, x: Floats, unknown: float) -> float:
+    """How far the rows that bear on an event move for each unit of its logit, from a sample.
+
+    Among many dense features that is little. What the sample lacks of the known curvature, 1, may
+    lie in a few rows like the event itself, and a share μ of that kind adds μ².
+    """
+    step = len(posterior.rows) // (SAMPLE // BLOCK) + 1
+    spread, _, c2, _, _, c5, _ = _derivatives(
+        posterior, fit.theta, fit.factor, fit.diagonal, x, unknown, step
+    )
+    hidden = abs(c2 - 1.0) + _UNSEEN_SHARE
+    return min(1.0, c5 / spread + hidden**2) if not unknown else 1.0
+
+
 @vector_kernel
 def _derivatives(
-    posterior: Posterior, theta: Floats, factor: Floats, diagonal: Floats, x: Floats, unknown: float
+    posterior: Posterior,
+    theta: Floats,
+    factor: Floats,
+    diagonal: Floats,
+    x: Floats,
+    unknown: float,
+    step: int,
 ) -> tuple[float, float, float, float, float, float, float]:
-    """The spread, four derivatives of f, a bound on the fifth, and Σ (ℓ‴·b²)² / ℓ″."""
+    """The spread, four derivatives of f, a bound on the fifth, and Σ (ℓ‴·b²)² / ℓ″.
+
+    One block stands for each `step` rows.
+    """
     rows, weights, dense, scale, _, pull, _, _ = posterior
-    whitened, v = project(factor, diagonal, x)
-    spread = math.sqrt(v + unknown)
-    direction = mix(1.0 / spread, direction_of(factor, diagonal, x, whitened), 0.0, x)
-    leading, leading_direction = gather(theta, dense), gather(direction, dense)
-    shrinkage = penalty_product(posterior, direction, leading_direction)
+    whitened, direction = np.zeros(factor.shape[1]), np.zeros(len(x))
+    spread = math.sqrt(project(factor, diagonal, x, whitened) + unknown)
+    unproject(factor, diagonal, x, whitened, direction)
+    mix(1.0 / spread, direction, 0.0, x)
+    leading, effects, _ = arrange(posterior, theta)
+    leading_moves, effect_moves, shrinkage = arrange(posterior, direction)
     c1 = dot(shrinkage, theta) - scale * dot(pull, direction)
     c2 = dot(shrinkage, direction) + unknown / spread**2
     c3 = c4 = c5 = turn = 0.0
-    for start in range(0, len(rows), BLOCK):
+    logits, moves, scale = np.zeros(BLOCK), np.zeros(BLOCK), scale * step / BLOCK
+    for start in range(0, len(rows), step):
         block = rows[start : start + BLOCK]
-        logits, moves = matvec_both(block, leading, leading_direction)
-        add_categories(logits, block, len(dense), theta)
-        add_categories(moves, block, len(dense), direction)
+        for i in range(len(block)):  # both products, from one reading of the row
+            t = b = 0.0
+            for k in range(len(dense)):
+                t += block[i, k] * leading[k]
+                b += block[i, k] * leading_moves[k]
+            logits[i], moves[i] = t, b
+        if block.shape[1] > len(dense):
+            _add_categories(block, len(dense), effects, effect_moves, logits, moves)
         pairs = weights[start:].ravel()  # SIMD needs to know the stride
-        for i in range(len(logits)):
+        for i in range(len(block)):
             t, zeros, ones = logits[i], scale * pairs[2 * i], scale * pairs[2 * i + 1]
             (p, q), b = sigmoid_at(t, lesser_odds(t)), moves[i]
             second = (zeros + ones) * p * q * b * b
@@ -112,7 +139,20 @@ def _derivatives(
     return spread, c1, c2, c3, c4, c5, turn
 
 
-@inner
+@ordered
+def _add_categories(
+    rows: Floats, n_dense: int, effects: Floats, effect_moves: Floats, logits: Floats, moves: Floats
+) -> None:
+    for i in range(len(rows)):
+        t = b = 0.0
+        for entry in rows[i, n_dense:]:
+            t += effects[np.uint32(entry)]
+            b += effect_moves[np.uint32(entry)]
+        logits[i] += t
+        moves[i] += b
+
+
+@inlined
 def _remainder(at: float, s: float, c5: float, leaving: float, stale: float) -> float:
     """How far the profile may be from the quartic at `at`, which is s from its lowest point."""
     return c5 * abs(at) ** 5 / 120.0 + 0.25 * (0.5 * leaving * s**2 + stale * (s + 0.5)) ** 2

@@ -11,10 +11,11 @@ from online_poss.linear.columns import expand
 from online_poss.linear.covariance import invert
 from online_poss.linear.posterior import Posterior, evaluate, hessian, sigmoid
 from online_poss.linear.profile import Profile
-from online_poss.linear.quartic import Quartic, along_line
+from online_poss.linear.quartic import SAMPLE, Quartic, along_line, concentration
 from online_poss.linear.state import FitState
 from online_poss.linear.support import HOPELESS
 from online_poss.possibility.models import parametric_plausibilities
+from online_poss.possibility.quadruple import Parts
 
 _UNUSABLE = 0.0, math.inf
 _PRECISE = 1e-10  # the accuracy of coefficients and their intervals, in log-likelihood
@@ -30,6 +31,20 @@ class Queries:
         self._state = state
         self._last_line: tuple[bytes, Quartic] | None = None
         self._last_pair: tuple[tuple[bytes, float], tuple[float, float]] | None = None
+
+    def sampled_parts(
+        self, packed: bytes, about: int, boundary: float, trust: bool
+    ) -> Parts | None:
+        """The quadratic's parts, if a sample of the rows shows them to be within tol."""
+        state = self._state
+        if len(self._posterior.rows) < 4 * SAMPLE or state.effort is newton.CAREFUL:
+            return None
+        least = 1.0 / math.sqrt(len(state.fit.theta))  # if evidence were spread evenly
+        if state.parts(packed, about, boundary, trust, least)[0] == laplace.UNSURE:
+            return None
+        found = concentration(self._posterior, state.fit, *self.expand(packed))
+        parts = state.parts(packed, about, boundary, trust, found)
+        return None if parts[0] == laplace.UNSURE else parts
 
     def plausibilities(self, packed: bytes, boundary: float) -> tuple[float, float]:
         """π₊ and π₋, at the threshold whose logit is `boundary`."""
@@ -101,7 +116,8 @@ class Queries:
 
     def expand(self, packed: bytes) -> tuple[Floats, float]:
         """A row's design vector, and the variance of its logit that no column holds."""
-        x, unknown, _ = expand(np.frombuffer(packed), self._state.fit.columns)
+        x = np.empty(len(self._state.fit.theta))
+        unknown, _ = expand(np.frombuffer(packed), self._state.fit.columns, x)
         return x, unknown / self._state.l2
 
     @functools.cached_property

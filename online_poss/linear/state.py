@@ -200,8 +200,8 @@ class FitState:
         return bool(self._status["n_rows"][0] or len(self._folded))
 
     def _set_fit(self, theta: Floats, covariance: Covariance) -> None:
-        ranges = self._schema.experience.ranges
-        self.fit = Fit(self._status, self.design.columns, theta, *covariance, ranges)
+        ranges, scratch = self._schema.experience.ranges, np.zeros((3, len(theta)))
+        self.fit = Fit(self._status, self.design.columns, theta, *covariance, ranges, scratch)
         self._unbind()
 
     def _unbind(self) -> None:
@@ -303,7 +303,7 @@ class FitState:
 
     def _anchor(self, dense_prior: Floats) -> None:
         """Start counting afresh how stale the fit is."""
-        status, columns, theta, factor, diagonal, _ = self.fit
+        status, columns, theta, factor, diagonal, _, _ = self.fit
         status["events"] = status["travel"] = status["prior_shift"] = 0
         columns["fitted"] = theta
         columns["fitted_average"] = columns["average"]

@@ -10,20 +10,20 @@ Every way to the quadruple, quick or exact, solves this for a parabola in place 
 
 import math
 
-from online_poss._jit import inner, kernel
+from online_poss._jit import inlined, routine
 from online_poss.possibility.roots import newton_step
 
 HOPELESS = 40.0  # e⁻⁴⁰ is lost when added to 1
 _LEAST_LOGIT = 2 * math.exp(-HOPELESS)
 
 
-@inner
+@inlined
 def neg_log_support(t: float) -> float:
     """−ln(2·σ(t) − 1), for t > 0."""
     return _level_and_decline(t)[0]
 
 
-@inner
+@inlined
 def support(t: float) -> float:
     """2·σ(t) − 1 = tanh(t/2), for t > 0."""
     if t < 1e-4:
@@ -32,7 +32,7 @@ def support(t: float) -> float:
     return (1.0 - odds) / (1.0 + odds)
 
 
-@inner
+@inlined
 def _level_and_decline(t: float) -> tuple[float, float]:
     # The ends have their own forms because exp and log are several times quicker than expm1 and
     # log1p, which would keep the digits by themselves.
@@ -43,7 +43,7 @@ def _level_and_decline(t: float) -> tuple[float, float]:
     return (decline if t > 9.0 else math.log((1.0 + odds) / (1.0 - odds))), decline
 
 
-@kernel
+@routine
 def crossing(centre: float, spread: float, floor: float) -> float:
     """The t > 0 that minimises max(−ln support(t), floor + ((t − centre) / spread)² / 2)."""
     low = max(centre, 0.0)

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from online_poss._jit import Bound, Floats, Ints, inner, kernel, record_type
+from online_poss._jit import Bound, Floats, Ints, inlined, kernel, record_type, routine
 from online_poss.features import ranges
 from online_poss.linear.algebra import dot
 from online_poss.linear.columns import CATEGORY, NUMBER, expand
-from online_poss.linear.covariance import direction_of, observe, project
+from online_poss.linear.covariance import observe, project, unproject
 from online_poss.linear.posterior import sigmoid
 
 STATUS = record_type(
@@ -45,6 +45,7 @@ class Fit(NamedTuple):
     factor: Floats  # with `diagonal`, the covariance
     diagonal: Floats
     ranges: Floats  # the schema's
+    scratch: Floats  # three vectors, since making arrays would take a third of an event's time
 
 
 class Store(NamedTuple):
@@ -65,15 +66,16 @@ def learn_one(bound: Arrays, packed: bytes, label: int, w: float) -> int:
     return _learn(np.frombuffer(packed, np.float64), label, w, fit, store)
 
 
-@inner
+@routine
 def _learn(values: Floats, label: int, w: float, fit: Fit, store: Store) -> int:
     status = fit.status[0]
     if ranges.first_wild(values, fit.ranges) >= 0:
         return NEEDS_WARNING
-    x, _, storable = expand(values, fit.columns)
-    if not storable:
+    x, entries = fit.scratch[0], fit.scratch[1, : store.rows.shape[1]]
+    if not expand(values, fit.columns, x)[1]:
         return NEEDS_COLUMNS
-    row = place(_compress(x, fit.columns, store.rows.shape[1]), store, status.n_rows)
+    _compress(x, fit.columns, entries)
+    row = place(entries, store, status.n_rows)
     if row < 0:
         return NEEDS_ROOM
     if status.decay < 1.0:
@@ -87,17 +89,17 @@ def _learn(values: Floats, label: int, w: float, fit: Fit, store: Store) -> int:
     return NEEDS_REFIT if is_stale(status, len(x)) else DONE
 
 
-@inner
-def _compress(x: Floats, columns: np.ndarray, width: int) -> Floats:
-    """The row that is stored for a design vector."""
-    row = np.zeros(width)
+@inlined
+def _compress(x: Floats, columns: np.ndarray, row: Floats) -> None:
+    """Write the row that is stored for a design vector."""
+    for k in range(len(row)):
+        row[k] = 0.0
     for j in range(len(x)):
         if x[j]:
             row[columns[j].slot] = j if columns[j].kind == CATEGORY else x[j]
-    return row
 
 
-@inner
+@inlined
 def is_stale(status: Any, size: int) -> bool:
     """Whether a refit is due."""
     if not status.prior_shift < LOST:
@@ -122,7 +124,7 @@ def learn_rows(
     return len(rows), DONE
 
 
-@inner
+@inlined
 def place(x: Floats, store: Store, n_rows: int) -> int:
     """The number of the row equal to x, which is added if it is new; −1 if there is no room."""
     code = np.uint64(0)
@@ -159,7 +161,7 @@ def fill(store: Store, rows: Floats, weights: Floats) -> int:
     return n_rows
 
 
-@inner
+@inlined
 def _fade(fit: Fit) -> None:
     """Age everything by one event. In Σ the prior fades too; `inflation_pull` counts that."""
     status = fit.status[0]
@@ -173,7 +175,7 @@ def _fade(fit: Fit) -> None:
             fit.factor[i, j] *= widen
 
 
-@inner
+@inlined
 def _follow_moments(x: Floats, w: float, fit: Fit) -> None:
     squared_shift = 0.0
     for j in range(len(x)):
@@ -195,11 +197,12 @@ def _follow_moments(x: Floats, w: float, fit: Fit) -> None:
     status.prior_shift = math.sqrt(squared_shift) + status.inflation_pull * (status.inflation - 1.0)
 
 
-@inner
+@inlined
 def _rank_one(x: Floats, label: int, w: float, fit: Fit) -> None:
     """Move θ to the best fit of this event and the quadratic that stands for the earlier ones."""
-    whitened, v = project(fit.factor, fit.diagonal, x)
-    direction, t = direction_of(fit.factor, fit.diagonal, x, whitened), dot(fit.theta, x)
+    whitened, direction = fit.scratch[1, : fit.factor.shape[1]], fit.scratch[2]
+    t, v = dot(fit.theta, x), project(fit.factor, fit.diagonal, x, whitened)
+    unproject(fit.factor, fit.diagonal, x, whitened, direction)
     step, change = 0.0, 0.0
     for _ in range(50):
         p, q = sigmoid(t + step)
