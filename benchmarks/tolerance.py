@@ -1,19 +1,25 @@
 """How far the logistic plausibilities are from exact: by the shortcuts, and by folding rows."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks._common import Stream, as_boolean, data_sets, shuffled, table
+from benchmarks._common import Stream, as_boolean, data_sets, load, shuffled, table
 from benchmarks._streams import gaussian
 from online_poss import LogisticRegression
 
+THRESHOLDS = 0.001, 0.01, 0.05, 0.2, 0.8, 0.95, 0.999
+
 
 def run(data: Path) -> None:
+    warnings.simplefilter("ignore")
     sets = {name: as_boolean(s) for name, s in data_sets(data, "binary", "patients").items()}
-    header = ("Set", "99%, file order", "Worst", "99%, shuffled", "Worst")
-    rows = ((name, *shortcut_errors(s), *shortcut_errors(shuffled(s))) for name, s in sets.items())
-    table("Error at every event, as a multiple of tol = 0.005", header, rows)
+    sets["airlines, first 2,000"] = as_boolean(load(data / "wide" / "airlines.csv.gz"))[:2000]
+    header = ("Set", "Threshold ½, 99%", "Worst", "Others, 99%", "Worst", "Interval, 99%", "Worst")
+    rows = ((name, *shortcut_errors([s, shuffled(s)])) for name, s in sets.items())
+    dense = ("Synthetic, 100 features", *shortcut_errors([gaussian(20_000, 100)], every=40))
+    table("Error as a multiple of tol = 0.005, in file order and shuffled", header, [*rows, dense])
 
     header = ("Stream", "max_size", "Rows kept", "Mean error", "Worst")
     streams = {"rhc": shuffled(sets["rhc"]), "Synthetic, 10 features": gaussian(60_000)}
@@ -25,21 +31,36 @@ def run(data: Path) -> None:
     table("Four merged sites against one model that keeps all rows, at tol = 0", header, rows)
 
 
-def error(model: LogisticRegression, exact: LogisticRegression, x: dict) -> float:
-    ours, truth = model.predict_quadruple_one(x), exact.predict_quadruple_one(x)
+def error(
+    model: LogisticRegression, exact: LogisticRegression, x: dict, threshold: float = 0.5
+) -> float:
+    ours, truth = (m.predict_quadruple_one(x, threshold=threshold) for m in (model, exact))
     return max(
         abs(ours.positive_plausibility - truth.positive_plausibility),
         abs(ours.negative_plausibility - truth.negative_plausibility),
     )
 
 
-def shortcut_errors(stream: Stream) -> tuple[float, float]:
-    model, exact, errors = LogisticRegression(), LogisticRegression(tol=0), []
-    for x, y in stream:
-        errors.append(error(model, exact, x) / model.tol)
-        model.learn_one(x, y)
-        exact.learn_one(x, y)
-    return float(np.quantile(errors, 0.99)), max(errors)
+def interval_error(model: LogisticRegression, exact: LogisticRegression, x: dict) -> float:
+    ours, truth = model.predict_interval_one(x), exact.predict_interval_one(x)
+    return max(abs(ours.lower - truth.lower), abs(ours.upper - truth.upper))
+
+
+def shortcut_errors(streams: list[Stream], every: int = 1) -> list[float]:
+    """Each event is asked at ½ and at one of the other thresholds; each fourth for its interval."""
+    even, others, intervals = [], [], []
+    for stream in streams:
+        model, exact = (LogisticRegression(tol=tol, extrapolate=True) for tol in (0.005, 0))
+        for event, (x, y) in enumerate(stream):
+            if event % every == 0:
+                even.append(error(model, exact, x))
+                others.append(error(model, exact, x, THRESHOLDS[event % len(THRESHOLDS)]))
+            if event % (4 * every) == 0:
+                intervals.append(interval_error(model, exact, x))
+            model.learn_one(x, y)
+            exact.learn_one(x, y)
+    errors = even, others, intervals
+    return [float(np.quantile(found, q)) / 0.005 for found in errors for q in (0.99, 1)]
 
 
 def merge_errors(stream: Stream, max_size: float) -> tuple[int, str, str]:

@@ -7,8 +7,8 @@ missing, all of them are zero.
 A value is stored as its distance from a fixed origin, in a fixed unit, only to keep the arithmetic
 in range. The running mean and variance shape the prior alone, so stored rows never go stale.
 
-A stored row has an entry for each *dense* column, which is any but a category's. One entry follows
-for each nominal feature: the number of the column that is 1, or 0 if there is none.
+A stored row has an entry for each *dense* column. A nominal feature with many categories has one
+entry after those instead: the number of the column that is 1, or 0 if there is none.
 """
 
 import math
@@ -24,6 +24,7 @@ COLUMN = record_type(
         ("kind", np.int64),
         ("feature", np.int64),  # its position in a row of the schema
         ("slot", np.int64),  # its entry in a stored row
+        ("listed", np.int64),  # whether that entry is the column's number, and not its value
         ("absence", np.int64),  # the column that flags this number's absence; 0 for none yet
         ("origin", np.float64),  # for a category, its code
         ("unit", np.float64),  # 0 while the number has been constant

@@ -22,6 +22,8 @@ from online_poss.linear.columns import (
 
 Key = tuple[int, Hashable, Hashable]  # kind, feature name, category
 
+_FEW = 8  # up to so many categories are quicker to multiply than to look up
+
 
 class Design:
     """The columns, each under a key that means the same in any model.
@@ -32,6 +34,8 @@ class Design:
         The number of each key's column.
     dense, width
         The numbers of the dense columns, and the length of a stored row, as of `lay_out`.
+    widest
+        A mask of the columns of the feature with the most categories, if those are many.
     refused
         The names of the features that were left short of a column by the limit.
     """
@@ -55,16 +59,14 @@ class Design:
     def lay_out(self) -> None:
         """Give each column its slot in a stored row."""
         columns, nominal = self.columns, self.columns["kind"] == CATEGORY
-        self.dense: Ints = np.flatnonzero(~nominal).copy()
-        features, ranks = np.unique(columns["feature"][nominal], return_inverse=True)
+        sizes = np.bincount(columns["feature"], nominal)
+        columns["listed"] = listed = nominal & (sizes[columns["feature"]] > _FEW)
+        self.dense: Ints = np.flatnonzero(~listed).copy()
+        features, ranks = np.unique(columns["feature"][listed], return_inverse=True)
         columns["slot"][self.dense] = np.arange(len(self.dense))
-        columns["slot"][nominal] = len(self.dense) + ranks
+        columns["slot"][listed] = len(self.dense) + ranks
         self.width = len(self.dense) + len(features)
-
-    def widest(self) -> np.ndarray:
-        """A mask of the columns of the nominal feature that has the most."""
-        slots = self.columns["slot"]
-        return (slots == np.bincount(slots).argmax()) & (self.columns["kind"] == CATEGORY)
+        self.widest = listed & (columns["feature"] == sizes.argmax())
 
     def make_room(self, values: Floats, limit: int) -> None:
         """Add and rescale columns until they can store this row, or `limit` is reached."""
@@ -147,10 +149,14 @@ class Design:
         dense_transfer = transfer[:, self.dense].tocsr()[old.dense]
         restated[:, : len(self.dense)] = rows[:, :n_dense] @ dense_transfer + 0.0
         renumbered = np.array([self.places.get(key, 0) for key in old.places])
+        slots, listed = self.columns["slot"], self.columns["listed"] == 1
         for entries in rows.T[n_dense:]:
             numbers = renumbered[entries.astype(int)]
-            held = np.flatnonzero(numbers)
-            restated[held, self.columns["slot"][numbers[held]]] = numbers[held]
+            held, numbers = np.flatnonzero(numbers), numbers[numbers > 0]
+            restated[held, slots[numbers]] = np.where(listed[numbers], numbers, 1.0)
+        for entries, j in zip(rows.T, renumbered[old.dense], strict=False):
+            if listed[j]:  # its feature has outgrown the dense columns
+                restated[entries == 1.0, slots[j]] = j
         return restated
 
     def read_back(self, rows: Floats) -> Floats:
@@ -159,7 +165,7 @@ class Design:
         for j, column in enumerate(self.columns):
             entries = rows[:, column.slot]
             if column.kind == CATEGORY:
-                values[entries == j, column.feature] = column.origin
+                values[entries == (j if column.listed else 1), column.feature] = column.origin
             elif column.kind == NUMBER:
                 numbers = 2 * (0.5 * column.origin + entries * column.unit)
                 numbers[abs(numbers) < 1e-14 * abs(column.origin)] = 0.0  # not just above zero

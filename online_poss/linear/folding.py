@@ -1,42 +1,64 @@
-"""What becomes of rows for which there is no room."""
+"""What becomes of rows for which there is no room.
+
+They are folded: replaced by the quadratic that matches their loss at the present fit. That holds
+while their logits move little, so the rows that it would describe worst are kept.
+
+While a class is rare, the fit is still far from where it will end, and no quadratic holds. But most
+rows then say next to nothing, so a weighted sample stands for them at almost no loss.
+"""
 
 import math
 
 import numpy as np
+from scipy.special import expit
 
-from online_poss._jit import Floats, Ints
-from online_poss.linear.posterior import Posterior, evaluate, hessian
+from online_poss._jit import Floats
+from online_poss.linear.posterior import BLOCK, Posterior, evaluate, hessian
 from online_poss.linear.updates import Fit
 
-Quadratic = tuple[Floats, Floats]  # ½·θᵀ·precision·θ − pull·θ
+_NEGLIGIBLE = 0.01  # the variance that a sample may add to the fit, as a share of its own
 
 
-def quadratic(posterior: Posterior, theta: Floats) -> Quadratic:
-    """The quadratic that matches the loss of the posterior's rows, and no more, at θ."""
+def quadratic(posterior: Posterior, which: np.ndarray, theta: Floats) -> tuple[Floats, Floats]:
+    """The precision and the pull that match the loss of some rows at θ."""
     rows, weights, dense, _, _, pull, prior, _ = posterior
-    part = Posterior(rows, weights, dense, 1.0, np.zeros((0, 0)), 0.0 * pull, 0.0 * prior, 0.0)
+    nothing = np.zeros((0, 0)), 0.0 * pull, 0.0 * prior, 0.0
+    part = Posterior(rows[which], weights[which], dense, 1.0, *nothing)
     _, gradient, curvature = evaluate(part, theta)
     precision = hessian(part, curvature)
     return precision, precision @ theta - gradient
 
 
-def condense(posterior: Posterior, fit: Fit, size: int) -> tuple[Floats, Floats, Quadratic]:
-    """At most `size` rows with their weights, and a quadratic, that stand for all the rows."""
-    rows, weights = posterior.rows, posterior.weights
-    if _is_lopsided(weights):
-        cut = len(rows) - size // 2
-        picked, shares = _sample(weights[:cut], size // 4)
-        nothing = quadratic(posterior._replace(rows=rows[:0], weights=weights[:0]), fit.theta)
-        return np.vstack([rows[picked], rows[cut:]]), np.vstack([shares, weights[cut:]]), nothing
-    cut = len(rows) - size
-    older = posterior._replace(rows=rows[:cut], weights=weights[:cut])
-    return rows[cut:], weights[cut:], quadratic(older, fit.theta)
+@np.errstate(under="ignore")
+def condense(
+    posterior: Posterior, fit: Fit, size: int, unsettled: bool
+) -> tuple[np.ndarray, Floats, np.ndarray]:
+    """A mask of at most `size` rows to keep, their new weights, and a mask of the rows to fold.
+
+    If the fit is known to be `unsettled`, none are folded.
+    """
+    weights, (t, spread) = posterior.weights, _logits(posterior, fit)
+    nearest = np.maximum(np.abs(t) - spread, 0.0)
+    curvature = weights.sum(axis=1) * expit(nearest) * expit(-nearest)  # as it may come to be
+
+    # Each label gets a part of the sample, and the rest goes by what rows tell about the fit.
+    needs = np.column_stack([weights, curvature * spread])
+    chances = _inclusion(needs @ (1 / np.maximum(needs.sum(axis=0), 1e-300)), size)
+    pulls = (weights[:, 0] * expit(t) - weights[:, 1] * expit(-t)) * spread
+    if unsettled or (1 / chances - 1) @ pulls**2 <= _NEGLIGIBLE * len(fit.theta):
+        kept = np.diff(np.floor(chances.cumsum() + 0.5), prepend=0.0) > 0  # systematic sampling
+        return kept, weights[kept] / chances[kept, None], np.zeros(len(t), bool)
+
+    # The error of a row's quadratic grows with the third power of its logit's move.
+    kept = np.zeros(len(t), bool)
+    kept[np.argsort(curvature * spread**3, kind="stable")[-size:]] = True
+    return kept, weights[kept], ~kept
 
 
-def _is_lopsided(weights: Floats) -> bool:
+def is_lopsided(weights: Floats) -> bool:
     """Whether the older and the newer rows differ grossly in their labels, or either has but one.
 
-    The fit is then far from where it will end, and a quadratic taken here would mislead.
+    The fit is then far from where it will end, as in a file that is sorted by label.
     """
     older, newer = (half.sum(axis=0) for half in np.array_split(weights, 2))
     if not (older.all() and newer.all()):
@@ -44,12 +66,26 @@ def _is_lopsided(weights: Floats) -> bool:
     return abs(math.log(older[1] / older[0] * newer[0] / newer[1])) > 1.5
 
 
-def _sample(weights: Floats, size: int) -> tuple[Ints, Floats]:
-    """A systematic sample of `size` rows for each label, reweighted to keep each label's total."""
-    picked, shares = [], []
-    for label, total in enumerate(weights.sum(axis=0)):
-        if total:
-            marks = (np.arange(size) + 0.5) * total / size
-            picked.append(np.searchsorted(weights[:, label].cumsum(), marks))
-            shares.append(np.outer(np.full(size, total / size), np.arange(2) == label))
-    return np.concatenate(picked), np.vstack(shares)
+def _inclusion(needs: Floats, size: int) -> Floats:
+    """Probabilities that sum to `size`, in proportion to `needs` except that none is above 1."""
+    needs = np.maximum(needs, 1e-100)
+    rising = np.sort(needs)
+    # For each count of rows that are taken for certain, the need at which a row is.
+    bars = rising.cumsum()[::-1][:size] / np.arange(size, 0, -1)
+    return np.minimum(needs / bars.min(), 1.0)
+
+
+def _logits(posterior: Posterior, fit: Fit) -> tuple[Floats, Floats]:
+    """Each row's logit, and its standard error."""
+    rows, dense = posterior.rows, posterior.dense
+    by_column = np.column_stack([fit.theta, fit.factor])
+    t, variance = np.empty(len(rows)), np.empty(len(rows))
+    for start in range(0, len(rows), BLOCK):
+        block = slice(start, start + BLOCK)
+        products = rows[block, : len(dense)] @ by_column[dense]
+        listed = rows[block, len(dense) :].astype(int)
+        for numbers in listed.T:
+            products += by_column[numbers] * (numbers > 0)[:, None]
+        t[block] = products[:, 0]
+        variance[block] = np.sum(products[:, 1:] ** 2, axis=1) + fit.diagonal[listed].sum(axis=1)
+    return t, np.sqrt(variance)

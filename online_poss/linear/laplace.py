@@ -14,6 +14,7 @@ from online_poss.features.ranges import novelty
 from online_poss.linear.algebra import dot
 from online_poss.linear.columns import expand
 from online_poss.linear.covariance import project
+from online_poss.linear.posterior import sigmoid
 from online_poss.linear.support import crossing, support
 from online_poss.linear.updates import Arrays, Fit
 from online_poss.possibility.quadruple import Parts, to_parts
@@ -29,6 +30,7 @@ UNSURE = -1.0  # in place of parts that may be off by more than tol
 
 # The estimate of the quadratic's error takes every effect at its worst, and all of them together.
 _PESSIMISM = 1.5
+_SUREST_LOGIT = 36.0  # past this a probability would round to 1
 
 
 @kernel
@@ -57,19 +59,27 @@ def parts_many(rows: Floats, fit: Fit, about: int, boundary: float, trust: bool)
 
 
 @kernel
-def logit_many(rows: Floats, fit: Fit) -> Floats:
-    """The moderated logit of the second class, for each row."""
-    logits = np.empty(len(rows))
+def probabilities_one(bound: Arrays, packed: bytes) -> tuple[float, float]:
+    """`probabilities` of a packed row."""
+    t, spread, _, _, _ = _quadratic(np.frombuffer(packed, np.float64), bound.arrays[0], 1.0)
+    return probabilities(t, spread)
+
+
+@kernel
+def probabilities_many(rows: Floats, fit: Fit) -> Floats:
+    """`probabilities` of each row."""
+    found = np.empty((len(rows), 2))
     for i in range(len(rows)):
         t, spread, _, _, _ = _quadratic(rows[i], fit, 1.0)
-        logits[i] = moderated(t, spread)
-    return logits
+        found[i, 0], found[i, 1] = probabilities(t, spread)
+    return found
 
 
 @inlined
-def moderated(t: float, spread: float) -> float:
-    """The logit of the probability, drawn toward 0 by the uncertainty about it."""
-    return t / math.sqrt(1.0 + math.pi * spread * spread / 8.0)
+def probabilities(t: float, spread: float) -> tuple[float, float]:
+    """Those of the first class and the second, drawn toward ½ by the logit's standard error."""
+    moderated = t / math.sqrt(1.0 + math.pi * spread * spread / 8.0)
+    return sigmoid(-min(max(moderated, -_SUREST_LOGIT), _SUREST_LOGIT))
 
 
 @inlined

@@ -31,8 +31,6 @@ from online_poss.possibility.quadruple import (
     likelihood_cut,
 )
 
-_SUREST_LOGIT = 36.0  # past this a probability would round to 1
-
 
 class LogisticRegression(Classifier):
     """Binary logistic regression whose quadruple comes from the profile likelihood.
@@ -238,10 +236,12 @@ class LogisticRegression(Classifier):
             )
 
     def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
-        packed = self._schema.read(x)
-        if not self._classes.labels:
+        packed, classes, boundary = self._schema.read(x), self._classes, 0.0
+        if not classes.labels:
             return IGNORANCE
-        about, boundary = self._about(label), 0.0
+        about = classes.known.get(classes.default if label is None else label)
+        if about is None:
+            about = self._about(label)
         if threshold != 0.5:
             if about == PREDICTED:
                 about = self._about(self._predict(x))
@@ -291,12 +291,7 @@ class LogisticRegression(Classifier):
         packed, known = self._schema.read(x), self._classes.known
         if len(known) < 2:
             return dict.fromkeys(known, 1.0) or {False: 0.5, True: 0.5}
-        if self.tol:
-            t, spread, _, _, _ = self._state.quadratic(packed)
-            logit = laplace.moderated(t, spread)
-        else:
-            logit = self._ask().logit(packed)
-        by_number = sigmoid(-min(max(logit, -_SUREST_LOGIT), _SUREST_LOGIT))
+        by_number = (self._state if self.tol else self._ask()).probabilities(packed)
         first, second = known
         return {first: by_number[known[first]], second: by_number[known[second]]}
 
@@ -353,9 +348,8 @@ class LogisticRegression(Classifier):
     def _proba_frame(self, frame: Frame) -> Floats:
         if len(self._classes.known) < 2 or not self.tol:
             return super()._proba_frame(frame)
-        logits = laplace.logit_many(frame.read(self._schema), self._state.fit)
-        signs = np.array([1.0 if number else -1.0 for number in self._classes.known.values()])
-        return 1 / (1 + np.exp(-signs * logits[:, None].clip(-_SUREST_LOGIT, _SUREST_LOGIT)))
+        by_number = laplace.probabilities_many(frame.read(self._schema), self._state.fit)
+        return by_number[:, list(self._classes.known.values())]
 
     def _quadruple_frame(self, frame: Frame, label: Hashable, threshold: float) -> Floats:
         about = self._about(label)

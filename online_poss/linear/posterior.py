@@ -50,18 +50,15 @@ def evaluate(posterior: Posterior, theta: Floats) -> tuple[float, Floats, Floats
         block = rows[start : start + BLOCK]
         logits = work[: len(block)]
         matvec(block, leading, logits)
-        for i in range(len(block) if block.shape[1] > len(dense) else 0):
-            total = 0.0
-            for entry in block[i, len(dense) :]:
-                total += effects[np.uint32(entry)]
-            logits[i] += total
+        for k in range(len(dense), block.shape[1]):
+            for i in range(len(block)):
+                logits[i] += effects[np.uint32(block[i, k])]
         value += _losses(logits, weights[start:].ravel(), scale, curvature[start:])
         slopes = logits
         add_vecmat(slopes, block, dense_sums)
-        for i in range(len(block) if block.shape[1] > len(dense) else 0):
-            slope = slopes[i]
-            for entry in block[i, len(dense) :]:
-                sums[np.uint32(entry)] += slope
+        for k in range(len(dense), block.shape[1]):
+            for i in range(len(block)):
+                sums[np.uint32(block[i, k])] += slopes[i]
     for k in range(len(dense)):
         sums[dense[k]] = dense_sums[k]
     for j in range(len(theta)):
@@ -126,7 +123,7 @@ def hessian(posterior: Posterior, curvature: Floats) -> Floats:
 
 @vector_kernel
 def _add_category_products(pairs: Floats, border: Floats, rows: Floats, curvature: Floats) -> None:
-    """Add the rows' Hessian for categories with each other, and with the dense columns.
+    """Add the rows' Hessian for listed categories with each other, and with the dense columns.
 
     Missing categories add to row and column 0, which are for the caller to overwrite.
     """

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_poss._jit import Floats, inlined, kernel, ordered, vector_kernel
+from online_poss._jit import Floats, inlined, kernel, vector_kernel
 from online_poss.linear.algebra import dot, mix
 from online_poss.linear.covariance import project, unproject
 from online_poss.linear.laplace import Estimate, sensitivity
@@ -121,8 +121,10 @@ def _derivatives(
                 t += block[i, k] * leading[k]
                 b += block[i, k] * leading_moves[k]
             logits[i], moves[i] = t, b
-        if block.shape[1] > len(dense):
-            _add_categories(block, len(dense), effects, effect_moves, logits, moves)
+        for k in range(len(dense), block.shape[1]):
+            for i in range(len(block)):
+                logits[i] += effects[np.uint32(block[i, k])]
+                moves[i] += effect_moves[np.uint32(block[i, k])]
         pairs = weights[start:].ravel()  # SIMD needs to know the stride
         for i in range(len(block)):
             t, zeros, ones = logits[i], scale * pairs[2 * i], scale * pairs[2 * i + 1]
@@ -137,19 +139,6 @@ def _derivatives(
             wall = min(max(2.0 * abs(b) - 2.0, 0.0), abs(t), 700.0)
             c5 += second * b * b * abs(b) / lesser_odds(wall)  # times exp(wall)
     return spread, c1, c2, c3, c4, c5, turn
-
-
-@ordered
-def _add_categories(
-    rows: Floats, n_dense: int, effects: Floats, effect_moves: Floats, logits: Floats, moves: Floats
-) -> None:
-    for i in range(len(rows)):
-        t = b = 0.0
-        for entry in rows[i, n_dense:]:
-            t += effects[np.uint32(entry)]
-            b += effect_moves[np.uint32(entry)]
-        logits[i] += t
-        moves[i] += b
 
 
 @inlined

@@ -78,11 +78,11 @@ class Queries:
             negated_low = self._profile(packed, -1.0).upper_bound(z, HOPELESS)
         return min(-negated_low, high), high
 
-    def logit(self, packed: bytes) -> float:
-        """The moderated logit at the exact best fit."""
+    def probabilities(self, packed: bytes) -> tuple[float, float]:
+        """Those of both classes, at the exact best fit."""
         (x, unknown), (factor, diagonal) = self.expand(packed), self.best.covariance
         variance = np.sum((x @ factor) ** 2) + diagonal @ x**2 + unknown
-        return laplace.moderated(float(self.best.theta @ x), math.sqrt(variance))
+        return laplace.probabilities(float(self.best.theta @ x), math.sqrt(variance))
 
     def contrast_interval(self, contrast: Floats, z: float) -> tuple[float, float]:
         """The values of θ·contrast at which its exact profile rises to z²/2."""

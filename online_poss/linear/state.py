@@ -80,6 +80,11 @@ class FitState:
         return bind(laplace.parts_one, (self.fit, self.store))
 
     @functools.cached_property
+    def probabilities(self) -> Callable[..., tuple[float, float]]:
+        """`laplace.probabilities_one`, likewise."""
+        return bind(laplace.probabilities_one, (self.fit, self.store))
+
+    @functools.cached_property
     def quadratic(self) -> Callable[..., laplace.Quadratic]:
         """`laplace.quadratic_one`, likewise."""
         return bind(laplace.quadratic_one, (self.fit, self.store))
@@ -118,7 +123,7 @@ class FitState:
         """Let the store take one more row."""
         if len(self.store.rows) >= self._max_rows():
             self.refit()
-        self._stock(*self.stored())
+        self._stock(*self.stored(), in_order=True)
 
     def refit(self) -> None:
         """Find the exact best fit, starting from the last one."""
@@ -205,7 +210,7 @@ class FitState:
         self._unbind()
 
     def _unbind(self) -> None:
-        for name in ("learn", "parts", "quadratic"):
+        for name in ("learn", "parts", "probabilities", "quadratic"):
             self.__dict__.pop(name, None)
 
     def _max_rows(self) -> int:
@@ -220,14 +225,23 @@ class FitState:
         self._status["n_rows"] = updates.fill(self.store, *as_floats(rows, weights))
         self._unbind()
 
-    def _stock(self, rows: Floats, weights: Floats) -> None:
-        """Store these rows with room for more, after condensing them if they are too many."""
+    def _stock(self, rows: Floats, weights: Floats, in_order: bool = False) -> None:
+        """Store these rows with room for more, after condensing them if they are too many.
+
+        They are `in_order` if their newer half is as it came from one stream.
+        """
         most = self._max_rows()
         if len(rows) >= most:
             part = self.posterior()._replace(rows=rows, weights=weights)
-            rows, weights, quadratic = folding.condense(part, self.fit, most // 2)
-            self._add_folded(*quadratic)
+            unsettled = in_order and folding.is_lopsided(weights[len(rows) // 2 :])
+            kept, weights, folded = folding.condense(part, self.fit, most // 2, unsettled)
+            self._fold(part, folded)
+            rows = rows[kept]
         self._collapse(rows, weights, min(2 * len(rows) + 32, most))
+
+    def _fold(self, posterior: Posterior, which: np.ndarray) -> None:
+        if which.any():
+            self._add_folded(*folding.quadratic(posterior, which, self.fit.theta))
 
     def _add_folded(self, precision: Floats, pull: Floats) -> None:
         if len(self._folded):
@@ -240,7 +254,8 @@ class FitState:
         design.lay_out()
         old, (rows, weights), size = self.design, self.stored(), len(design.columns)
         extends, added = design.only_extends(old), size - len(old.columns)
-        rows_stay = extends and design.width == old.width  # only categories have been added
+        # New categories of a feature that has many change no row.
+        rows_stay = extends and (design.width, len(design.dense)) == (old.width, len(old.dense))
         if rows_stay:
             self._folded = np.pad(self._folded, (0, added if len(self._folded) else 0))
             self._folded_pull = np.append(self._folded_pull, np.zeros(added))
@@ -254,7 +269,7 @@ class FitState:
         if extends:
             self._extend_fit(old)
         else:
-            self._set_fit(np.zeros(size), invert(self.l2 * np.eye(size), design.widest()))
+            self._set_fit(np.zeros(size), invert(self.l2 * np.eye(size), design.widest))
         if not rows_stay or len(self.store.rows) > self._max_rows():
             self._collapse(rows, weights, min(len(rows) * 9 // 8 + 32, self._max_rows()))
         if not extends:
@@ -291,7 +306,7 @@ class FitState:
             theta[:], effort = 0.0, CAREFUL
         mode = find_mode(posterior, theta, self.covariance, effort)
         theta[:] = mode.theta
-        covariance = invert(hessian(posterior, mode.curvature), self.design.widest())
+        covariance = invert(hessian(posterior, mode.curvature), self.design.widest)
         if covariance.factor.shape == self.fit.factor.shape:
             self.fit.factor[:], self.fit.diagonal[:] = covariance
         else:
@@ -325,8 +340,7 @@ class FitState:
         rows, weights = self.stored()
         faded = weights.sum(axis=1) < 0.1 * self.tol * min(self.l2, 1.0) / half_life
         if faded.sum() > len(rows) / 8:
-            part = self.posterior()._replace(rows=rows[faded], weights=weights[faded])
-            self._add_folded(*folding.quadratic(part, self.fit.theta))
+            self._fold(self.posterior(), faded)
             self._stock(rows[~faded], weights[~faded])
 
 

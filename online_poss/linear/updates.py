@@ -8,7 +8,7 @@ import numpy as np
 from online_poss._jit import Bound, Floats, Ints, inlined, kernel, record_type, routine
 from online_poss.features import ranges
 from online_poss.linear.algebra import dot
-from online_poss.linear.columns import CATEGORY, NUMBER, expand
+from online_poss.linear.columns import NUMBER, expand
 from online_poss.linear.covariance import observe, project, unproject
 from online_poss.linear.posterior import sigmoid
 
@@ -96,7 +96,7 @@ def _compress(x: Floats, columns: np.ndarray, row: Floats) -> None:
         row[k] = 0.0
     for j in range(len(x)):
         if x[j]:
-            row[columns[j].slot] = j if columns[j].kind == CATEGORY else x[j]
+            row[columns[j].slot] = j if columns[j].listed else x[j]
 
 
 @inlined

@@ -70,7 +70,7 @@ class Pairwise(WrappingClassifier):
                 f"Pairwise needs a classifier of online_poss; got {type(model).__name__}. "
                 "A pipeline goes around it: transformer | Pairwise(model)"
             )
-        self.model = model
+        self._template = model
         self._classes = Classes()
         # Reads each event first, so that one copy cannot refuse what another has learned.
         nominal, half_life = (getattr(model, n, None) for n in ("nominal_attributes", "half_life"))
@@ -83,6 +83,21 @@ class Pairwise(WrappingClassifier):
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
         yield {"model": LogisticRegression()}
+
+    @property
+    def model(self) -> Any:
+        """The template. Its mutable options can be changed, and the copies follow."""
+        return self._template
+
+    @model.setter
+    def model(self, model: Any) -> None:
+        if self._classes.labels:
+            raise ValueError("a Pairwise that has learned keeps its model; only options can change")
+        Pairwise.__init__(self, model)
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return {"model"}
 
     @property
     def _wrapped_model(self) -> Any:
@@ -106,7 +121,8 @@ class Pairwise(WrappingClassifier):
             return
         with self._changing():
             revision = schema.revision
-            schema.experience.observe(schema.learn(x, w), w)
+            packed = schema.learn(x, w)  # which may replace the experience
+            schema.experience.observe(packed, w)
             if number is None or schema.revision != revision:
                 self._warn_of_width()
             with gathered_warnings() as warnings:

@@ -1,11 +1,11 @@
 """A slow solver, written from the definitions, that shares no code with the package."""
 
 import numpy as np
-from scipy import linalg, optimize, special
+from scipy import linalg, optimize, special, stats
 
 
 def design(events, weights):
-    """Standardised rows for `events`, of which the last is the query and the rest are learned."""
+    """Standardised rows for `events`, of which the first are learned with these weights."""
     columns = [np.ones(len(events))]
     for name in sorted({name for x in events for name in x}):
         values = [x.get(name) for x in events]
@@ -14,17 +14,20 @@ def design(events, weights):
             continue
         numbers = np.array(values, dtype=float)
         absent = np.isnan(numbers)
-        seen, w = numbers[:-1][~absent[:-1]], weights[~absent[:-1]]
+        present = ~absent[: len(weights)]
+        seen, w = numbers[: len(weights)][present], weights[present]
         mean = np.average(seen, weights=w)
         deviation = np.average((seen - mean) ** 2, weights=w) ** 0.5
         columns += [np.where(absent, 0, (numbers - mean) / deviation), absent]
     return np.column_stack(columns).astype(float)
 
 
-def plausibilities(stream, x, l2=1.0, weights=None):
+def profile(stream, x, l2, weights=None, against=None):
+    """The best logit of x, less that of the event `against`, and its profile likelihood R."""
     weights = np.ones(len(stream)) if weights is None else np.array(weights)
-    rows = design([event for event, _ in stream] + [x], weights)
-    rows, query, signs = rows[:-1], rows[-1], np.array([1.0 if y else -1.0 for _, y in stream])
+    rows = design([event for event, _ in stream] + [x, against or x], weights)
+    rows, query = rows[:-2], rows[-2] - (rows[-1] if against else 0)
+    signs = np.array([1.0 if y else -1.0 for _, y in stream])
     prior = np.r_[0.01 * l2, np.full(len(query) - 1, l2)]
 
     def lowest(offset, basis):
@@ -48,17 +51,34 @@ def plausibilities(stream, x, l2=1.0, weights=None):
         return found.fun, offset + basis @ found.x
 
     least, best = lowest(np.zeros(len(query)), np.eye(len(query)))
+    basis, centre = linalg.null_space(query[None]), best @ query
 
-    def side(q):
-        basis, centre = linalg.null_space(q[None]), best @ q
+    def relative_likelihood(t):
+        return np.exp(least - lowest(best + (t - centre) * query / (query @ query), basis)[0])
 
+    return centre, relative_likelihood
+
+
+def plausibilities(stream, x, l2=1.0, weights=None, threshold=0.5):
+    """π₊ and π₋: where R meets the support, on either side of the threshold."""
+    (centre, likelihood), boundary = profile(stream, x, l2, weights), special.logit(threshold)
+
+    def side(sign):
         def gap(t):
-            profile, _ = lowest(best + (t - centre) * q / (q @ q), basis)
-            return np.exp(least - profile) - np.tanh(t / 2)
+            return likelihood(boundary + sign * t) - np.tanh(t / 2)
 
-        low = max(centre, 0)
-        return np.tanh(
-            (optimize.brentq(gap, low, low + 40, xtol=1e-9) if gap(low) > 0 else low) / 2
-        )
+        low = max(sign * (centre - boundary), 0)
+        root = optimize.brentq(gap, low, low + 40, xtol=1e-9) if gap(low) > 0 else low
+        return np.tanh(root / 2)
 
-    return side(query), side(-query)
+    return side(1), side(-1)
+
+
+def logit_interval(stream, x, l2=1.0, level=0.95, against=None):
+    """The logits, or log odds ratios, that the likelihood-ratio test does not reject."""
+    centre, likelihood = profile(stream, x, l2, against=against)
+    cut = np.exp(-stats.chi2(1).ppf(level) / 2)
+    return [
+        optimize.brentq(lambda t: likelihood(t) - cut, centre, centre + reach, xtol=1e-9)
+        for reach in (-60, 60)
+    ]

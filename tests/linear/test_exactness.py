@@ -2,10 +2,13 @@ import functools
 
 import numpy as np
 import pytest
+from scipy import special
 
-from online_poss import LogisticRegression, datasets
+from online_poss import Coin, LogisticRegression, datasets
+from online_poss.linear import covariance
 from online_poss.possibility import count_plausibilities
 from tests.linear import oracle
+from tests.linear.helpers import at, clinics, interval
 from tests.streams import patients, plausibilities, taught
 
 Trusting = functools.partial(LogisticRegression, extrapolate=True)  # the oracle has no ranges
@@ -82,6 +85,8 @@ def test_agrees_with_cma(l2):
     searched = taught(Trusting(solver="cma", seed=0, l2=l2), stream)
     x = dict.fromkeys(stream[0][0], True) | {"older": False}
     assert plausibilities(searched, x) == pytest.approx(plausibilities(exact, x), abs=1e-4)
+    if l2:
+        assert at(searched, x, 0.8) == pytest.approx(at(exact, x, 0.8), abs=1e-4)
 
 
 @pytest.mark.parametrize(("k", "m"), [(1, 0), (0, 5), (1, 1), (7, 3), (2.5, 0.5), (540, 540)])
@@ -107,22 +112,87 @@ def test_without_a_prior_the_gap_in_separable_data_is_unknown():
     ("stream", "options"),
     [
         *(
-            (numeric(kind, 900), {})
+            (numeric(kind, 700), {})
             for kind in ["separable", "skewed", "heavy tails", "rare flags"]
         ),
         (patients(1500), {}),
-        (patients(900), {"tol": 0.0005}),
-        (patients(900), {"tol": 0.05}),
-        (patients(900), {"half_life": 100}),
-        (patients(500), {"l2": 0}),
+        (clinics(600), {}),
+        (patients(600), {"tol": 0.0005}),
+        (patients(600), {"tol": 0.05}),
+        (patients(600), {"half_life": 100}),
+        (patients(300), {"l2": 0}),
     ],
 )
 def test_keeps_the_promise_of_tol(stream, options):
     model, exact = Trusting(**options), Trusting(**options | {"tol": 0})
     errors = []
-    for x, y in stream:
-        errors.append(np.abs(np.subtract(plausibilities(model, x), plausibilities(exact, x))).max())
+    for i, (x, y) in enumerate(stream):
+        if i % 10:
+            threshold = (0.5, 0.1, 0.5, 0.001, 0.5, 0.9, 0.999)[i % 7]
+            found, truth = (at(m, x, threshold) for m in (model, exact))
+        else:
+            found, truth = (interval(m, x) for m in (model, exact))
+        errors.append(np.abs(np.subtract(found, truth)).max())
         model.learn_one(x, y)
         exact.learn_one(x, y)
     assert np.quantile(errors, 0.99) <= model.tol
     assert max(errors) <= 5 * model.tol
+
+
+def test_a_rare_flag_among_many_dense_features_keeps_the_promise():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=(8100, 40)), rng.random(8100) < 0.004])
+    y = X[:, 0] + rng.logistic(size=len(X)) > 1
+    model, exact = Trusting(), Trusting(tol=0)
+    for m in (model, exact):
+        m.learn_many(X[:8000], y[:8000])
+    X[8000::2, -1] = 1
+    found, truth = (m.predict_quadruple_many(X[8000:8060], threshold=0.3) for m in (model, exact))
+    assert np.abs(np.subtract(found, truth)).max() <= model.tol
+
+
+@pytest.mark.parametrize(("size", "l2"), [(8, 0.01), (40, 1.0), (400, 1.0)])
+def test_thresholds_and_intervals_agree_with_an_independent_solver(size, l2):
+    stream = patients(size)
+    model = taught(Trusting(tol=0, l2=l2), stream)
+    novel = {"age": None, "marker": 0.001, "smoker": True, "ward": "new"}
+    for x, level in [(novel, 0.5), (patients(1, seed=1)[0][0], 0.95), (stream[0][0], 0.999)]:
+        for threshold in (0.001, 0.08, 0.999):
+            expected = oracle.plausibilities(stream, x, l2, threshold=threshold)
+            assert at(model, x, threshold) == pytest.approx(expected, abs=1e-6)
+            assert at(model, x, 1 - threshold, False) == pytest.approx(expected[::-1], abs=1e-6)
+        if l2 == 1:
+            ends = special.expit(oracle.logit_interval(stream, x, l2, level))
+            assert interval(model, x, level) == pytest.approx(ends, abs=1e-6)
+            assert interval(model, x, level, False) == pytest.approx(1 - ends[::-1], abs=1e-6)
+
+
+@pytest.mark.parametrize(("k", "m"), [(0, 10), (3, 7), (4, 0), (500, 9500)])
+def test_without_a_prior_an_interval_is_a_coins(k, m):
+    model, coin = Trusting(l2=0, tol=0), Coin()
+    for learner in (model, coin):
+        learner.learn_one({}, True, w=k)
+        learner.learn_one({}, False, w=m)
+    assert interval(model, {}) == pytest.approx(interval(coin, {}), abs=1e-6)
+    assert at(model, {}, 0.05) == pytest.approx(at(coin, {}, 0.05), abs=1e-6)
+
+
+@pytest.mark.parametrize("options", [{}, {"half_life": 60}, {"l2": 0.01}])
+def test_many_categories_agree_with_an_independent_solver(options):
+    stream = clinics(150)
+    model = taught(Trusting(tol=0, **options), stream)
+    weights = 0.5 ** (np.arange(150)[::-1] / options.get("half_life", np.inf))
+    for x, _ in clinics(3, seed=1):
+        expected = oracle.plausibilities(stream, x, model.l2, weights)
+        assert plausibilities(model, x) == pytest.approx(expected, abs=1e-6)
+
+
+def test_an_update_adds_its_rows_curvature_with_a_feature_absorbed():
+    rng = np.random.default_rng(0)
+    rows = np.column_stack([rng.normal(size=(40, 3)), np.eye(5)[rng.integers(5, size=40)]])
+    hessian, x = rows.T @ rows + np.eye(8), rows[0]
+    factor, diagonal = covariance.invert(hessian, np.arange(8) >= 3)
+    assert factor.shape == (8, 3)
+    covariance.observe(factor, diagonal, x, x @ factor, np.linalg.solve(hessian, x), 0.7)
+    expected = np.linalg.inv(hessian + 0.7 * np.outer(x, x))
+    assert factor @ factor.T + np.diag(diagonal) == pytest.approx(expected, abs=1e-12)

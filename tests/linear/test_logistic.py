@@ -1,11 +1,13 @@
 import itertools
 import pickle
 import random
+import warnings
 
 import numpy as np
 import pytest
 
 from online_poss import LogisticRegression, datasets
+from tests.linear.helpers import at, clinics, interval
 from tests.streams import patients, plausibilities, taught
 
 QUERIES = [x for x, _ in patients(10, seed=9)]
@@ -192,3 +194,79 @@ def test_gap_indicators_count_against_the_memory_limit():
     with pytest.warns(UserWarning, match="past the limit"):
         taught(model, [(dict.fromkeys(range(190), 1.0), True), ({}, False)])
     assert len(pickle.dumps(model)) < 2**20
+
+
+def test_a_rare_class_survives_the_memory_limit():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(80_000, 12))
+    y = 1.5 * X[:, 0] + rng.logistic(size=len(X)) > 9
+    small, whole = LogisticRegression(max_size=4), LogisticRegression()
+    for model in (small, whole):
+        model.learn_many(X, y)
+    assert len(pickle.dumps(small)) < 2 * 2**20
+    risky = X[X[:, 0].argsort()[-20:]]
+    for threshold in (0.02, 0.5):
+        found, truth = (
+            m.predict_quadruple_many(risky, threshold=threshold) for m in (small, whole)
+        )
+        assert np.abs(np.subtract(found, truth)).max() < 0.05
+
+
+def test_many_categories_survive_merging_folding_and_saving():
+    parts = clinics(12), clinics(1500, 1), clinics(1500, 2)
+    merged, *others = (taught(LogisticRegression(max_size=0.3), part) for part in parts)
+    for other in others:
+        merged.merge(pickle.loads(pickle.dumps(other)))
+    pooled = taught(LogisticRegression(), itertools.chain(*parts))
+    assert len(pickle.dumps(merged)) < 0.6 * len(pickle.dumps(pooled))
+    queries = [x for x, _ in clinics(10, 3)]
+    assert answers(merged, queries) == pytest.approx(answers(pooled, queries), abs=0.02)
+    assert merged.to_dataframe(0.1).attrs == pooled.to_dataframe(0.1).attrs
+
+
+def test_memory_goes_by_a_rows_values_and_not_by_all_categories():
+    stream = [({"code": f"c{i // 2 % 400}", "v": i % 97}, i % 3 == 0) for i in range(1600)]
+    assert len(pickle.dumps(taught(LogisticRegression(), stream))) < 200_000
+
+
+def test_words_get_one_early_warning():
+    rng, model = random.Random(0), LogisticRegression()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        taught(LogisticRegression(), [(dict.fromkeys(range(150), i % 3), i % 2) for i in range(3)])
+        assert not caught
+        for i in range(18):
+            model.learn_one({rng.randrange(9000): 1 for _ in range(10)}, i % 2)
+    assert len(caught) == 1
+    assert "SparseLogisticRegression" in str(caught[0].message)
+
+
+def test_a_value_far_out_is_unknown_unless_the_model_may_extrapolate():
+    model = taught(LogisticRegression(), patients(300))
+    trusting = taught(LogisticRegression(extrapolate=True), patients(300))
+    assert (answers(model) == answers(trusting)).all()
+    wild = QUERIES[0] | {"age": 9999}
+    assert list(model.unfamiliar_one(wild)) == ["age"]
+    assert at(model, wild, 0.5) == at(model, wild, 0.01) == (1, 1)
+    assert interval(model, wild) == (0, 1)
+    assert model.predict_one(wild) is trusting.predict_one(wild) is True
+    model.mutate({"extrapolate": True})
+    assert at(model, wild, 0.5) == at(trusting, wild, 0.5) == pytest.approx((1, 0), abs=1e-6)
+    with pytest.raises(ValueError, match="extrapolate"):
+        model.mutate({"extrapolate": "no"})
+
+
+def test_by_default_a_threshold_and_an_interval_are_about_the_prediction():
+    model = taught(LogisticRegression(), [(x, "ill" if y else "well") for x, y in patients(200)])
+    for x in QUERIES:
+        label = model.predict_one(x)
+        assert at(model, x, 0.9, None) == at(model, x, 0.9, label)
+        low, high = interval(model, x, label=None)
+        assert low < model.predict_proba_one(x)[label] < high
+
+
+def test_saved_arrays_that_do_not_fit_together_are_refused():
+    saved = taught(LogisticRegression(), clinics(50)).__getstate__()
+    saved["state"]["evidence"]["rows"][0, -1] = 1e6
+    with pytest.raises(ValueError, match="do not fit together"):
+        LogisticRegression().__setstate__(saved)

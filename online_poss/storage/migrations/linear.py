@@ -5,6 +5,7 @@ import numpy as np
 from online_poss.storage.migrations.models import Saved, Steps, schema_from_1
 
 _NUMBER, _CATEGORY = 1, 3  # kinds of column, as they are saved
+_FEW = 8  # format 2 has one entry in a row for a feature with more categories than this
 
 
 def _logistic_from_1(options: Saved, state: Saved) -> None:
@@ -23,12 +24,13 @@ def _logistic_from_1(options: Saved, state: Saved) -> None:
     columns, rows = evidence["columns"], evidence["rows"]
     counted = evidence["weights"].sum(axis=1) @ rows / status["inflation"]
     columns["weight"] = np.where(columns["kind"] == _NUMBER, columns["weight"], counted)
-    nominal = columns["kind"] == _CATEGORY
+    nominal, features = columns["kind"] == _CATEGORY, columns["feature"]
+    listed = nominal & (np.bincount(features, nominal)[features] > _FEW)
     numbers = [
-        rows @ (np.arange(len(nominal)) * (nominal & (columns["feature"] == feature)))
-        for feature in np.unique(columns["feature"][nominal])
+        rows @ (np.arange(len(listed)) * (listed & (features == feature)))
+        for feature in np.unique(features[listed])
     ]
-    evidence["rows"] = np.column_stack([rows[:, ~nominal], *numbers])
+    evidence["rows"] = np.column_stack([rows[:, ~listed], *numbers])
 
 
 def _pairwise_from_1(options: Saved, state: Saved) -> None:
