@@ -15,7 +15,7 @@ from online_poss.io.models import save
 from online_poss.io.state import State
 from online_poss.io.state_file import read_saved
 from online_poss.storage.container import dumps
-from online_poss.stream.answers import core, features_of, labels_of
+from online_poss.stream.answers import features_of, labels_of, learner
 from online_poss.stream.live import LiveStream
 
 
@@ -37,7 +37,7 @@ def merge(
             targets.add(stream.target)
             if held := stream.summary()["held"]:
                 say(f"{path}: its {held:,} held cases stay there, and are not merged")
-        model = core(stream.model if isinstance(stream, LiveStream) else stream)
+        model = learner(stream.model if isinstance(stream, LiveStream) else stream)
         if not hasattr(model, "merge"):
             raise ValueError(
                 f"{path} holds a {type(model).__name__}; only coins, tables and logistic "

@@ -96,7 +96,8 @@ def _reporting(flags: Settings, model: Any, ignored: set[str], old: State | None
     if flags.group is not None:  # as the model spells it, if it is from the library
         names = {column_key(str(feature.name)): feature.name for feature in features_of(model)}
         group = names.get(column_key(flags.group), column_key(flags.group)) or None
-    return {"extras": extras, "group": group, "group_is_feature": _key(group) not in ignored}
+    is_ignored = group is not None and _key(group) in ignored
+    return {"extras": extras, "group": group, "group_is_feature": not is_ignored}
 
 
 def _start(
@@ -122,10 +123,8 @@ def _start(
     )
     state = State.start(stream)
     if old:
-        columns = old.columns
-        state.columns.ignored, state.columns.nominal = columns.ignored, columns.nominal
-        state.columns.missing = columns.missing
-        state.columns.restore(columns.export())
+        state.columns.restore_flags(old.columns.export_flags())
+        state.columns.restore(old.columns.export())
         state.encoding = old.encoding
     return state
 
@@ -162,7 +161,7 @@ def _set_encoding(state: State, name: str | None) -> None:
         raise ValueError(f"--encoding {show(name)} is not one, such as utf-8 or cp1251") from None
 
 
-def _key(name: str | None) -> str | None:
+def _key(name: Any) -> str | None:
     return None if name is None else column_key(str(name))
 
 

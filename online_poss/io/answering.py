@@ -26,7 +26,9 @@ class BadRow(ValueError):
         Whether passing over such rows would leave any.
     """
 
-    is_skippable = True
+    def __init__(self, message: str, *, is_skippable: bool = True) -> None:
+        super().__init__(message)
+        self.is_skippable = is_skippable
 
 
 class Answering:

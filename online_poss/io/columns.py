@@ -170,6 +170,17 @@ class Columns:
             self.restore(self._before[0])
             self.decimal, self._before = self._before[1], None
 
+    def export_flags(self) -> dict[str, list[str]]:
+        return {
+            "ignored": sorted(self.ignored),
+            "nominal": sorted(self.nominal),
+            "missing": sorted(self.missing.codes),
+        }
+
+    def restore_flags(self, state: dict[str, Any]) -> None:
+        self.ignored, self.nominal = set(state["ignored"]), set(state["nominal"])
+        self.missing = numbers.MissingCodes(state["missing"])
+
     def export(self) -> dict[str, Any]:
         """What the cells have shown, as against what was declared."""
         return {

@@ -93,7 +93,7 @@ class Table:
 
         A row that is too long by mistake must not pass for that, or its values would all shift.
         """
-        rows, is_quoted = [], False
+        rows, is_quoted = list[list[str]](), False
         for line in lines:
             try:
                 if line.strip(self._filler):

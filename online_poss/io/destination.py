@@ -21,6 +21,7 @@ def open_sink(
     """A file is gone on with from its offset. A stream starts with the header again."""
     if isinstance(destination, Path) and (destination.is_file() or not destination.exists()):
         return _open_file(destination, writer, state, cleanup, notify)
+    file: BinaryIO
     if isinstance(destination, Path):  # a device or a named pipe
         file, name = cleanup.enter_context(destination.open("wb", 0)), str(destination)
     else:

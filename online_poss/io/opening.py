@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from online_poss.features.classes import MAX_CLASSES
 from online_poss.features.values import show
+from online_poss.features.words import is_number
 from online_poss.io.delimited import Table
 from online_poss.io.formats import no_such_column
 from online_poss.io.lines import Lines
@@ -35,6 +36,12 @@ class Opening:
             raise ValueError(f"{self.name}, line {self.records.start}: {error}") from None
         for name in sorted(columns.awaited):
             raise ValueError(no_such_column(name, self.name, names))
+        numerals = [name for name in names if is_number(name)]
+        if 2 * len(numerals) >= len(names) and "0" not in numerals:  # pandas counts from 0
+            self.notify(
+                f"{self.name}, line {self.records.start}: taken for the header, though it has "
+                "numbers for names; if the file has no header row, add one"
+            )
         if columns.target not in names and self.state.stream.learn:
             absence = no_such_column(columns.target, self.name, names)
             self.notify(f"nothing will be learned: {absence}")

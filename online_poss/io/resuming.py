@@ -7,6 +7,7 @@ is to forget them; to keep them is to give them to the state itself.
 import copy
 import dataclasses
 from collections.abc import Callable
+from typing import Any
 
 from online_poss.base.persistent import options_of
 from online_poss.io import input_offsets
@@ -116,6 +117,10 @@ class Resumption:
 
     def _go_on_after(self, known: InputOffset) -> InputOffset:
         """Take back the provisional rows that a known input has too, and keep the others."""
+        if self.state.provisional != self._earlier:  # its first lines were answered in vain
+            self.state.provisional = list(self._earlier)
+            self.save()
+            self._offer()
         repeated = self._repeated_batches(known)
         others = [batch for batch in self._earlier if batch not in repeated]
         own = repeated[0] if repeated and not repeated[0].starts_input else None  # its last line
@@ -165,8 +170,10 @@ class Resumption:
         try:
             answering.run(view)
         except BadRow as error:
-            hint = "; it is the last line and unfinished, so its writer may not be done"
-            raise BadRow(f"{error}{hint * (after is not None)}") from None
+            if after is None:
+                raise
+            hint = "the input ends within this row, so its writer may not be done"
+            raise BadRow(f"{error}; {hint}", is_skippable=False) from None
         finally:
             # A line that was refused has not been used, and is read again.
             count = len(view.release()) if after is None else answering.last_used - offset.lines
@@ -235,7 +242,8 @@ class Resumption:
 
     def _scorer(self) -> Answering:
         old = self.state.stream
-        stream = LiveStream(**options_of(old) | {"learn": False, "positive": positive_of(old)})
+        changes: dict[str, Any] = {"learn": False, "positive": positive_of(old)}
+        stream = LiveStream(**options_of(old) | changes)
         state = State(copy.deepcopy(stream), self.state.columns.copy())
         return self.answering(state, quietly=True)
 

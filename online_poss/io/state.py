@@ -135,9 +135,7 @@ class State:
     def export(self) -> dict[str, Any]:
         return {
             "stream": self.stream,
-            "ignored": sorted(self.columns.ignored),
-            "nominal": sorted(self.columns.nominal),
-            "missing": sorted(self.columns.missing.codes),
+            **self.columns.export_flags(),
             "columns": self.columns.export(),
             "inputs": [offset.export() for offset in self.inputs],
             "outputs": [offset.export() for offset in self.outputs],
@@ -149,7 +147,7 @@ class State:
     @classmethod
     def restore(cls, saved: dict[str, Any]) -> Self:
         state = cls.start(saved["stream"])
-        state.columns.declare(saved["ignored"], saved["nominal"], saved["missing"])
+        state.columns.restore_flags(saved)
         state.columns.restore(saved["columns"])
         state.inputs = [InputOffset.restore(offset) for offset in saved["inputs"]]
         state.outputs = [OutputOffset.restore(offset) for offset in saved["outputs"]]

@@ -19,7 +19,7 @@ _WIDER = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"
 _ASCII = re.compile(rb"[\x01-\x7f]+")
 _SAMPLE = 32  # bytes
 _UNDECODED = "\udc80"
-codecs.register_error(__name__, lambda error: (_UNDECODED, error.end))  # type: ignore[attr-defined]
+codecs.register_error(__name__, lambda error: (_UNDECODED, error.end))
 
 # Complete lines without their ends; or a last line that has no end, so that it may yet grow.
 Block = list[str] | str

@@ -64,6 +64,13 @@ def test_a_risk_can_be_set_while_cases_are_held_and_changed_later(command):
     assert command(run, pipe="id,x,y\nC,1,\n").rows[0]["prediction"] == "yes"
 
 
+def test_sites_with_thresholds_can_be_merged(command):
+    for name in ("no", "yes"):
+        command(f"run - --target y --model coin --risk 0.1 --state {name}", pipe=f"y\n{name}\n")
+    command("merge no yes --output both")
+    assert load("both").predict_proba_one({}) == {"no": 0.5, "yes": 0.5}
+
+
 def test_scoring_takes_the_state_s_flags_or_others(command, clinic, write):
     write("in.csv", clinic(100))
     command(f"{RUN} --state s --risk 0.2 --with probability --group ward")

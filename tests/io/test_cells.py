@@ -126,6 +126,10 @@ def test_numbers_in_columns_as_r_prints_them(run):
     assert load("s").predict_one({"age": 100, "dose": 10}) == 0
 
 
+def test_a_label_that_is_named_like_the_target_is_not_a_header_in_silence(run):
+    assert "line 2: taken for the header" in run("61,4.5,n\n48,9.1,y\n70,2.2,n\n").err
+
+
 def test_repeated_names_are_told_apart(run):
     result = run("Done?,y,Done?\nfirst,yes,second\n")
     assert "'Done?' names more than one column; this one is 'done?#2'" in result.err
