@@ -1,6 +1,7 @@
 """Accuracy and log loss of any River classifier, with prompt or late labels."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from river.stream import simulate_qa
@@ -19,11 +20,17 @@ def score(model: Any, stream: Stream, delay: int | None = None) -> tuple[float, 
             continue
         prediction, probabilities = said.pop(i)
         right += prediction == y
-        loss -= math.log(max(probabilities.get(y, 0.0), LEAST))
+        loss += log_loss(probabilities, y)
         model.learn_one(x, y)
     return 100 * right / len(stream), loss / len(stream)
 
 
-def without_gaps(stream: Stream) -> Stream:
-    """Missing values as absent keys, which is how River's trees take them."""
-    return [({name: v for name, v in x.items() if v is not None}, y) for x, y in stream]
+def log_loss(probabilities: Mapping[Any, float], y: Any) -> float:
+    return -math.log(max(probabilities.get(y, 0.0), LEAST))
+
+
+def for_peers(stream: Stream) -> Stream:
+    """Gaps as absent keys, and categories as numbers, which keeps River's trees in Rust."""
+    texts = sorted({v for x, _ in stream for v in x.values() if isinstance(v, str)})
+    codes = {text: code for code, text in enumerate(texts)}
+    return [({n: codes.get(v, v) for n, v in x.items() if v is not None}, y) for x, y in stream]

@@ -1,16 +1,21 @@
 """Pictures of uncertainty. Each function draws on `ax` or a new figure, and returns the axes."""
 
-from collections.abc import Hashable, Iterable, Mapping
+import bisect
+import collections
+from collections.abc import Hashable, Iterable, Mapping, Sized
 from typing import Any, TypeVar
 
 import numpy as np
 from river import base
 
 from online_poss._options import check_integer
+from online_poss.adaptive.classifier import Adaptive
+from online_poss.base.learner import schema_of
 from online_poss.evaluate import RejectionCurve, Step, Table
 from online_poss.features.values import Event, is_missing, sort_key
+from online_poss.possibility.counts import count_plausibilities
 from online_poss.possibility.quadruple import Quadruple
-from online_poss.wrappers.unwrap import predict_quadruple_one, unwrap
+from online_poss.wrappers.unwrap import layers, predict_quadruple_one, unwrap
 
 try:
     from matplotlib import colors, pyplot, ticker
@@ -20,7 +25,7 @@ except ModuleNotFoundError as error:
         "online_poss.plot needs the extra 'plot': in a clone, run pip install '.[plot]'"
     ) from error
 
-__all__ = ["bands", "maps", "over_time", "rejection", "sample_size"]
+__all__ = ["bands", "crossing", "maps", "over_time", "rejection", "sample_size", "weights"]
 
 T = TypeVar("T")
 Range = tuple[Hashable, float, float]  # a feature's name, and its lowest and highest value
@@ -32,6 +37,9 @@ _COLOURS = {
     "positive": "#009E73",
     "negative": "#DDDDDD",
 }
+_HUES = ["#0072B2", "#E69F00", "#CC79A7", "#009E73", "#444444", "#56B4E9"]
+_MEMORIES = (64, 512)
+_SPANS = ("up to 64", "up to 512", "more")
 _MAX_POINTS = 2000
 
 
@@ -42,26 +50,85 @@ def over_time(
 
     Each `window` events are averaged. On a long stream the window widens, so memory is bounded.
     """
-    check_integer("window", window, 1)
-    sums: list[np.ndarray] = []
-    for count, step in enumerate(steps):
-        if not isinstance(step, Step | Quadruple):
-            raise TypeError(f"expected steps of a run, or quadruples; got {type(step).__name__}")
-        if count == _MAX_POINTS * window:
-            sums, window = [a + b for a, b in zip(sums[::2], sums[1::2], strict=True)], 2 * window
-        if count % window == 0:
-            sums.append(np.zeros(5))
-        sums[-1] += (*(step.quadruple if isinstance(step, Step) else step), 1)
-    if not sums:
-        raise ValueError("there are no events to draw; a run can be read only once")
-    *totals, sizes = np.array(sums).T
-    means = {part: total / sizes for part, total in zip(Quadruple._fields, totals, strict=True)}
+    edges, means = _averaged(map(_parts, steps), window)
+    return _stack_parts(_axes(ax), edges, means)
+
+
+def weights(
+    steps: Iterable[Step | Quadruple],
+    model: Any,
+    *,
+    window: int = 1,
+    axes: tuple[Axes, Axes] | None = None,
+) -> tuple[Axes, Axes]:
+    """`over_time`, and under it the weights of an `Adaptive`'s members, darker for longer memories.
+
+    The weights are read after each step, so `steps` must be a run of `model` that is still to be
+    made, as `evaluate.prequential` gives it. Dashed lines mark where a change was detected.
+    """
+    *_, (adaptive, _) = layers(model)
+    if not isinstance(adaptive, Adaptive):
+        raise TypeError(f"weights needs an Adaptive; got {type(adaptive).__name__}")
+    if isinstance(steps, Sized):
+        raise TypeError("the weights of finished steps are gone; pass evaluate.prequential(...)")
+
+    def shares(step: Step | Quadruple) -> dict[Any, float]:
+        found: dict[Any, float] = {**_parts(step), "change": adaptive.drift_detected}
+        for name, memory, weight in adaptive.members:
+            key = name, bisect.bisect_left(_MEMORIES, memory)
+            found[key] = found.get(key, 0.0) + weight
+        return found
+
+    edges, means = _averaged(map(shares, steps), window)
+    if axes is None:
+        axes = pyplot.subplots(2, sharex=True, figsize=(9, 6), layout="constrained")[1]
+    upper, lower = axes
+    _stack_parts(upper, edges, means).set(xlabel="")
+    keys = sorted((key for key in means if isinstance(key, tuple)), key=lambda k: (k[0], -k[1]))
+    names = list(dict.fromkeys(name for name, _ in keys))
+    shades, labels = [], []
+    for name, band in keys:
+        hue = np.array(colors.to_rgb(_HUES[names.index(name) % len(_HUES)]))
+        shades.append(1 - (1 - hue) * (band + 1) / len(_SPANS))
+        is_visible = np.average(means[name, band], weights=np.diff(edges)) >= 0.01
+        labels.append(f"{name}, {_SPANS[band]}" if is_visible else "_")
+    _stack(lower, edges, [means[key] for key in keys], labels, shades).set(ylabel="Weight")
+    lower.get_legend().set_title("Model, and events remembered")  # type: ignore[union-attr]
+    for ax in (upper, lower):
+        ax.vlines(edges[1:][means["change"] > 0], 0, 1, "black", "dashed", linewidth=1)
+    return upper, lower
+
+
+def crossing(
+    positives: float, negatives: float, *, threshold: float = 0.5, ax: Axes | None = None
+) -> Axes:
+    """How a coin's two plausibilities arise, after so many outcomes of each kind.
+
+    Each is the highest point that lies under both the likelihood and the support for its side.
+    """
+    plus, minus = count_plausibilities(positives, negatives, threshold=threshold)
+    total, tau = positives + negatives, float(threshold)
+    best = positives / total if total else 0.5
+    # Where the support for each side reaches its plausibility.
+    places = [tau * (1 + f) / (tau * (1 + f) + (1 - tau) * (1 - f)) for f in (plus, -minus)]
+    p = np.unique([*np.linspace(0, 1, 1001), *places, best, tau])
+    with np.errstate(divide="ignore"):
+        sides = [(positives, p, best), (negatives, 1 - p, 1 - best)]
+        likelihood = np.exp(sum((n * np.log(q / top) for n, q, top in sides if n), 0 * p))
+    support = (p - tau) / (p * (1 - tau) + (1 - p) * tau)
     ax = _axes(ax)
-    heights = [np.r_[means[part], means[part][-1]] for part in _COLOURS]
-    edges = np.r_[0, sizes.cumsum()]
-    ax.stackplot(edges, heights, labels=_COLOURS, colors=list(_COLOURS.values()), step="post")
-    ax.set(xlabel="Events", ylabel="Share of the quadruple", xlim=(0, edges[-1]), ylim=(0, 1))
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, reverse=True)
+    ax.plot(p, likelihood, color="black", label="relative likelihood")
+    for sign, side, name, height, place, colour in [
+        (1, "for", "π₊", plus, places[0], _COLOURS["positive"]),
+        (-1, "against", "π₋", minus, places[1], _HUES[4]),
+    ]:
+        line = np.maximum(sign * support, 0)
+        ax.plot(p, line, "--", color=colour, label=f"support {side}")
+        ax.fill_between(p, np.minimum(line, likelihood), color=colour, alpha=0.25, linewidth=0)
+        ax.plot(place, height, "o", color=colour, clip_on=False, label=f"{name} = {height:.2f}")
+    ax.set(title=f"{positives:,g} positive, {negatives:,g} negative", xlim=(0, 1), ylim=(0, 1.02))
+    ax.set(xlabel="Probability of a positive", ylabel="Degree")
+    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
     return ax
 
 
@@ -124,7 +191,7 @@ def maps(
     """
     check_integer("resolution", resolution, 2)
     (across, *_), (up, *_) = horizontal, vertical
-    schema = getattr(model, "_schema", None)
+    schema = schema_of(model)
     for name in (across, up):
         if schema and schema.features and name not in schema.positions:
             raise ValueError(f"the model has not met a feature {name!r}")
@@ -196,6 +263,48 @@ def bands(
         ax.fill_between(values, *cut.clip(*limits).T, label=f"{1 - alpha:.0%} interval", **shade)
     ax.set(xlabel=str(name), ylabel="Target", xlim=(low, high), ylim=limits)
     ax.legend(frameon=False)
+    return ax
+
+
+def _parts(step: Step | Quadruple) -> dict[str, float]:
+    if not isinstance(step, Step | Quadruple):
+        raise TypeError(f"expected steps of a run, or quadruples; got {type(step).__name__}")
+    return (step.quadruple if isinstance(step, Step) else step)._asdict()
+
+
+def _averaged(
+    events: Iterable[Mapping[Any, float]], window: int
+) -> tuple[np.ndarray, dict[Any, np.ndarray]]:
+    """The edges of some windows, and each key's mean in each. An absent key counts as 0."""
+    check_integer("window", window, 1)
+    sums: list[collections.Counter[Any]] = []
+    for count, values in enumerate(events):
+        if count == _MAX_POINTS * window:
+            for kept, merged in zip(sums[::2], sums[1::2], strict=True):
+                kept.update(merged)
+            sums, window = sums[::2], 2 * window
+        if count % window == 0:
+            sums.append(collections.Counter())
+        sums[-1].update(values)
+    if not sums:
+        raise ValueError("there are no events to draw; a run can be read only once")
+    edges, keys = np.r_[0 : count + 1 : window, count + 1], set().union(*sums)
+    return edges, {key: np.array([part[key] for part in sums]) / np.diff(edges) for key in keys}
+
+
+def _stack_parts(ax: Axes, edges: np.ndarray, means: Mapping[Any, np.ndarray]) -> Axes:
+    _stack(ax, edges, [means[part] for part in _COLOURS], [*_COLOURS], [*_COLOURS.values()])
+    ax.set(ylabel="Share of the quadruple")
+    return ax
+
+
+def _stack(
+    ax: Axes, edges: np.ndarray, means: list[np.ndarray], labels: list[str], shades: list[Any]
+) -> Axes:
+    heights = [np.r_[mean, mean[-1]] for mean in means]
+    ax.stackplot(edges, heights, labels=labels, colors=shades, step="post")
+    ax.set(xlabel="Events", xlim=(0, edges[-1]), ylim=(0, 1))
+    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, reverse=True)
     return ax
 
 

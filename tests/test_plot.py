@@ -6,6 +6,8 @@ import pytest
 from matplotlib import pyplot
 
 from online_poss import (
+    Abstain,
+    Adaptive,
     Coin,
     LogisticRegression,
     PiTreeRegressor,
@@ -66,3 +68,32 @@ def test_names_the_extra_when_it_is_missing():
     script = "import sys; sys.modules['matplotlib'] = None; import online_poss; online_poss.plot"
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "needs the extra 'plot'" in result.stderr
+
+
+def test_weights_show_short_memories_taking_over_at_the_marked_change():
+    model = Abstain(Adaptive(Coin()))
+    flips = [({}, event < 600) for event in range(620)]
+    upper, lower = plot.weights(evaluate.prequential(flips, model), model)
+    *bands, changes = lower.collections
+    assert bands[0].get_label() == "Coin, more"
+    assert bands[0].get_paths()[0].contains_point((590, 0.5))
+    assert bands[-1].get_label() == "Coin, up to 64"
+    assert bands[-1].get_paths()[0].contains_point((615, 0.5))
+    assert [600 < line[0, 0] < 620 for line in changes.get_segments()] == [True]
+    assert upper.collections[0].get_label() == "epistemic"
+
+
+def test_weights_need_a_run_of_an_adaptive_that_is_still_to_be_made():
+    model = Adaptive(Coin())
+    with pytest.raises(TypeError, match="finished steps"):
+        plot.weights(list(evaluate.prequential([({}, True)], model)), model)
+    with pytest.raises(TypeError, match="needs an Adaptive; got Coin"):
+        plot.weights(iter([]), Coin())
+
+
+@pytest.mark.parametrize(("k", "m", "tau"), [(7, 3, 0.5), (0, 10, 0.05), (0, 0, 0.5), (5, 95, 0.1)])
+def test_the_marked_plausibilities_top_what_lies_under_both_curves(k, m, tau):
+    likelihood, *sides = (line.get_xydata() for line in plot.crossing(k, m, threshold=tau).lines)
+    for support, ((place, height),) in (sides[:2], sides[2:]):
+        under_both = np.minimum(likelihood[:, 1], support[:, 1])
+        assert (support[under_both.argmax(), 0], under_both.max()) == pytest.approx((place, height))

@@ -3,11 +3,10 @@
 import math
 from typing import Any
 
-from online_poss.adaptive.neighbours import Neighbours
+from online_poss.adaptive.recent import Neighbours, Stump
 from online_poss.features.schema import Schema
 from online_poss.linear.logistic import LogisticRegression
 from online_poss.sparse.logistic import SparseLogisticRegression
-from online_poss.tree.classifier import PiTreeClassifier
 from online_poss.tree.forest import PiForestClassifier
 from online_poss.wrappers.pairwise import Pairwise
 
@@ -18,19 +17,20 @@ Plan = list[tuple[Any, tuple[float, ...]]]
 LIFELONG = (math.inf,)
 _RUNGS = (16, 64, 256, 2048, math.inf)
 
-_FOREST, _TREE = PiForestClassifier(max_size=25), PiTreeClassifier()
-_NEAR, _NEAREST = Neighbours(memory=512), Neighbours(memory=16)
-_EXACT = LogisticRegression(max_size=25)
+_FOREST = PiForestClassifier(max_size=25)
+_SMALL_FOREST = PiForestClassifier(n_models=4, revisit=2.0, max_size=25)
+_NEAR, _NEAREST, _STUMP = Neighbours(memory=512), Neighbours(memory=16), Stump(memory=12)
+_EXACT = LogisticRegression(tol=0.05, max_size=25)
 _SPARSE = SparseLogisticRegression(max_size=25)
 _FADING_SPARSE = SparseLogisticRegression(max_size=25, half_life=256)
 _SPARSE_PAIRS = Pairwise(SparseLogisticRegression(max_size=2))
 
 # For each shape of stream: a linear member with all events, and one that forgets.
 _LINEAR = {
-    "narrow": (_EXACT, LogisticRegression(max_size=25, half_life=256)),
+    "narrow": (_EXACT, LogisticRegression(tol=0.05, max_size=25, half_life=256)),
     "medium": (_EXACT, _FADING_SPARSE),
     "wide": (_SPARSE, _FADING_SPARSE),
-    "few classes": (Pairwise(LogisticRegression(max_size=2)), None),
+    "few classes": (Pairwise(LogisticRegression(tol=0.05, max_size=2)), None),
     "many classes": (None, None),
     "words": (_SPARSE, _FADING_SPARSE),
     "words in classes": (_SPARSE_PAIRS, None),
@@ -47,8 +47,8 @@ def default(shape: str) -> Plan:
     """The mix for a stream of this shape. Every shape has the same seats."""
     dense: Plan = [
         (_FOREST, LIFELONG),
-        (_FOREST, (256, 2048, math.inf)),
-        (_TREE, (32, 64)),
+        (_SMALL_FOREST, (256, 2048, math.inf)),
+        (_STUMP, LIFELONG),
         (_NEAR, LIFELONG),
         (_NEAREST, LIFELONG),
     ]

@@ -15,7 +15,7 @@ from online_poss.features.classes import Classes
 from online_poss.features.schema import Schema
 from online_poss.features.values import Event
 
-_NEGLIGIBLE = 1e-3  # a member this implausible is not asked for its quadruple
+_NEGLIGIBLE = 0.02  # a member this implausible is not asked for its quadruple
 
 
 class Pool:

@@ -30,7 +30,8 @@ MODELS = {
 }
 _LATER_MODELS = {
     "Adaptive": "online_poss.adaptive.classifier",
-    "Neighbours": "online_poss.adaptive.neighbours",
+    "Neighbours": "online_poss.adaptive.recent",
+    "Stump": "online_poss.adaptive.recent",
     "SparseLogisticRegression": "online_poss.sparse.logistic",
     "Threshold": "online_poss.wrappers.threshold",
 }

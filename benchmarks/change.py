@@ -1,0 +1,174 @@
+"""Adaptive against River's learners for changing streams, and on streams that stand still."""
+
+import itertools
+import pickle
+import statistics
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from river import ensemble, forest, metrics, tree
+from river.datasets import synth
+from river.dummy import NoChangeClassifier
+from river.evaluate import progressive_val_score
+
+from benchmarks._common import Stream, data_sets, shuffled, table, with_means
+from benchmarks._drift import changing, in_turn
+from benchmarks._prequential import for_peers, log_loss, score
+from benchmarks._streams import gaussian
+from online_poss import (
+    Adaptive,
+    Coin,
+    LogisticRegression,
+    Pairwise,
+    PiForestClassifier,
+    datasets,
+    evaluate,
+)
+
+DELAY = 100
+OURS: dict[str, Callable[[], Any]] = {
+    "Adaptive": lambda: Adaptive(seed=1),
+    "Π-forest": lambda: PiForestClassifier(seed=1),
+}
+PEERS: dict[str, Callable[[], Any]] = {
+    "ARF": lambda: forest.ARFClassifier(n_models=10, seed=1),
+    "SRP": lambda: ensemble.SRPClassifier(n_models=10, seed=1),
+    "HAT": lambda: tree.HoeffdingAdaptiveTreeClassifier(seed=1),
+    "Last label": NoChangeClassifier,
+}
+
+
+def run(data: Path) -> None:
+    warnings.simplefilter("ignore")
+    real, synthetic = data_sets(data, "streams"), changing()
+    for delay in (None, DELAY):
+        for streams in (real, synthetic):
+            accuracy(streams, delay)
+    rivers_delay(real)
+    flip()
+    still(data_sets(data, "binary", "patients", "trees"))
+    speed(real | synthetic)
+    endurance()
+
+
+def accuracy(streams: dict[str, Stream], delay: int | None) -> None:
+    def row(name: str, stream: Stream) -> tuple[Any, ...]:
+        scores = [_own_score(make(), stream, delay) for make in OURS.values()]
+        scores += [score(make(), for_peers(stream), delay) for make in PEERS.values()]
+        return name, *(right for right, _ in scores), *(loss for _, loss in scores[:-1])
+
+    names = [*OURS, *PEERS]
+    table(
+        f"Accuracy in percent, and log loss, with labels {delay or 0} events late",
+        ["Stream", *names, *(f"{name}, loss" for name in names[:-1])],
+        with_means(itertools.starmap(row, streams.items())),
+    )
+
+
+def rivers_delay(streams: dict[str, Stream]) -> None:
+    """River's evaluation cannot hand back first answers, and skips events without an answer."""
+
+    def percent(model: Any, stream: Stream) -> float:
+        return 100 * progressive_val_score(stream, model, metrics.Accuracy(), delay=DELAY).get()
+
+    rows = (
+        (
+            name,
+            *(percent(make(), stream) for make in OURS.values()),
+            *(percent(PEERS[peer](), for_peers(stream)) for peer in ("ARF", "Last label")),
+        )
+        for name, stream in streams.items()
+    )
+    table("River's delayed evaluation", ["Stream", *OURS, "ARF", "Last label"], with_means(rows))
+
+
+def flip() -> None:
+    def row(name: str, seed: int) -> tuple[Any, ...]:
+        stream = in_turn([synth.Sine(0, seed=seed), synth.Sine(1, seed=seed + 1)], 10_000)[:5500]
+        steps = list(evaluate.prequential(stream, OURS[name]()))
+        before, after = steps[4500:5000], steps[5000:]
+        doubts = [statistics.fmean(s.quadruple.epistemic for s in part) for part in (before, after)]
+        sure_and_wrong = sum(max(s.quadruple[:2]) > 0.8 and not s.correct for s in after)
+        return name, seed, sure_and_wrong, *doubts, doubts[1] / doubts[0]
+
+    table(
+        "The 500 events before and after a flip of Sine",
+        ["Model", "Seed", "Sure and wrong after", "Epistemic before", "After", "Ratio"],
+        (row(name, seed) for name in OURS for seed in (1, 2, 3)),
+    )
+
+
+def still(streams: dict[str, Stream]) -> None:
+    def row(name: str, stream: Stream) -> tuple[Any, ...]:
+        model, stream = Adaptive(seed=1), shuffled(stream)
+        steps = [(s.correct, model.drift_detected) for s in evaluate.prequential(stream, model)]
+        right = 100 * sum(bool(correct) for correct, _ in steps) / len(steps)
+        is_binary = len({y for _, y in stream}) == 2
+        linear = LogisticRegression() if is_binary else Pairwise(LogisticRegression())
+        rivals = [score(rival, stream)[0] for rival in (PiForestClassifier(seed=1), linear)]
+        last = score(NoChangeClassifier(), stream)[0]
+        return name, right, *rivals, max(rivals), last, len(steps), sum(d for _, d in steps)
+
+    table(
+        "Accuracy in percent on shuffled data",
+        ["Set", "Adaptive", "Π-forest", "Logistic", "The better", "Last label", "Events", "Alarms"],
+        with_means(itertools.starmap(row, streams.items())),
+    )
+
+    def doubt(seed: int) -> float:
+        steps = evaluate.prequential(datasets.CoinFlips(n_samples=20_000, seed=seed), coin.clone())
+        return statistics.fmean(s.quadruple.epistemic for s in steps if s.event >= 19_000)
+
+    coin = Adaptive(Coin())
+    table(
+        "A fair coin's mean epistemic uncertainty over the last 1,000 of 20,000 flips",
+        ["Seed", "Adaptive(Coin())"],
+        with_means((seed, doubt(seed)) for seed in range(5)),
+    )
+
+
+def speed(streams: dict[str, Stream]) -> None:
+    """The two take turns of 500 events, so that a busy machine slows both alike."""
+
+    def row(name: str, stream: Stream) -> tuple[Any, ...]:
+        model, peer, plain, ours, theirs = Adaptive(seed=1), PEERS["ARF"](), for_peers(stream), 0, 0
+        for start in range(0, len(stream), 500):
+            ours += _spent(model, model.predict_quadruple_one, stream[start : start + 500])
+            theirs += _spent(peer, peer.predict_proba_one, plain[start : start + 500])
+        return name, 1e6 * ours / len(stream), 1e6 * theirs / len(stream), ours / theirs
+
+    for classes in (2, 3):
+        evaluate.prequential(gaussian(600, classes=classes), Adaptive()).finish()  # compiles
+    rows = with_means(itertools.starmap(row, streams.items()))
+    table("Microseconds an event", ["Stream", "Adaptive", "ARF", "Ratio"], rows)
+
+
+def endurance(blocks: int = 10, size: int = 100_000) -> None:
+    def rows() -> Iterator[tuple[Any, ...]]:
+        model = Adaptive(seed=1)
+        for block in range(blocks):
+            stream = gaussian(size, seed=block)
+            times = [_spent(model, model.predict_quadruple_one, [pair]) for pair in stream]
+            saved = len(pickle.dumps(model)) / 2**20
+            yield (block + 1) * size, 1e6 * statistics.fmean(times), 1e3 * max(times), saved
+
+    table("A long stream", ["Events", "µs an event", "Slowest, ms", "State, MiB"], rows())
+
+
+def _own_score(model: Any, stream: Stream, delay: int | None) -> tuple[float, float]:
+    """As `score`, but through our evaluation, which hands a model's first answers back."""
+    steps = evaluate.prequential(stream, model, delay=delay)
+    results = [(bool(s.correct), log_loss(s.probabilities, s.y)) for s in steps]
+    right, loss = map(statistics.fmean, zip(*results, strict=True))
+    return 100 * right, loss
+
+
+def _spent(model: Any, predict: Callable[[Any], Any], stream: Stream) -> float:
+    start = time.process_time()
+    for x, y in stream:
+        predict(x)
+        model.learn_one(x, y)
+    return time.process_time() - start
