@@ -46,8 +46,8 @@ class Adaptive(Classifier):
     Parameters
     ----------
     model
-        One of our classifiers, or a list of them, as templates. By default it mixes forests, small
-        trees, nearest neighbours, and the logistic regression that suits the stream's width.
+        One of our classifiers, or a list of them, as templates. By default it mixes forests, a
+        stump, nearest neighbours, and the logistic regression that suits the stream's width.
     seed
         Fixes the members' random choices.
 
@@ -125,7 +125,8 @@ class Adaptive(Classifier):
             return
         with self._changing():
             self.drift_detected = likelihoods is not None and pool.score(likelihoods, w, answered)
-            self._classes.add(y)
+            if number is None:
+                self._classes.add(y)
             if self._take_in(x, w):
                 event = self._read(x)[1]
             with gathered_warnings() as warnings:

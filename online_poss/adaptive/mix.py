@@ -17,23 +17,22 @@ Plan = list[tuple[Any, tuple[float, ...]]]
 LIFELONG = (math.inf,)
 _RUNGS = (16, 64, 256, 2048, math.inf)
 
-_FOREST = PiForestClassifier(max_size=25)
-_SMALL_FOREST = PiForestClassifier(n_models=4, revisit=2.0, max_size=25)
-_NEAR, _NEAREST, _STUMP = Neighbours(memory=512), Neighbours(memory=16), Stump(memory=12)
-_EXACT = LogisticRegression(tol=0.05, max_size=25)
+# Coarser than by default: what the members lose by that is less than what sets them apart.
+_FOREST = PiForestClassifier(revisit=2.0, max_size=25)
+_SMALL_FOREST = PiForestClassifier(n_models=4, revisit=3.0, max_size=25)
+_NEIGHBOURS, _STUMP = Neighbours(memory=512), Stump(memory=20)
+_EXACT = LogisticRegression(tol=0.1, max_size=25)
 _SPARSE = SparseLogisticRegression(max_size=25)
-_FADING_SPARSE = SparseLogisticRegression(max_size=25, half_life=256)
-_SPARSE_PAIRS = Pairwise(SparseLogisticRegression(max_size=2))
+_FADING = SparseLogisticRegression(max_size=25, half_life=256)
 
 # For each shape of stream: a linear member with all events, and one that forgets.
 _LINEAR = {
-    "narrow": (_EXACT, LogisticRegression(tol=0.05, max_size=25, half_life=256)),
-    "medium": (_EXACT, _FADING_SPARSE),
-    "wide": (_SPARSE, _FADING_SPARSE),
-    "few classes": (Pairwise(LogisticRegression(tol=0.05, max_size=2)), None),
+    "narrow": (_EXACT, _FADING),
+    "wide": (_SPARSE, _FADING),
+    "few classes": (Pairwise(LogisticRegression(tol=0.1, max_size=2)), None),
     "many classes": (None, None),
-    "words": (_SPARSE, _FADING_SPARSE),
-    "words in classes": (_SPARSE_PAIRS, None),
+    "words": (_SPARSE, _FADING),
+    "words in classes": (Pairwise(SparseLogisticRegression(max_size=2)), None),
 }
 WORDS = ("words", "words in classes")  # the shapes whose events are too wide for a schema
 
@@ -49,8 +48,7 @@ def default(shape: str) -> Plan:
         (_FOREST, LIFELONG),
         (_SMALL_FOREST, (256, 2048, math.inf)),
         (_STUMP, LIFELONG),
-        (_NEAR, LIFELONG),
-        (_NEAREST, LIFELONG),
+        (_NEIGHBOURS, LIFELONG),
     ]
     return [
         *((None if shape in WORDS else model, limits) for model, limits in dense),
@@ -67,6 +65,6 @@ def shape_of(schema: Schema | None, n_classes: int, n_keys: int) -> str:
         return "many classes"
     columns = len(schema.features) + sum(len(feature.recurring) for feature in schema.nominal)
     if n_classes > 2:  # each event is learned by a model for each other class
-        is_cheap = n_classes <= 8 and columns * (n_classes - 1) <= 150
+        is_cheap = n_classes <= 8 and columns * (n_classes - 1) <= 128
         return "few classes" if is_cheap else "many classes"
-    return "narrow" if columns <= 20 else "medium" if columns <= 150 else "wide"
+    return "narrow" if columns <= 128 else "wide"

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats
+from online_poss._jit import Floats, kernel
 from online_poss.adaptive.detector import Detector
 from online_poss.adaptive.ladder import Seat, promote
 from online_poss.adaptive.mix import Plan
@@ -15,7 +15,8 @@ from online_poss.features.classes import Classes
 from online_poss.features.schema import Schema
 from online_poss.features.values import Event
 
-_NEGLIGIBLE = 0.02  # a member this implausible is not asked for its quadruple
+
+_ZEROS = itertools.repeat(0.0)
 
 
 class Pool:
@@ -27,6 +28,8 @@ class Pool:
         How many events have been learned.
     members
         The number of each taken seat, and its member.
+    memories
+        How many events the member in each seat remembers.
     """
 
     def __init__(self, plan: Plan, seed: int) -> None:
@@ -46,15 +49,15 @@ class Pool:
         asked, forecast = self._last
         if forecast is None or len(parts) != len(asked) or any(map(operator.is_not, parts, asked)):
             labels = sorted(classes.known, key=classes.known.__getitem__)
-            chances = np.zeros((len(self.seats), len(labels)))
-            for i, member in self.members:
+            chances: list[float] = []
+            for _, member in self.members:
                 said = member.predict_proba_one(x)
-                chances[i] = [said.get(label, 0.0) for label in labels]
-            forecast = self.weights.forecast(chances, self.memories, self._taken)
+                chances += map(said.get, labels, _ZEROS)
+            forecast = self.weights.forecast(np.array(chances), self.memories, self._taken)
             self._last = parts, forecast
         return forecast
 
-    def plausible(self, least: float = _NEGLIGIBLE) -> list[tuple[float, Any]]:
+    def plausible(self, least: float = 0.0) -> list[tuple[float, Any]]:
         """Each member whose weight over the largest, R, is at least `least`; the leader first."""
         weights = self.weights.overall.tolist()
         top = max(weights)
@@ -90,7 +93,8 @@ class Pool:
                     self.weights.move(rungs.start + rung, rungs.start + rung + 1)
             self._fill()
         else:
-            self._age()
+            _age(self.memories, self._spans)
+            self._last = [], None
 
     def follow(self, plan: Plan) -> None:
         """Replace the members whose model a new plan for the same seats has changed."""
@@ -129,12 +133,14 @@ class Pool:
                 seat.start(self.clock, self._seed + number)
         self.members = [(i, s.model) for i, s in enumerate(self.seats) if s.model is not None]
         self._taken = np.array([float(seat.model is not None) for seat in self.seats])
-        self._born = np.array([float(seat.born) for seat in self.seats])
+        self.memories = np.array([float(min(self.clock - s.born, s.span)) for s in self.seats])
         self._spans = np.array([float(seat.span) for seat in self.seats])
         self._newborn = [seat for seat in lowest if 0 < seat.born == self.clock]
         self._next_turn = min(s.born + s.limit for s in lowest if s.model is not None)
-        self._age()
-
-    def _age(self) -> None:
-        self.memories: Floats = np.minimum(self.clock - self._born, self._spans)
         self._last: tuple[list[Any], Floats | None] = [], None
+
+
+@kernel
+def _age(memories: Floats, spans: Floats) -> None:
+    for i in range(len(memories)):
+        memories[i] = min(memories[i] + 1.0, spans[i])

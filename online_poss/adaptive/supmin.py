@@ -13,6 +13,8 @@ from online_poss.features.values import Event
 Ranked = list[tuple[float, Any]]  # R and the member, the leader first
 Pair = tuple[float, float]
 
+_NEGLIGIBLE = 0.02  # a member with a smaller R is not asked, and is taken to know nothing
+
 
 def plausibilities(
     members: Ranked, x: Event, label: Hashable, chance: float, threshold: float
@@ -39,6 +41,9 @@ def duels(
     """π₊ and π₋ for the first class of each pair against the second."""
     found = dict.fromkeys([*pairs, *((b, a) for a, b in pairs)], 0.0)
     for r, member in members:
+        if r < _NEGLIGIBLE:
+            found = {pair: max(so_far, r) for pair, so_far in found.items()}
+            break
         preferences, known = member.predict_preferences_one(x), classes_of(member).known
         # A class that a member has not met can beat another at most as plausibly as the rest can.
         rest = {}
@@ -53,8 +58,8 @@ def duels(
 def _sup_min(members: Ranked, x: Event, label: Hashable, threshold: float) -> Pair:
     plus = minus = 0.0
     for r, member in members:
-        if r <= plus and r <= minus:
-            break
+        if r < _NEGLIGIBLE or (r <= plus and r <= minus):
+            return max(plus, r), max(minus, r)
         positive, negative, _, epistemic = member.predict_quadruple_one(
             x, label, threshold=threshold
         )

@@ -33,10 +33,11 @@ class Weights:
         return self._by_rule[-1]
 
     def forecast(self, chances: Floats, memories: Floats, taken: Floats) -> Floats:
-        """The seats' probabilities, a row each; below them each rule's mean, and last their own."""
-        forecast = np.zeros((len(chances) + len(_RULES) + 1, chances.shape[1]))
-        _forecast(chances, memories, taken, self._by_rule, self._of_rules, forecast)
-        return forecast
+        """A row for each seat, then for each rule's mean, and last for the mean of those.
+
+        `chances` has the members' probabilities, end to end.
+        """
+        return _forecast(chances, memories, taken, self._by_rule, self._of_rules)
 
     def update(self, likelihoods: Floats, taken: Floats, power: float, delay: int) -> None:
         """Weigh by the column of a forecast that came true, `delay` labels after it was made."""
@@ -59,14 +60,24 @@ class Weights:
         self._combine()
 
     def _combine(self) -> None:
-        self.overall: Floats = self._of_rules @ self._by_rule
+        self.overall = _mean(self._by_rule, self._of_rules)
+
+
+@kernel
+def _mean(by_rule: Floats, of_rules: Floats) -> Floats:
+    mean = np.zeros(by_rule.shape[1])
+    for rule in range(len(of_rules)):
+        for seat in range(len(mean)):
+            mean[seat] += of_rules[rule] * by_rule[rule, seat]
+    return mean
 
 
 @kernel
 def _forecast(
-    chances: Floats, memories: Floats, taken: Floats, by_rule: Floats, of_rules: Floats, out: Floats
-) -> None:
-    seats, n_classes = chances.shape
+    chances: Floats, memories: Floats, taken: Floats, by_rule: Floats, of_rules: Floats
+) -> Floats:
+    seats, n_classes, start = len(taken), len(chances) // int(taken.sum()), 0
+    out = np.zeros((seats + len(of_rules) + 1, n_classes))
     for seat in range(seats):
         if not taken[seat]:
             continue
@@ -74,14 +85,16 @@ def _forecast(
         # has not seen.
         trust, total = (memories[seat] + 0.5) / (memories[seat] + 1.0), 0.0
         for label in range(n_classes):
-            total += trust * chances[seat, label]
+            total += trust * chances[start + label]
         for label in range(n_classes):
-            out[seat, label] = trust * chances[seat, label] + (1.0 - total) / n_classes
+            out[seat, label] = trust * chances[start + label] + (1.0 - total) / n_classes
             for rule in range(len(of_rules)):
                 out[seats + rule, label] += by_rule[rule, seat] * out[seat, label]
+        start += n_classes
     for rule in range(len(of_rules)):
         for label in range(n_classes):
             out[-1, label] += of_rules[rule] * out[seats + rule, label]
+    return out
 
 
 @kernel

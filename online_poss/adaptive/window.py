@@ -9,7 +9,7 @@ from online_poss._jit import Bound, Floats, Ints, allocating, kernel, routine, v
 
 COUNT, MEAN, SPREAD, NOMINAL = range(4)  # the columns of `scales`
 
-_NEAREST = 8
+_NEAREST = 12
 _HORIZON = 512.0  # events over which a feature's spread is averaged
 _APART = 1.5  # in spreads: two different categories, or a value and a gap
 _FURTHEST = 20.0  # in spreads: no one feature counts for more
@@ -70,7 +70,9 @@ def count_nearest(bound: Bound[Window], packed: bytes, size: int, n_classes: int
     least, reach, total = nearest[0], nearest[-1], 0.0
     for i in range(size):
         if distances[i] <= reach:
-            count = weights[i] * ((reach - distances[i]) / (reach - least) if reach > least else 1.0)
+            count = weights[i] * (
+                (reach - distances[i]) / (reach - least) if reach > least else 1.0
+            )
             counts[labels[i]] += count
             total += count
     if lacking:  # the true neighbours may be others, so these count for less than one event

@@ -137,7 +137,7 @@ def test_neighbours_against_a_plain_search(seed):
     X, y, query = rng.normal(size=(90, 1)), rng.integers(3, size=90), rng.normal()
     model = taught(Neighbours(memory=40), zip(({"a": a} for (a,) in X), y, strict=True))
     distances = np.abs(X[-40:, 0] - query)
-    least, *_, reach = np.sort(distances)[:8]
+    least, *_, reach = np.sort(distances)[:12]
     counts = np.bincount(y[-40:], np.maximum(reach - distances, 0) / (reach - least), 3)
     assert shares(model, {"a": query}) == pytest.approx(smoothed(counts))
     assert model.predict_quadruple_one({}) == (0, 0, 0, 1)
