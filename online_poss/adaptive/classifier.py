@@ -64,7 +64,7 @@ class Adaptive(Classifier):
     ...     coin.learn_one({}, flip)
     ...     changes += [event] * coin.drift_detected
     >>> coin.predict_one({}), changes
-    (False, [1006])
+    (False, [1005])
 
     References
     ----------

@@ -9,6 +9,8 @@ from online_poss.base.persistent import options_of
 from online_poss.features.ranges import AGE
 from online_poss.features.schema import Schema
 
+_MARGIN = 2.0  # nats: a longer memory is not given up for a little luck
+
 
 class Seat:
     """The place of one member, which it may keep until it has learned `limit` events.
@@ -46,11 +48,12 @@ class Seat:
             own.experience.ranges[0, places, :AGE] = whole.experience.ranges[0, sources, :AGE]
 
 
-def promote(ladder: Sequence[Seat], merits: Sequence[float], clock: int) -> range:
+def promote(ladder: Sequence[Seat], leads: Sequence[float], clock: int) -> range:
     """Move members up from the lowest rung, and give the rungs that were left, from the top down.
 
-    A member at its limit takes the next seat if that one's is at its limit too, or has less merit.
-    Otherwise it is dropped. So the highest seat comes to hold one that began after the last change.
+    A member at its limit takes the next seat if that one's is at its limit too, or if it has
+    lately predicted better, by its `lead` in log-likelihood. Otherwise it is dropped. So the
+    highest seat comes to hold a member that began after the last change.
     """
 
     def is_over(seat: Seat) -> bool:
@@ -60,7 +63,7 @@ def promote(ladder: Sequence[Seat], merits: Sequence[float], clock: int) -> rang
     left = range(top - 1, -1, -1)
     for rung in left:
         lower, upper = ladder[rung], ladder[rung + 1]
-        if upper.model is None or is_over(upper) or merits[rung] > merits[rung + 1]:
+        if upper.model is None or is_over(upper) or leads[rung] > _MARGIN:
             upper.model, upper.born = lower.model, lower.born
         lower.model = None
     return left

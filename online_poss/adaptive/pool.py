@@ -1,6 +1,7 @@
 """The members together: what they forecast, how they are weighed, and how they come and go."""
 
 import itertools
+import math
 import operator
 from typing import Any
 
@@ -37,6 +38,8 @@ class Pool:
         ends = itertools.accumulate((len(limits) for _, limits in plan), initial=0)
         self._ladders = [slice(*pair) for pair in itertools.pairwise(ends)]
         self.clock, self._seed, self._total_weight = 0, seed, 0.0
+        self._limits = np.array([float(seat.limit) for seat in self.seats])
+        self._leads = np.zeros(len(self.seats))
         self._fill()
         self.weights, self._detector = Weights(self._taken), Detector()
 
@@ -75,6 +78,7 @@ class Pool:
             likelihoods, self.weights.overall, self.memories, min(power, 1.0), answered, self.clock
         )
         self.weights.update(likelihoods, self._taken, power, self.clock - answered)
+        _compare_rungs(self._leads, self._limits, likelihoods, power)
         return has_changed
 
     def learn(self, x: Event, y: Any, w: float, schema: Schema | None) -> None:
@@ -88,9 +92,9 @@ class Pool:
         self._newborn: list[Seat] = []
         if self.clock >= self._next_turn:
             for rungs in self._ladders:
-                merits = self.weights.lasting[rungs].tolist()
-                for rung in promote(self.seats[rungs], merits, self.clock):
+                for rung in promote(self.seats[rungs], self._leads[rungs].tolist(), self.clock):
                     self.weights.move(rungs.start + rung, rungs.start + rung + 1)
+                    self._leads[rungs.start + rung] = 0.0
             self._fill()
         else:
             _age(self.memories, self._spans)
@@ -109,6 +113,7 @@ class Pool:
         return {
             "members": [seat.model for seat in self.seats],
             "born": [seat.born for seat in self.seats],
+            "leads": self._leads,
             "clock": self.clock,
             "seed": self._seed,
             "total_weight": self._total_weight,
@@ -120,7 +125,7 @@ class Pool:
         for seat, model, born in zip(self.seats, state["members"], state["born"], strict=True):
             seat.model, seat.born = model, born
         self.clock, self._seed = state["clock"], state["seed"]
-        self._total_weight = state["total_weight"]
+        self._total_weight, self._leads = state["total_weight"], np.array(state["leads"])
         self.weights.restore(state["weights"])
         self._detector.restore(state["detector"])
         self._fill()
@@ -138,6 +143,15 @@ class Pool:
         self._newborn = [seat for seat in lowest if 0 < seat.born == self.clock]
         self._next_turn = min(s.born + s.limit for s in lowest if s.model is not None)
         self._last: tuple[list[Any], Floats | None] = [], None
+
+
+@kernel
+def _compare_rungs(leads: Floats, limits: Floats, likelihoods: Floats, power: float) -> None:
+    """Sum each member's log-likelihood over that of the one above, fading within its limit."""
+    for i in range(len(leads) - 1):
+        if limits[i] < math.inf and likelihoods[i] and likelihoods[i + 1]:
+            lead = math.log(likelihoods[i]) - math.log(likelihoods[i + 1])
+            leads[i] = (1.0 - 4.0 / limits[i]) * leads[i] + power * lead
 
 
 @kernel

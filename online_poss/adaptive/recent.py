@@ -26,6 +26,8 @@ class Recent(Classifier):
     It leaves it to `Adaptive` to doubt numbers that are out of range, and to defer interrupts.
     """
 
+    _CREDIT = 1.0  # what an event counts for in a quadruple or an interval
+
     def __init__(self, *, memory: int) -> None:
         self.memory = memory
         self._classes, self._schema = Classes(), Schema()
@@ -68,14 +70,17 @@ class Recent(Classifier):
         return count_interval(*self._against_rest(x, label), likelihood_cut(level))
 
     def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
-        n, number = self._counts(x), self._classes.known
+        n, number = self._evidence(x), self._classes.known
         return [as_quadruple(count_parts(n[number[a]], n[number[b]], 0.5)) for a, b in pairs]
 
     def _against_rest(self, x: Event, label: Hashable) -> tuple[float, float]:
         if label is None and (label := self._classes.default) is None:
             label = self._predict(x)
-        counts, number = self._counts(x), self._classes.known.get(label)
+        counts, number = self._evidence(x), self._classes.known.get(label)
         return (0.0 if number is None else counts.pop(number)), sum(counts, 0.0)
+
+    def _evidence(self, x: Event) -> list[float]:
+        return [self._CREDIT * count for count in self._counts(x)]
 
     def _counts(self, x: Event) -> list[float]:
         """The weight of each class, by its number."""
@@ -118,6 +123,8 @@ class Neighbours(Recent):
 
 class Stump(Recent):
     """Counts the events on the same side of the one split that divides the window best."""
+
+    _CREDIT = 0.2  # the same few events chose the split among many, so its sides look too pure
 
     def _counter(self) -> Callable[..., Floats]:
         return window.count_same_side

@@ -27,11 +27,6 @@ class Weights:
         self._of_rules = np.full(len(_RULES), 1 / len(_RULES))
         self._combine()
 
-    @property
-    def lasting(self) -> Floats:
-        """The weights of the slowest rule, which a few lucky events do not move."""
-        return self._by_rule[-1]
-
     def forecast(self, chances: Floats, memories: Floats, taken: Floats) -> Floats:
         """A row for each seat, then for each rule's mean, and last for the mean of those.
 

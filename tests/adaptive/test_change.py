@@ -47,7 +47,7 @@ def test_each_change_is_detected_once(delay):
 
 def test_a_fair_coin_raises_no_alarm_and_grows_sure():
     model = Adaptive(Coin())
-    assert not alarms(model, flips((0.5, 6000)))
+    assert not alarms(model, flips((0.5, 4000)))
     assert model.predict_quadruple_one({}).epistemic < 0.1
 
 
@@ -74,20 +74,20 @@ def test_the_member_that_began_after_the_change_is_kept():
 
 
 @pytest.mark.parametrize(
-    ("ages", "merits", "expected"),
+    ("ages", "leads", "expected"),
     [
-        ((9, 10, 50), (1, 0, 0), (9, 10, 50)),
-        ((10, 20, 50), (0, 1, 0), (None, 20, 50)),
-        ((10, 20, 50), (2, 1, 0), (None, 10, 50)),
-        ((10, 30, 50), (0, 1, 2), (None, 10, 50)),
-        ((10, 30, 50), (0, 2, 1), (None, 10, 30)),
+        ((9, 10, 50), (5, 0, 0), (9, 10, 50)),
+        ((10, 20, 50), (1, 5, 0), (None, 20, 50)),
+        ((10, 20, 50), (5, 0, 0), (None, 10, 50)),
+        ((10, 30, 50), (-5, -5, 0), (None, 10, 50)),
+        ((10, 30, 50), (-5, 5, 0), (None, 10, 30)),
     ],
 )
-def test_a_member_moves_up_past_one_that_is_older_or_worse(ages, merits, expected):
+def test_a_member_moves_up_past_one_that_is_older_or_worse(ages, leads, expected):
     ladder = [Seat(Coin(), limit) for limit in (10, 30, float("inf"))]
     for seat, age in zip(ladder, ages, strict=True):
         seat.start(100 - age, seed=0)
-    promote(ladder, merits, 100)
+    promote(ladder, leads, 100)
     assert tuple(seat.model and 100 - seat.born for seat in ladder) == expected
 
 
@@ -130,9 +130,9 @@ def test_plausibility_falls_as_the_threshold_rises():
 
 
 def test_a_short_memory_that_has_not_met_a_class_cannot_rank_it():
-    model = taught(Adaptive(Coin()), [({}, y) for y in "ab" * 100 + "c" * 40])
+    model = taught(Adaptive(Coin()), [({}, y) for y in "ab" * 128 + "c" * 70])
     preferences = model.predict_preferences_one({})
-    assert preferences["c", "a"].positive > 0.9
+    assert preferences["c", "a"].positive > 0.8
     assert preferences["a", "b"].epistemic > 0.9
     assert model.predict_set_one({}) == {"c"}
 

@@ -60,10 +60,9 @@ def test_words_leave_only_sparse_members_and_no_warning(labels, tmp_path):
 
 
 def test_a_live_stream_goes_on_when_its_input_proves_to_be_words():
-    live = LiveStream(Adaptive(seed=0))
-    for case, (x, y) in enumerate(documents(80)):
-        live.ask(case, x)
-        live.tell(case, y)
+    live = LiveStream(Adaptive(seed=0), target="y")
+    for x, y in documents(80):
+        live.process(x | {"y": y})
     assert names(live.model) == {"SparseLogisticRegression"}
 
 
