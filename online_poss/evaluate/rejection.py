@@ -1,6 +1,7 @@
 """Accuracy against the share of events rejected."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,6 @@ from online_poss.possibility.quadruple import Quadruple
 _REACH = 36.0
 _BINS_PER_UNIT = 100
 
-_LEAST, _MOST = math.exp(-_REACH), math.exp(_REACH)
-
 
 class RankedLosses:
     """Losses in bins of uncertainty, from which every rejection curve is drawn."""
@@ -23,17 +22,17 @@ class RankedLosses:
     def __init__(self) -> None:
         self._bins: dict[int, list[float]] = {}  # events, and the sum of their losses
 
-    def add(self, size: float, loss: float) -> None:
-        """Count an event whose uncertainty has a size from 0 to infinity."""
-        if not _LEAST < size < _MOST:
-            size = _LEAST if size <= _LEAST else _MOST
-        place = round(math.log(size) * _BINS_PER_UNIT)
-        try:
-            sums = self._bins[place]
-        except KeyError:
-            sums = self._bins[place] = [0.0, 0.0]
-        sums[0] += 1.0
-        sums[1] += loss
+    def update(self, logarithms: Any, losses: Sequence[float]) -> None:
+        """Count events, by the logarithm of each one's uncertainty, or its `log_odds`."""
+        places = np.rint(np.clip(logarithms, -_REACH, _REACH) * _BINS_PER_UNIT).astype(int)
+        bins = self._bins
+        for place, loss in zip(places.tolist(), losses, strict=True):
+            try:
+                sums = bins[place]
+            except KeyError:
+                sums = bins[place] = [0.0, 0.0]
+            sums[0] += 1.0
+            sums[1] += loss
 
     def points(self) -> list[tuple[float, float]]:
         """(rejection rate, mean loss on the rest), from no rejection upward."""
@@ -49,9 +48,9 @@ class RankedLosses:
         self._bins = {int(place): sums for place, *sums in rows.tolist()}
 
 
-def odds(uncertainty: float) -> float:
-    """The size of an uncertainty that lies in [0, 1]."""
-    return uncertainty / (1.0 - uncertainty) if uncertainty < 1.0 else math.inf
+def log_odds(uncertainties: Any) -> Any:
+    """Of uncertainties that lie in [0, 1]."""
+    return np.log(np.maximum(uncertainties, 1e-300) / np.maximum(1.0 - uncertainties, 1e-300))
 
 
 class RejectionCurve:
@@ -93,7 +92,7 @@ class RejectionCurve:
         else:
             check_number("the uncertainty", uncertainty, "[0, 1]")
             doubt = uncertainty
-        self._errors.add(odds(doubt), not correct)
+        self._errors.update([log_odds(float(doubt))], [not correct])
 
     def points(self) -> list[tuple[float, float]]:
         """(rejection rate, accuracy on the rest), from no rejection upward."""

@@ -54,7 +54,7 @@ class Step(_Fields):
 def count(step: Step, tally: Tally) -> None:
     """Add a step to a tally, if it has a label."""
     if step.y is not None:
-        tally.add(step.y, step.prediction, *forecast(step.probabilities, step.label))
+        tally.update([(step.y, step.prediction, *forecast(step.probabilities, step.label))])
 
 
 class Run:

@@ -1,7 +1,7 @@
 """The counts behind a classifier's scores, in a memory that does not grow with the stream."""
 
 from bisect import bisect_left
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -44,30 +44,32 @@ class Tally:
         self.confusion: dict[Hashable, dict[Hashable, int]] = {}
         self.forecasts: dict[Hashable, dict[int, list[float]]] = {}
 
-    def add(self, y: Any, prediction: Any, about: Hashable, probability: float | None) -> None:
-        """Count a case. The last two arguments are its `forecast`."""
-        self.scored += 1
-        if prediction is not None:
-            self.predicted += 1
-            if prediction == y:
-                self.correct += 1
-        try:
-            self.confusion[y][prediction] += 1
-        except KeyError:
-            if y in self.confusion or len(self.confusion) < MAX_CLASSES:
-                row = self.confusion.setdefault(y, {})
-                if len(row) <= MAX_CLASSES:
-                    row[prediction] = 1
-        if probability is not None:
-            place = bisect_left(EDGES, probability)
+    def update(self, cases: Iterable[tuple[Any, Any, Hashable, float | None]]) -> None:
+        """Count cases, each a true label, a prediction, and the two parts of a `forecast`."""
+        confusion, forecasts = self.confusion, self.forecasts
+        for y, prediction, about, probability in cases:
+            self.scored += 1
+            if prediction is not None:
+                self.predicted += 1
+                if prediction == y:
+                    self.correct += 1
             try:
-                sums = self.forecasts[about][place]
+                confusion[y][prediction] += 1
             except KeyError:
-                sums = self.forecasts.setdefault(about, {})[place] = [0.0, 0.0, 0.0]
-            sums[0] += 1.0
-            sums[2] += probability
-            if y == about:
-                sums[1] += 1.0
+                if y in confusion or len(confusion) < MAX_CLASSES:
+                    row = confusion.setdefault(y, {})
+                    if len(row) <= MAX_CLASSES:
+                        row[prediction] = 1
+            if probability is not None:
+                place = bisect_left(EDGES, probability)
+                try:
+                    sums = forecasts[about][place]
+                except KeyError:
+                    sums = forecasts.setdefault(about, {})[place] = [0.0, 0.0, 0.0]
+                sums[0] += 1.0
+                sums[2] += probability
+                if y == about:
+                    sums[1] += 1.0
 
     def export(self) -> dict[str, Any]:
         return {

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 from online_poss.features.classes import MAX_CLASSES
@@ -78,35 +78,39 @@ class History:
         self._block_end = events
         self._entry = -math.inf  # the epistemic uncertainty that it takes to be among the latest
 
-    def add(self, answer: Answer, unfamiliar: dict[Hashable, str]) -> None:
-        self.events = event = answer[0]
-        _, _, aleatoric, epistemic = answer[3]
-        period = self._periods.get((event - 1) // self._span) or self._open_period(event)
-        if epistemic < math.inf:
-            period.bounded += 1.0
-            period.aleatoric += aleatoric
-            period.epistemic += epistemic
-        if unfamiliar:
-            period.unfamiliar += 1.0
-        if event > self._block_end:
-            self._earlier, self._latest, self._entry = self._latest, {}, -math.inf
-            self._block_end += min(max(event // 8, _LEAST_KNOWN), _MAX_BLOCK)
-        if epistemic > self._entry:
-            self._list(answer, unfamiliar)
-
-    def score(self, event: int, y: Any, kind: Hashable, loss: float | None) -> None:
-        """Note the outcome of an earlier case, and under `kind` the loss of its prediction."""
-        if loss is not None:
+    def add(self, answers: Iterable[tuple[Answer, dict[Hashable, str]]]) -> None:
+        """Take the next answers, each with what was unfamiliar in its case."""
+        for answer, unfamiliar in answers:
+            self.events = event = answer[0]
+            _, _, aleatoric, epistemic = answer[3]
             period = self._periods.get((event - 1) // self._span) or self._open_period(event)
-            if sums := period.losses.get(kind):
+            if epistemic < math.inf:
+                period.bounded += 1.0
+                period.aleatoric += aleatoric
+                period.epistemic += epistemic
+            if unfamiliar:
+                period.unfamiliar += 1.0
+            if event > self._block_end:
+                self._earlier, self._latest, self._entry = self._latest, {}, -math.inf
+                self._block_end += min(max(event // 8, _LEAST_KNOWN), _MAX_BLOCK)
+            if epistemic > self._entry:
+                self._list(answer, unfamiliar)
+
+    def add_losses(self, losses: Iterable[tuple[int, Hashable, float]]) -> None:
+        """Take scored predictions: the event, the key for `Period.losses`, and the loss."""
+        for event, key, loss in losses:
+            period = self._periods.get((event - 1) // self._span) or self._open_period(event)
+            if sums := period.losses.get(key):
                 sums[0] += 1.0
                 sums[1] += loss
             elif len(period.losses) < MAX_CLASSES:
-                period.losses[kind] = [1.0, loss]
-        if event in self._latest:
-            self._latest[event] = self._latest[event]._replace(outcome=y)
-        elif event in self._earlier:
-            self._earlier[event] = self._earlier[event]._replace(outcome=y)
+                period.losses[key] = [1.0, loss]
+
+    def add_outcomes(self, outcomes: dict[int, Any]) -> None:
+        """Take the outcomes of earlier events, for the cases that are listed."""
+        for listed in self._earlier, self._latest:
+            for event in listed.keys() & outcomes.keys():
+                listed[event] = listed[event]._replace(outcome=outcomes[event])
 
     def timeline(self, size: int) -> list[tuple[int, Period]]:
         """The stream in up to `size` periods of equal length, each with its last event."""

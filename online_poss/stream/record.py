@@ -1,10 +1,13 @@
 """The scores of a stream: over all, by group, and by uncertainty."""
 
+import itertools
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
-from online_poss.evaluate.rejection import RankedLosses, odds
+import numpy as np
+
+from online_poss.evaluate.rejection import RankedLosses, log_odds
 from online_poss.evaluate.scores import Scores, figures, scored_class
 from online_poss.evaluate.tally import Tally
 from online_poss.stream.answers import Answer
@@ -24,11 +27,13 @@ class Errors:
         self.scored = self.covered = 0
         self.absolute = self.norm = 0.0
 
-    def add(self, error: float, is_covered: bool) -> None:
-        self.scored += 1
-        self.covered += is_covered
-        self.absolute += error
-        self.norm = math.hypot(self.norm, error)
+    def update(self, cases: Iterable[tuple[float, bool]]) -> None:
+        """Count cases, each an absolute error and whether the interval held the truth."""
+        for error, is_covered in cases:
+            self.scored += 1
+            self.covered += is_covered
+            self.absolute += error
+            self.norm = math.hypot(self.norm, error)
 
     def figures(self) -> dict[str, float]:
         if not self.scored:
@@ -87,14 +92,14 @@ class Record:
 
     def catch_up(self) -> None:
         """Count what is waiting."""
-        for answer, unfamiliar in self.answers:
-            self.history.add(answer, unfamiliar)
-        score = self._score_number if self._kind is Errors else self._score_class
-        for said, y, group in self.outcomes:
-            outcome = score(said, y)
-            self.overall.add(*outcome)
-            if self._grouped:
-                self._counts_of(group).add(*outcome)
+        self.history.add(self.answers)
+        if self.outcomes:
+            said, ys, groups = zip(*self.outcomes, strict=True)
+            score = self._score_numbers if self._kind is Errors else self._score_classes
+            cases = score(list(zip(*said, strict=True)), ys)
+            self.overall.update(cases)
+            for group, case in zip(groups, cases, strict=True) if self._grouped else ():
+                self._counts_of(group).update([case])
         self.answers.clear()
         self.outcomes.clear()
 
@@ -123,20 +128,26 @@ class Record:
         self.history.restore(state["history"])
         self.events, self.since = self.history.events, state["since"]
 
-    def _score_class(self, said: Said, y: Any) -> tuple[Any, ...]:
-        event, guess, reason, about, probability, _, _, aleatoric, epistemic = said
-        loss = 0.0 if guess == y else 1.0
-        prediction = guess if reason is None else None
-        self.ranked.add(odds(aleatoric + epistemic), loss)
-        self.history.score(event, y, y, None if prediction is None else loss)
-        return y, prediction, about, probability
+    def _score_classes(self, said: list[Any], ys: Sequence[Any]) -> list[Any]:
+        """Add cases, by column, to the curve and the history; give them as a tally's rows."""
+        events, guesses, reasons, abouts, probabilities, _, _, aleatoric, epistemic = said
+        losses = [0.0 if guess == y else 1.0 for guess, y in zip(guesses, ys, strict=True)]
+        told = [None if reason else guess for guess, reason in zip(guesses, reasons, strict=True)]
+        self.ranked.update(log_odds(np.add(aleatoric, epistemic)), losses)
+        answered = [prediction is not None for prediction in told]
+        self.history.add_losses(itertools.compress(zip(events, ys, losses, strict=True), answered))
+        self.history.add_outcomes(dict(zip(events, ys, strict=True)))
+        return list(zip(ys, told, abouts, probabilities, strict=True))
 
-    def _score_number(self, said: Said, y: Any) -> tuple[Any, ...]:
-        event, guess, _, _, _, lower, upper, aleatoric, epistemic = said
-        loss = abs(float(y) - guess)
-        self.ranked.add(aleatoric + epistemic, loss)
-        self.history.score(event, float(y), None, loss)
-        return loss, lower <= float(y) <= upper
+    def _score_numbers(self, said: list[Any], ys: Sequence[Any]) -> list[Any]:
+        events, guesses, _, _, _, lower, upper, aleatoric, epistemic = said
+        truths = np.array(ys, dtype=float)
+        with np.errstate(all="ignore"):  # an uncertainty may be 0 or infinite
+            losses = np.abs(truths - guesses).tolist()
+            self.ranked.update(np.log(np.add(aleatoric, epistemic)), losses)
+        self.history.add_losses(zip(events, itertools.repeat(None), losses))
+        self.history.add_outcomes(dict(zip(events, truths.tolist(), strict=True)))
+        return list(zip(losses, ((truths >= lower) & (truths <= upper)).tolist(), strict=True))
 
     def _counts_of(self, group: Hashable) -> Any:
         """Past the limit, new groups are counted together."""
