@@ -143,7 +143,7 @@ def _check_or_change(model: Any, flags: ModelFlags) -> None:
         elif value != saved[option]:
             changes[option] = value
     if changes:
-        holder.mutate(changes)
+        model.mutate(changes if holder is model else {"model": changes})
 
 
 def _option_holder(model: Any) -> Any:

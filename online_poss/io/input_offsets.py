@@ -142,7 +142,7 @@ class Recognition:
             if offset.path == path and self._has_loose_end(offset, lines):
                 return offset
         try:
-            return self._of_short_input()
+            return self._of_short_input(is_file=True)
         except TooShort:
             return None
 
@@ -163,10 +163,11 @@ class Recognition:
             return found or self._of_short_input()
         raise EndedEarly if len(seen) >= _DISTINCTIVE else TooShort
 
-    def _of_short_input(self) -> InputOffset | None:
+    def _of_short_input(self, *, is_file: bool = False) -> InputOffset | None:
         """The last input, if it stopped after a few rows and this one has those and then more.
 
-        That takes a line that has grown, or rows with measurements: flips agree too easily.
+        That takes a line that has grown, or rows with measurements: flips agree too easily. A file
+        with just the rows of a pipe needs no more, being no second call of that pipe's sender.
         """
         if not self.offsets or self.offsets[-1].lines - self.start not in range(_DISTINCTIVE):
             return None
@@ -188,7 +189,7 @@ class Recognition:
             rows.append(line)
         if not any(map(_MEASUREMENT.search, rows)):
             return None
-        if next(ahead, None) is None:
+        if next(ahead, None) is None and not (is_file and last.path == "-"):
             raise TooShort
         return last
 

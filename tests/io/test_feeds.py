@@ -124,6 +124,14 @@ def test_a_grown_line_is_answered_again_under_its_number(command):
     assert "line 3: this line has grown since it was answered" in result.err
 
 
+@pytest.mark.parametrize("order", ["- in -", "in - in"])
+def test_a_few_rows_may_come_by_pipe_and_by_file(run, is_unbroken, order):
+    text = "age,disease\n61,no\n71,yes\n50,no\n"
+    for where, size in zip(order.split(), [23, 23, None], strict=True):
+        run(where, text[:size])
+    assert is_unbroken(text)
+
+
 def test_another_input_makes_a_last_line_stand(run, command, is_unbroken):
     run("in", "age,disease\n61,no\n71,yes")
     run("-", "age,disease\n50,no")
