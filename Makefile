@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-spark lint
+.PHONY: demo test test-bounds test-spark lint
 
 demo: $(VENV)/.base
 	$(BIN)/online-poss demo
@@ -10,6 +10,11 @@ demo: $(VENV)/.base
 test: $(VENV)/.dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2
 	@echo "The Spark tests were left out. They need Java 17: make test-spark"
+
+# The kernels' tests again, with every index checked.
+test-bounds: $(VENV)/.dev
+	NUMBA_BOUNDSCHECK=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 \
+		$(addprefix tests/,possibility features counting linear sparse tree adaptive)
 
 test-spark: $(VENV)/.dev $(VENV)/.spark
 	$(BIN)/pytest tests/spark
