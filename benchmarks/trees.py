@@ -1,6 +1,5 @@
 """How accurate the Π-tree is, and how far its leaves can be trusted."""
 
-import collections
 import statistics
 import warnings
 from pathlib import Path
@@ -17,6 +16,7 @@ from benchmarks._common import Stream, data_sets, one_hot, shuffled, table, with
 from online_poss import PiTreeClassifier
 
 PUBLISHED = {"significance": None, "revisit": None, "ranking": "possibilistic"}
+PUBLISHED |= {"softness": 0, "extrapolate": True}
 NOMINAL_SETS = {"soybean", "lymph", "zoo"}
 STREAMS = {
     "Agrawal": synth.Agrawal(classification_function=2, perturbation=0.05, seed=1),
@@ -65,9 +65,9 @@ def print_prequential(sets: dict[str, Stream]) -> None:
 def print_trust(sets: dict[str, Stream]) -> None:
     header = ("Positives", "Median leaves", "Most leaves")
     table("20,000 rows of noise with 10 features, 20 seeds", header, map(noise, (0.5, 0.1)))
-    header = ("Truth", "Events", "Holds the leaf's, %", "Holds the event's, %", "Purity", "True")
+    header = ("Truth", "Events", "Holds it, %", "Width", "Holds it, hard", "Width, hard")
     rows = (coverage(truth, n) for truth in (flat, steps, smooth) for n in (200, 2000, 20_000))
-    table("95% likelihood intervals of leaves, 20 seeds", header, rows)
+    table("95% intervals and the event's true probability, 20 seeds", header, rows)
     header = ("Rank correlation of test error with", "Across sets", "Within a set, mean")
     table("The tree's entropy as a measure of quality", header, entropy_claim(sets))
 
@@ -152,32 +152,17 @@ def smooth(X: np.ndarray) -> np.ndarray:
 
 
 def coverage(truth, size: int) -> tuple:
-    """How often a fresh event's leaf has an interval that holds the true probability.
-
-    That is the mean over the leaf, or the event's own. Purity is the share of the leaf's majority
-    class in its counts, beside that class's true probability.
-    """
-    found = []
+    """How often a fresh event's interval holds its true probability; also with `softness=0`."""
+    found = {1: [], 0: []}
     for seed in range(20):
         rng, tree = np.random.default_rng(seed), PiTreeClassifier()
-        X, fresh = rng.random((size, 5)), rng.random((2000, 5))
-        tree.learn_many(pd.DataFrame(X), rng.random(size) < truth(X))
-        leaves = collections.defaultdict(list)
-        for x, p in zip(fresh.tolist(), truth(fresh), strict=True):
-            leaves[tree._paths(dict(enumerate(x)))[0][0].nodes[-1]].append(p)
-        for leaf, chances in leaves.items():
-            m, k = tree._counts(leaf).values()
-            own, mean = np.array(chances), np.full(len(chances), np.mean(chances))
-            purity, true = np.full(len(own), max(k, m) / (k + m)), own if k >= m else 1 - own
-            found.append([100 * holds(k, m, mean), 100 * holds(k, m, own), purity, true])
-    return truth.__name__, size, *np.hstack(found).mean(axis=1).tolist()
-
-
-def holds(k: float, m: float, p: np.ndarray) -> np.ndarray:
-    def log_likelihood(p):
-        return special.xlogy(k, p) + special.xlogy(m, 1 - p)
-
-    return 2 * (log_likelihood(k / (k + m)) - log_likelihood(p)) <= stats.chi2.ppf(0.95, 1)
+        X, fresh = rng.random((size, 5)), rng.random((500, 5))
+        tree.learn_many(X, rng.random(size) < truth(X))
+        for tree.softness, results in found.items():
+            for x, p in zip(fresh.tolist(), truth(fresh), strict=True):
+                interval = tree.predict_interval_one(dict(enumerate(x)))
+                results.append((100 * (p in interval), interval.width))
+    return truth.__name__, size, *np.mean([*found.values()], axis=1).ravel().tolist()
 
 
 def entropy_claim(sets: dict[str, Stream]):

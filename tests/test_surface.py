@@ -33,9 +33,10 @@ LAYERS = [
     {"__main__"},
 ]
 MODULE_TREES = {path: ast.parse(path.read_text("utf-8")) for path in sorted(PACKAGE.rglob("*.py"))}
-# The hooks of River, of named tuples and of Python, and one that PySpark has no public way to.
+# The hooks of River, of named tuples and of Python, and two with no public equal.
 FOREIGN = {"_multiclass", "_mutable_attributes", "_asdict", "_fields", "_make", "_replace"}
-FOREIGN |= {"_getframe", "_statefulProcessorApiClient"}
+FOREIGN |= {"_getframe", "_statefulProcessorApiClient", "_LEARN_UNSUPERVISED_DURING_PREDICT"}
+INHERITED = {"_lock"}  # every estimator has it as its own
 
 
 def signature(function):
@@ -108,7 +109,9 @@ def test_no_module_reaches_into_anothers_private_attributes():
         own = {n.attr for n in inside} | {getattr(n, "name", None) for n in nodes}
         own |= {n.target.id for n in nodes if isinstance(n, ast.AnnAssign) and n.simple}
         reaches += [
-            f"{module_name(path)}: {n.attr}" for n in private if n.attr not in own | FOREIGN
+            f"{module_name(path)}: {n.attr}"
+            for n in private
+            if n.attr not in own | FOREIGN | INHERITED
         ]
     assert not reaches
 

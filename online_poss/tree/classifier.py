@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from online_poss._jit import Floats, Ints
 from online_poss._options import check_integer
 from online_poss.base.guard import locked
+from online_poss.base.learner import check_frame
 from online_poss.features.frames import Frame
-from online_poss.features.values import Event
+from online_poss.features.values import Event, group
 from online_poss.possibility.counts import count_parts
 from online_poss.possibility.discrete import Discrete, count_entropy, sidak
 from online_poss.possibility.quadruple import Quadruple
@@ -134,20 +136,21 @@ class PiTreeClassifier(VotingTrees, SingleTree):
         frame, labels, weights = Frame(X).examples(y, w)
         if not trees or len(frame) < folds:
             raise ValueError(f"choosing gamma needs a candidate, and at least {folds} rows")
-        scratch = self.clone()
-        scratch._check_frame(frame, labels)
+        check_frame(self.clone(), frame, labels)
         shuffled = np.random.default_rng(0).permutation(len(frame))
-        by_class = shuffled[np.argsort(scratch._encode(labels)[shuffled], kind="stable")]
+        by_class = shuffled[np.argsort(group(labels)[1][shuffled], kind="stable")]
+        tests = [by_class[k::folds] for k in range(folds)]
+        return max(trees, key=lambda tree: tree._hits(frame, labels, weights, tests)).gamma
 
-        def hits(tree: PiTreeClassifier, test: np.ndarray) -> float:
-            train = np.setdiff1d(by_class, test)
-            tree._fit_frame(frame[train], [labels[i] for i in train], weights[train])
-            predicted = tree._predict_frame(frame[test])
-            return sum(weights[i] for i, p in zip(test, predicted, strict=True) if p == labels[i])
-
-        return max(
-            trees, key=lambda t: sum(hits(t, by_class[k::folds]) for k in range(folds))
-        ).gamma
+    def _hits(self, frame: Frame, labels: list[Any], weights: Floats, tests: list[Ints]) -> float:
+        """The weight of the rows that come out right, with each fold fitted to the others."""
+        hits = 0.0
+        for test in tests:
+            train = np.setdiff1d(np.arange(len(frame)), test)
+            self._fit_frame(frame[train], [labels[i] for i in train], weights[train])
+            predicted = zip(test, self._predict_frame(frame[test]), strict=True)
+            hits += sum(weights[i] for i, label in predicted if label == labels[i])
+        return hits
 
     def _counts(self, i: int) -> dict[Any, float]:
         stats = self._store.trees.stats.table[i].tolist()

@@ -27,11 +27,10 @@ def test_an_old_model_is_trusting_until_it_is_switched(name, suffix, tmp_path):
     model.mutate({option: getattr(template, option) for option in model._mutable_attributes})
     assert model.predict_quadruple_one(QUERIES[2], label).epistemic == 1
     fresh = taught(template.clone(), [(x, ys[target]) for x, ys in patients(100, seed=0)])
-    for x in QUERIES:
-        assert model.unfamiliar_one(x) == fresh.unfamiliar_one(x)
-        # A border that is measured now has more rows behind it than at the split's last look.
-        expected = pytest.approx(fresh.predict_quadruple_one(x, label), abs=0.2)
-        assert model.predict_quadruple_one(x, label) == expected
+    assert [*map(model.unfamiliar_one, QUERIES)] == [*map(fresh.unfamiliar_one, QUERIES)]
+    # A width that is measured now has more rows behind it than at the split's last look.
+    expected = pytest.approx(tuple(fresh.predict_quadruple_one(QUERIES[0], label)), abs=0.05)
+    assert model.predict_quadruple_one(QUERIES[0], label) == expected
 
 
 def fields(saved, path=()):

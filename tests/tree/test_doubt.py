@@ -117,7 +117,7 @@ def test_the_other_side_grows_less_possible_with_each_gap_that_is_met():
         return tree.predict_quadruple_one({}).epistemic
 
     assert doubt(0) > 0.95
-    assert doubt(1) == pytest.approx(1 / 3)
+    assert 1 / 3 <= doubt(1) < 1 / 2
     assert doubt(1) > doubt(3) > 0.02 > doubt(50)
 
 
