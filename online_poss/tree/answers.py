@@ -147,8 +147,9 @@ def _evidence(trees: Trees, v: int, label: int, opponent: int) -> tuple[float, f
 def honest(count: float, n: float, parents_share: float, pseudo_rows: float) -> float:
     """A leaf's count, drawn toward its parent's. It chose the split, and so looks too pure.
 
-    The leaf's size n stays as it is: the pseudo-rows are no evidence.
+    The pseudo-rows are no evidence: they never outweigh the leaf's n, which stays as it is.
     """
+    pseudo_rows = min(pseudo_rows, n)
     return (count + pseudo_rows * parents_share) * (n / (n + pseudo_rows))
 
 

@@ -29,7 +29,8 @@ def leaves(tree, x):
     def walk(i, above, weight, possibility):
         node, here = nodes[i], counts[i]
         if not node["first"]:
-            honest = here.sum() * (here + 2 * above / above.sum()) / (here.sum() + 2)
+            n, extra = here.sum(), min(here.sum(), 2)
+            honest = n * (here + extra * above / above.sum()) / (n + extra)
             return [(weight, possibility, honest[true], honest[1 - true])]
         near, far = node["first"], nodes[node["first"]]["sibling"]
         distance = x["uv"[node["feature"]]] - node["threshold"]
