@@ -15,11 +15,14 @@ THRESHOLDS = 0.001, 0.01, 0.05, 0.2, 0.8, 0.95, 0.999
 def run(data: Path) -> None:
     warnings.simplefilter("ignore")
     sets = {name: as_boolean(s) for name, s in data_sets(data, "binary", "patients").items()}
-    sets["airlines, first 2,000"] = as_boolean(load(data / "wide" / "airlines.csv.gz"))[:2000]
+    wide = {
+        "airlines": as_boolean(load(data / "wide" / "airlines.csv.gz")),
+        "Synthetic, 100 features": gaussian(20_000, 100),
+    }
+    cases = {n: [s, shuffled(s)] for n, s in sets.items()} | {n: [s] for n, s in wide.items()}
     header = ("Set", "Threshold ½, 99%", "Worst", "Others, 99%", "Worst", "Interval, 99%", "Worst")
-    rows = ((name, *shortcut_errors([s, shuffled(s)])) for name, s in sets.items())
-    dense = ("Synthetic, 100 features", *shortcut_errors([gaussian(20_000, 100)], every=40))
-    table("Error as a multiple of tol = 0.005, in file order and shuffled", header, [*rows, dense])
+    rows = ((name, *shortcut_errors(streams)) for name, streams in cases.items())
+    table("Error as a multiple of tol = 0.005", header, rows)
 
     header = ("Stream", "max_size", "Rows kept", "Mean error", "Worst")
     streams = {"rhc": shuffled(sets["rhc"]), "Synthetic, 10 features": gaussian(60_000)}
@@ -46,16 +49,15 @@ def interval_error(model: LogisticRegression, exact: LogisticRegression, x: dict
     return max(abs(ours.lower - truth.lower), abs(ours.upper - truth.upper))
 
 
-def shortcut_errors(streams: list[Stream], every: int = 1) -> list[float]:
-    """Each event is asked at ½ and at one of the other thresholds; each fourth for its interval."""
+def shortcut_errors(streams: list[Stream]) -> list[float]:
+    """The first 200 events are asked about, and 200 or more that are spread over the rest."""
     even, others, intervals = [], [], []
     for stream in streams:
         model, exact = (LogisticRegression(tol=tol, extrapolate=True) for tol in (0.005, 0))
         for event, (x, y) in enumerate(stream):
-            if event % every == 0:
+            if event < 200 or event % max(len(stream) // 200, 1) == 0:
                 even.append(error(model, exact, x))
-                others.append(error(model, exact, x, THRESHOLDS[event % len(THRESHOLDS)]))
-            if event % (4 * every) == 0:
+                others.append(error(model, exact, x, THRESHOLDS[len(even) % len(THRESHOLDS)]))
                 intervals.append(interval_error(model, exact, x))
             model.learn_one(x, y)
             exact.learn_one(x, y)

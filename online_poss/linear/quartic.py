@@ -10,14 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_poss._jit import Floats, inlined, kernel, vector_kernel
+from online_poss._jit import Bound, Floats, Ints, inlined, kernel, routine, vector_kernel
 from online_poss.linear.algebra import dot, mix
+from online_poss.linear.columns import expand, prior_precision
 from online_poss.linear.covariance import project, unproject
 from online_poss.linear.laplace import Estimate, sensitivity
 from online_poss.linear.posterior import BLOCK, Posterior, arrange, sigmoid_at
 from online_poss.linear.series import lesser_odds
 from online_poss.linear.support import crossing, support
-from online_poss.linear.updates import Fit
+from online_poss.linear.updates import Fit, Store
+
+Evidence = tuple[Fit, Store, Ints, Floats, Floats]  # with the dense columns, and the folded term
 
 _FURTHEST = 3.0  # in standard errors: beyond, a polynomial says nothing
 SAMPLE = 6 * BLOCK  # the rows that tell how concentrated an event's evidence is
@@ -36,19 +39,24 @@ class Quartic(NamedTuple):
     c5: float  # a bound on the fifth
     leaving: float  # a bound on how fast the gradient leaves the line
     stale: float  # how far the line itself may be off
+    known: float  # the share of the logit's variance that the columns hold
 
     def mirrored(self) -> "Quartic":
         """The same, for the other class."""
-        t, spread, c1, c2, c3, *rest = self
-        return Quartic(-t, spread, -c1, c2, -c3, *rest)
+        return self._replace(t=-self.t, c1=-self.c1, c3=-self.c3)
 
-    def plausibility(self, boundary: float) -> Estimate:
-        """π₊, at the threshold whose logit is `boundary`."""
-        return _plausibility(self.t - boundary, *self[1:])
+    def concentration(self) -> float:
+        """How far the rows that bear on the event move for each unit of its logit, from a sample.
+
+        Among many dense features that is little. What the sample lacks of the known curvature, 1,
+        may lie in a few rows like the event itself, and a share μ of that kind adds μ².
+        """
+        hidden = abs(self.c2 - 1.0) + _UNSEEN_SHARE
+        return min(1.0, self.c5 / self.spread + hidden * hidden) if self.known > 0.999 else 1.0
 
     def upper_bound(self, z: float) -> Estimate:
         """The t at which the profile rises to z²/2."""
-        t, spread, c1, c2, c3, c4, c5, leaving, stale = self
+        t, spread, c1, c2, c3, c4, c5, leaving, stale, _ = self
         if not (c2 > 0.25 and abs(c1) + abs(c3) + abs(c4) + c5 < 10.0 and z <= _FURTHEST):
             return t, math.inf
         at, height = z / math.sqrt(c2) - c1 / c2, 0.5 * (z * z - c1 * c1 / c2)
@@ -62,56 +70,26 @@ class Quartic(NamedTuple):
         return t + spread * at, spread * error
 
 
-def along_line(posterior: Posterior, fit: Fit, x: Floats, unknown: float) -> Quartic:
-    """The quartic for a design vector, whose logit has `unknown` more variance than θ gives it."""
-    spread, c1, c2, c3, c4, c5, turn = _derivatives(
-        posterior, fit.theta, fit.factor, fit.diagonal, x, unknown, BLOCK
-    )
-    # A projection bounds how fast the gradient leaves the line; the part along it is c3.
-    leaving = math.sqrt(max(turn - c3 * c3 / c2, 0.0)) if c2 else math.inf
-    travel, prior_shift = float(fit.status["travel"][0]), float(fit.status["prior_shift"][0])
-    stale = 0.5 * math.sqrt(turn * travel) + prior_shift + abs(c2 - 1.0)
-    return Quartic(dot(fit.theta, x), spread, c1, c2, c3, c4, c5, leaving, stale)
-
-
-def concentration(posterior: Posterior, fit: Fit, x: Floats, unknown: float) -> float:
-    """How far the rows that bear on an event move for each unit of its logit, from a sample.
-
-    Among many dense features that is little. What the sample lacks of the known curvature, 1, may
-    lie in a few rows like the event itself, and a share μ of that kind adds μ².
-    """
-    step = len(posterior.rows) // (SAMPLE // BLOCK) + 1
-    spread, _, c2, _, _, c5, _ = _derivatives(
-        posterior, fit.theta, fit.factor, fit.diagonal, x, unknown, step
-    )
-    hidden = abs(c2 - 1.0) + _UNSEEN_SHARE
-    return min(1.0, c5 / spread + hidden**2) if not unknown else 1.0
-
-
 @vector_kernel
-def _derivatives(
-    posterior: Posterior,
-    theta: Floats,
-    factor: Floats,
-    diagonal: Floats,
-    x: Floats,
-    unknown: float,
-    step: int,
-) -> tuple[float, float, float, float, float, float, float]:
-    """The spread, four derivatives of f, a bound on the fifth, and Σ (ℓ‴·b²)² / ℓ″.
-
-    One block stands for each `step` rows.
-    """
-    rows, weights, dense, scale, _, pull, _, _ = posterior
-    whitened, direction = np.zeros(factor.shape[1]), np.zeros(len(x))
-    spread = math.sqrt(project(factor, diagonal, x, whitened) + unknown)
-    unproject(factor, diagonal, x, whitened, direction)
+def along_line(bound: Bound[Evidence], packed: bytes, sampled: bool) -> tuple[float, ...]:
+    """The fields of a row's `Quartic`, from all the rows or from a sample."""
+    fit, store, dense, folded, pull = bound.arrays
+    status, theta, x = fit.status[0], fit.theta, fit.scratch[0]
+    rows, weights, scale = store.rows[: status.n_rows], store.weights, 1.0 / status.inflation
+    prior = prior_precision(fit.columns, dense, status.l2)
+    posterior = Posterior(rows, weights, dense, scale, folded, pull, prior, status.l2)
+    step = len(rows) // (SAMPLE // BLOCK) + 1 if sampled else BLOCK  # a block stands for so many
+    unknown = expand(np.frombuffer(packed, np.float64), fit.columns, x)[0] / status.l2
+    whitened, direction = fit.scratch[1, : fit.factor.shape[1]], fit.scratch[2]
+    v = project(fit.factor, fit.diagonal, x, whitened)
+    spread = math.sqrt(v + unknown)
+    unproject(fit.factor, fit.diagonal, x, whitened, direction)
     mix(1.0 / spread, direction, 0.0, x)
     leading, effects, _ = arrange(posterior, theta)
     leading_moves, effect_moves, shrinkage = arrange(posterior, direction)
     c1 = dot(shrinkage, theta) - scale * dot(pull, direction)
     c2 = dot(shrinkage, direction) + unknown / spread**2
-    c3 = c4 = c5 = turn = 0.0
+    c3 = c4 = c5 = turn = 0.0  # turn is Σ (ℓ‴·b²)² / ℓ″, for the rows' moves b
     logits, moves, scale = np.zeros(BLOCK), np.zeros(BLOCK), scale * step / BLOCK
     for start in range(0, len(rows), step):
         block = rows[start : start + BLOCK]
@@ -138,7 +116,18 @@ def _derivatives(
             # A row that moves far may come out of saturation, and then stands like a wall.
             wall = min(max(2.0 * abs(b) - 2.0, 0.0), abs(t), 700.0)
             c5 += second * b * b * abs(b) / lesser_odds(wall)  # times exp(wall)
-    return spread, c1, c2, c3, c4, c5, turn
+    # A projection bounds how fast the gradient leaves the line; the part along it is c3.
+    leaving = math.sqrt(max(turn - c3 * c3 / c2, 0.0))
+    stale = 0.5 * math.sqrt(turn * status.travel) + status.prior_shift + abs(c2 - 1.0)
+    return dot(theta, x), spread, c1, c2, c3, c4, c5, leaving, stale, v / (v + unknown)
+
+
+@kernel
+def plausibilities(line: tuple[float, ...], boundary: float) -> tuple[Estimate, Estimate]:
+    """π₊ and π₋ from a `Quartic`'s fields, at the threshold whose logit is `boundary`."""
+    t, spread, c1, c2, c3, c4, c5, leaving, stale, _ = line
+    plus = _plausibility(t - boundary, spread, c1, c2, c3, c4, c5, leaving, stale)
+    return plus, _plausibility(boundary - t, spread, -c1, c2, -c3, c4, c5, leaving, stale)
 
 
 @inlined
@@ -147,7 +136,7 @@ def _remainder(at: float, s: float, c5: float, leaving: float, stale: float) -> 
     return c5 * abs(at) ** 5 / 120.0 + 0.25 * (0.5 * leaving * s**2 + stale * (s + 0.5)) ** 2
 
 
-@kernel
+@routine
 def _plausibility(
     t: float,
     spread: float,

@@ -6,12 +6,12 @@ import math
 import numpy as np
 
 from online_poss._jit import Floats
-from online_poss.linear import laplace, newton
+from online_poss.linear import laplace, newton, quartic
 from online_poss.linear.columns import expand
 from online_poss.linear.covariance import invert
 from online_poss.linear.posterior import Posterior, evaluate, hessian, sigmoid
 from online_poss.linear.profile import Profile
-from online_poss.linear.quartic import SAMPLE, Quartic, along_line, concentration
+from online_poss.linear.quartic import Quartic
 from online_poss.linear.state import FitState
 from online_poss.linear.support import HOPELESS
 from online_poss.possibility.models import parametric_plausibilities
@@ -29,7 +29,7 @@ class Queries:
 
     def __init__(self, state: FitState) -> None:
         self._state = state
-        self._last_line: tuple[bytes, Quartic] | None = None
+        self._last_line: tuple[bytes, tuple[float, ...]] | None = None
         self._last_pair: tuple[tuple[bytes, float], tuple[float, float]] | None = None
 
     def sampled_parts(
@@ -37,12 +37,12 @@ class Queries:
     ) -> Parts | None:
         """The quadratic's parts, if a sample of the rows shows them to be within tol."""
         state = self._state
-        if len(self._posterior.rows) < 4 * SAMPLE or state.effort is newton.CAREFUL:
+        if state.fit.status["n_rows"][0] < 4 * quartic.SAMPLE or state.effort is newton.CAREFUL:
             return None
         least = 1.0 / math.sqrt(len(state.fit.theta))  # if evidence were spread evenly
         if state.parts(packed, about, boundary, trust, least)[0] == laplace.UNSURE:
             return None
-        found = concentration(self._posterior, state.fit, *self.expand(packed))
+        found = Quartic(*state.along_line(packed, True)).concentration()
         parts = state.parts(packed, about, boundary, trust, found)
         return None if parts[0] == laplace.UNSURE else parts
 
@@ -51,11 +51,11 @@ class Queries:
         if self._last_pair and self._last_pair[0] == (packed, boundary):
             return self._last_pair[1]
         line, tol = self._line(packed), self._state.tol
-        plus, error = line.plausibility(boundary) if line else _UNUSABLE
-        if not error <= tol:
+        estimates = quartic.plausibilities(line, boundary) if line else (_UNUSABLE, _UNUSABLE)
+        (plus, plus_error), (minus, minus_error) = estimates
+        if not plus_error <= tol:
             plus = self._profile(packed, 1.0).plausibility(boundary)
-        minus, error = line.mirrored().plausibility(-boundary) if line else _UNUSABLE
-        if not error <= tol:
+        if not minus_error <= tol:
             minus = self._profile(packed, -1.0).plausibility(-boundary)
         self._last_pair = (packed, boundary), (plus, minus)
         return plus, minus
@@ -69,7 +69,7 @@ class Queries:
         reach, error = laplace.reach(quadratic, z)
         if error <= allowed:
             return quadratic[0] - reach, quadratic[0] + reach
-        line = self._line(packed)
+        line = Quartic(*fields) if (fields := self._line(packed)) else None
         high, error = line.upper_bound(z) if line else _UNUSABLE
         if not error <= allowed:
             high = self._profile(packed, 1.0).upper_bound(z, HOPELESS)
@@ -126,12 +126,11 @@ class Queries:
         theta, _, covariance, _ = self._mode
         return newton.find_mode(self._posterior, theta, covariance, newton.CAREFUL)
 
-    def _line(self, packed: bytes) -> Quartic | None:
+    def _line(self, packed: bytes) -> tuple[float, ...] | None:
         if self._state.effort is newton.CAREFUL:
             return None  # one line can miss a saturated row
         if not (self._last_line and self._last_line[0] == packed):
-            line = along_line(self._posterior, self._state.fit, *self.expand(packed))
-            self._last_line = packed, line
+            self._last_line = packed, self._state.along_line(packed, False)
         return self._last_line[1]
 
     def _profile(self, packed: bytes, sign: float) -> Profile:

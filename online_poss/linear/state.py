@@ -9,7 +9,7 @@ import numpy as np
 
 from online_poss._jit import Floats, as_floats, bind
 from online_poss.features.schema import MIB, Schema
-from online_poss.linear import folding, laplace, updates
+from online_poss.linear import folding, laplace, quartic, updates
 from online_poss.linear.columns import CATEGORY, COLUMN, INTERCEPT_PRIOR, NUMBER, prior_precision
 from online_poss.linear.covariance import Covariance, invert
 from online_poss.linear.design import Design, off_centre
@@ -88,6 +88,12 @@ class FitState:
     def quadratic(self) -> Callable[..., laplace.Quadratic]:
         """`laplace.quadratic_one`, likewise."""
         return bind(laplace.quadratic_one, (self.fit, self.store))
+
+    @functools.cached_property
+    def along_line(self) -> Callable[..., tuple[float, ...]]:
+        """`quartic.along_line`, likewise."""
+        evidence = self.fit, self.store, self.design.dense, self._folded, self._folded_pull
+        return bind(quartic.along_line, evidence)
 
     @property
     def covariance(self) -> Covariance:
@@ -210,7 +216,7 @@ class FitState:
         self._unbind()
 
     def _unbind(self) -> None:
-        for name in ("learn", "parts", "probabilities", "quadratic"):
+        for name in ("learn", "parts", "probabilities", "quadratic", "along_line"):
             self.__dict__.pop(name, None)
 
     def _max_rows(self) -> int:
@@ -248,6 +254,7 @@ class FitState:
             precision += self._folded
         self._folded = precision
         self._folded_pull += pull
+        self._unbind()
 
     def _move_to(self, design: Design) -> None:
         """Restate the evidence in other columns."""
