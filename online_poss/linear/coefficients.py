@@ -104,7 +104,8 @@ class Coefficients:
         ]
         rows = [[*map(_cell, cells), f"{move + 0.0:+.{decimals}f}"] for move, cells in terms]
         headers = ["Name", "Value", "Baseline", "Weight", "Contribution"]
-        return print_table(headers, [list(column) for column in zip(*rows, strict=True)])
+        table = print_table(headers, [list(column) for column in zip(*rows, strict=True)])
+        return "\n".join(line.rstrip() for line in table.splitlines())
 
     def table(self, z: float) -> Iterator[Coefficient]:
         """Each odds ratio, with the interval in which its profile stays under z²/2."""

@@ -158,7 +158,7 @@ def _plausibility(
     error = _remainder(at, near, c5, leaving, stale)
     if s > near:
         g = (0.5 * c2 * near**2 + correction - error) * s / near
-        return support(root), max(math.exp(-g), support(root))
+        return support(root), max(math.exp(min(-g, 700.0)), support(root))
     slope = at**2 * (c3 / 2.0 + c4 * at / 6.0)
     if not abs(slope) <= 0.5 * c2 * max(s, 0.1):
         return 0.0, 1.0
@@ -166,4 +166,6 @@ def _plausibility(
     centre -= spread * slope / c2
     root = crossing(centre, width, correction - slope * s - 0.5 * slope**2 / c2)
     pi = support(root)
-    return pi, pi * math.expm1(error) * sensitivity(pi, s, spread) + 1e-3 * abs(correction)
+    return pi, pi * math.expm1(min(error, 700.0)) * sensitivity(pi, s, spread) + 1e-3 * abs(
+        correction
+    )

@@ -61,7 +61,7 @@ def crossing(centre: float, spread: float, floor: float) -> float:
             2.0 * (neg_log_support(centre + min(spread, 1.0)) + abs(floor))
         )
     else:
-        t = min(2.0 * math.exp(-at_low), spread)
+        t = min(2.0 * math.exp(min(-at_low, 700.0)), spread)
     t = min(t, low + 2.0, high)
     for _ in range(100):
         s, (level, decline), last = (t - centre) / spread, _level_and_decline(t), t
