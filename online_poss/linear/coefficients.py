@@ -92,10 +92,11 @@ class Coefficients:
         for name in self._names:
             value = MISSING_CATEGORY if is_missing(event.get(name)) else plain(event[name])
             if name in self._numbers:
-                j, usual, weight = self._numbers[name], self._mean(name), self._slope(name)
+                j, cells = self._numbers[name], [name, value, self._mean(name), self._slope(name)]
             else:
-                (usual, j), weight = next(iter(self._categories[name].items())), ""
-            terms.append((moves[features[j]], [name, value, usual, weight]))
+                reference, j = next(iter(self._categories[name].items()))
+                cells = [name, value, reference, ""]
+            terms.append((moves[features[j]], cells))
         terms.sort(key=lambda term: -abs(term[0]))
         terms = [
             (baseline, ["Baseline", "", "", ""]),

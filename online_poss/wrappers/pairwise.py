@@ -194,7 +194,7 @@ class Pairwise(WrappingClassifier):
             if self._odds_against(x, favourite, rival) > 1.0:
                 favourite = rival
         order = [favourite, *(number for number in range(len(known)) if number != favourite)]
-        best, leaders = -math.inf, []
+        best, leaders = -math.inf, [favourite]
         for number in order:
             worst = 1.0
             for rival in order:
