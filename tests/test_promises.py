@@ -14,6 +14,7 @@ from river import checks
 
 from online_poss import (
     Abstain,
+    Adaptive,
     Coin,
     EpistemicSampler,
     LogisticRegression,
@@ -33,6 +34,7 @@ READERS = [
     PiForestClassifier(n_models=3, seed=0),
     Pairwise(LogisticRegression()),
     Abstain(LogisticRegression(), rejection_rate=0.3),
+    Adaptive(PiTreeClassifier()),
 ]
 MODELS = [Coin(), Coin(half_life=30), LogisticRegression(max_size=0.005), *READERS]
 
