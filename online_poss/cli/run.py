@@ -3,6 +3,7 @@
 import contextlib
 import enum
 import errno
+import gc
 import signal
 import sys
 from collections.abc import Iterator
@@ -193,7 +194,7 @@ def _finish(job: Job, report: Path | None) -> int:
     """Run a job, say how it went, and give the exit status."""
     signals: list[int] = []
     try:
-        with _stop_on_signals(job.source, signals):
+        with _stop_on_signals(job.source, signals), _rare_collections():
             job.run()
     except Stopped:
         _close(job.state, report)
@@ -240,6 +241,17 @@ def _stop_on_signals(source: Source, received: list[int]) -> Iterator[None]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
+
+
+@contextlib.contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Answers wait in batches, which the garbage collector would otherwise keep looking through."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _unless_dash(path: Path | None) -> Path | None:

@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import sys
 from collections.abc import Callable, Collection
 
 from online_poss.features.schema import MAX_FEATURES
@@ -61,4 +62,4 @@ class Names:
         for key, count in collections.Counter(keys).items():
             if key and count > 1:
                 raise ValueError(f"{count} columns are named {show(key)}")
-        return tuple(keys)
+        return tuple(map(sys.intern, keys))  # a model looks each one up several times a row
