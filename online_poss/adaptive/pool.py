@@ -16,7 +16,6 @@ from online_poss.features.classes import Classes
 from online_poss.features.schema import Schema
 from online_poss.features.values import Event
 
-
 _ZEROS = itertools.repeat(0.0)
 
 

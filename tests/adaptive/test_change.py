@@ -1,5 +1,6 @@
 """Following change, and the quadruple over the members."""
 
+import itertools
 import random
 import statistics
 
@@ -123,7 +124,7 @@ def test_plausibility_falls_as_the_threshold_rises():
     model = Adaptive([LogisticRegression(tol=0), Coin()])
     for x, y in patients(120):
         qs = [model.predict_quadruple_one(x, threshold=t) for t in (0.05, 0.499, 0.5, 0.501, 0.9)]
-        for low, high in zip(qs, qs[1:], strict=False):
+        for low, high in itertools.pairwise(qs):
             assert low.positive_plausibility >= high.positive_plausibility - 1e-5
             assert low.negative_plausibility <= high.negative_plausibility + 1e-5
         model.learn_one(x, y)
