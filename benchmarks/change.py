@@ -161,7 +161,10 @@ def endurance(blocks: int = 10, size: int = 100_000) -> None:
 def _own_score(model: Any, stream: Stream, delay: int | None) -> tuple[float, float]:
     """As `score`, but through our evaluation, which hands a model's first answers back."""
     steps = evaluate.prequential(stream, model, delay=delay)
-    results = [(bool(s.correct), log_loss(s.probabilities, s.y)) for s in steps]
+    # A step has no probabilities while only one class is known.
+    results = [
+        (bool(s.correct), log_loss(s.probabilities or {s.prediction: 1.0}, s.y)) for s in steps
+    ]
     right, loss = map(statistics.fmean, zip(*results, strict=True))
     return 100 * right, loss
 

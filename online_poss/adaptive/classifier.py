@@ -14,7 +14,7 @@ from online_poss.base.guard import locked
 from online_poss.base.learner import check_frame, schema_of
 from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
-from online_poss.features.notices import FeatureWarning, gathered_warnings, warn
+from online_poss.features.notices import gathered_warnings, warn
 from online_poss.features.schema import Schema
 from online_poss.features.values import Event, is_missing, is_number, is_text, plain
 from online_poss.possibility.quadruple import (
@@ -78,7 +78,6 @@ class Adaptive(Classifier):
         self.model = list(model) if isinstance(model, tuple) else model
         self.seed = seed
         self.drift_detected = False
-        self._warned: list[str] = []
         self._templates = _templates(self.model)
         blanks = [template.clone() for template in self._templates]
         self._classes = Classes(
@@ -90,16 +89,16 @@ class Adaptive(Classifier):
         # It reads each event first, and remembers the ranges that short memories would forget.
         self._schema: Any = Schema(nominal) if not inner or any(map(schema_of, inner)) else None
         self._extrapolates = bool(inner) and all(getattr(m, "extrapolate", True) for m in inner)
-        self._shape = None if inner else mix.shape_of(self._schema, 0, 0)
+        self._shape = None if inner else mix.shape_of(self._schema, 0)
         self._pool = Pool(self._plan(), secrets.randbits(32) if seed is None else int(seed))
 
     @property
+    @locked
     def members(self) -> list[Member]:
         """Each member's model, memory and weight; the leader first."""
-        with self._lock:
-            pool = self._pool
-            memories, weights = pool.memories.tolist(), pool.weights.overall.tolist()
-            found = [Member(_name(m), round(memories[i]), weights[i]) for i, m in pool.members]
+        pool = self._pool
+        memories, weights = pool.memories.tolist(), pool.weights.overall.tolist()
+        found = [Member(_name(m), round(memories[i]), weights[i]) for i, m in pool.members]
         return sorted(found, key=lambda member: -member.weight)
 
     @locked
@@ -113,7 +112,7 @@ class Adaptive(Classifier):
             has_changed = self.drift_detected = has_changed or self.drift_detected
 
     def _learn(self, x: Event, y: Any, w: float) -> None:
-        number, pool, (_, event) = self._classes.find(y), self._pool, self._read(x)
+        number, pool, event = self._classes.find(y), self._pool, self._read(x)
         answered, likelihoods = self._likelihoods(event, number)
         if number is None or answered < pool.clock:  # else the forecast has had them all check it
             for _, member in pool.members:
@@ -125,13 +124,14 @@ class Adaptive(Classifier):
             return
         with self._changing():
             self.drift_detected = likelihoods is not None and pool.score(likelihoods, w, answered)
-            if number is None:
-                self._classes.add(y)
-            if self._take_in(x, w):
-                event = self._read(x)[1]
             with gathered_warnings() as warnings:
-                pool.learn(event, y, w, self._schema)
-            self._pass_on(warnings)
+                if self._take_in(x, y, w):
+                    event = self._read(x)
+                theirs = pool.learn(event, y, w, self._schema)
+            if self._templates or not self._schema:  # else they concern options that nobody chose
+                warnings += theirs
+            for warning in {str(warning): warning for warning in warnings}.values():
+                warn(warning)
 
     def _likelihoods(self, event: Event, number: int | None) -> tuple[int, Any]:
         """The clock when an event was answered, and what was forecast then for its label."""
@@ -141,54 +141,46 @@ class Adaptive(Classifier):
                 return pool.clock, None
             return pool.clock, pool.forecast(event, self._classes)[:, number].copy()
         answered, n_classes, packed = self._recalled
-        if number is None or number >= n_classes:
-            return answered, None
-        return answered, np.exp(np.frombuffer(packed, "<f2")[number::n_classes].astype(float))
+        logs = np.frombuffer(packed, "<f2")
+        if number is None or number >= n_classes or len(logs) != n_classes * pool.n_scored:
+            return answered, None  # a class that was unknown then, or another model's answer
+        return answered, np.exp(logs[number::n_classes].astype(float))
 
     def _first_answer(self, x: Event) -> tuple[int, int, bytes]:
-        forecast = self._pool.forecast(self._read(x)[1], self._classes)[:-1]
+        forecast = self._pool.forecast(self._read(x), self._classes)[: self._pool.n_scored]
         with np.errstate(divide="ignore"):
             return self._pool.clock, forecast.shape[1], np.log(forecast).astype("<f2").tobytes()
 
-    def _take_in(self, x: Event, w: float) -> bool:
-        """Note an event's features, and fit the mix to them; true if they held anything new."""
-        schema, revision = self._schema, None
+    def _take_in(self, x: Event, y: Any, w: float) -> bool:
+        """Note an event's features and label, and fit the mix to them; true if any was new."""
+        schema, classes = self._schema, self._classes
+        before = len(classes), schema and schema.revision
+        classes.add(y)
         if schema:
-            revision = schema.revision
             row = schema.learn(x, w)
             schema.experience.observe(row, w)
-        if self._shape is not None:
-            shape = mix.shape_of(schema, len(self._classes), len(x))
-            if shape != self._shape:
-                self._shape, self._schema = (
-                    shape,
-                    None if shape in mix.WORDS else schema or Schema(),
-                )
-                self._pool.follow(self._plan())
-        return bool(schema and schema.revision != revision)
-
-    def _pass_on(self, warnings: list[Warning]) -> None:
-        """Say once what the members have said. Of features, a schema has spoken for them all."""
-        for warning in warnings:
-            is_wanted = not self._schema if isinstance(warning, FeatureWarning) else self._templates
-            if is_wanted and str(warning) not in self._warned and len(self._warned) < 20:
-                self._warned.append(str(warning))
-                warn(warning)
+        if before == (len(classes), schema and schema.revision):
+            return False
+        if self._shape and (shape := mix.shape_of(schema, len(classes))) != self._shape:
+            self._shape = shape
+            self._schema = None if shape in mix.WORDS else schema or Schema()
+            self._pool.follow(self._plan())
+        return True
 
     def _predict(self, x: Event) -> Any:
-        return _most_probable(self._chances(self._read(x)[1]))
+        return _most_probable(self._chances(self._read(x)))
 
     def _proba(self, x: Event) -> dict[Any, float]:
-        return self._chances(self._read(x)[1]) or dict.fromkeys(self._probable_labels(), 0.5)
+        return self._chances(self._read(x)) or dict.fromkeys(self._probable_labels(), 0.5)
 
     def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
-        novelty, event = self._read(x)
+        novelty, event = self._doubt(x)
         label, chance = self._subject(event, label)
         plus, minus = supmin.plausibilities(self._pool.plausible(), event, label, chance, threshold)
         return _doubting(plus, minus, novelty)
 
     def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
-        (novelty, event), cut = self._read(x), likelihood_cut(level)
+        (novelty, event), cut = self._doubt(x), likelihood_cut(level)
         label, chance = self._subject(event, label)
         if novelty >= cut:
             return 0.0, 1.0
@@ -197,7 +189,7 @@ class Adaptive(Classifier):
     def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
         if len(pairs) == 1:
             return [self._quadruple(x, pairs[0][0], 0.5)]
-        novelty, event = self._read(x)
+        novelty, event = self._doubt(x)
         duels = supmin.duels(self._pool.plausible(), event, pairs, self._chances(event))
         return [_doubting(plus, minus, novelty) for plus, minus in duels]
 
@@ -217,19 +209,30 @@ class Adaptive(Classifier):
             label = _most_probable(chances)
         return label, chances.get(label, 0.0)
 
-    def _read(self, x: Event) -> tuple[float, Event]:
-        """Check an event; give its novelty, and the event with all its categories as text.
+    def _doubt(self, x: Event) -> tuple[float, Event]:
+        """How possible it is that anything holds for an event; and the event as members take it."""
+        event, schema = self._read(x), self._schema
+        if not schema or self._extrapolates or not (unfamiliar := schema.unfamiliar(x)):
+            return 0.0, event
+        novelty = schema.experience.novelty(schema.read(x))
+        if self._shape and any(is_missing(x.get(name)) for name in unfamiliar):
+            # A sparse member would read the gap as a zero, so here it knows nothing.
+            blind = (r for r, member in self._pool.plausible() if not schema_of(member))
+            novelty = max(novelty, next(blind, 0.0))
+        return novelty, event
+
+    def _read(self, x: Event) -> Event:
+        """Check an event, and write all its categories as text.
 
         A young member that first met a number among a feature's categories would take it for
         numeric.
         """
         if not (schema := self._schema):
-            return 0.0, x
-        row = schema.read(x)
-        novelty = 0.0 if self._extrapolates else schema.experience.novelty(row)
+            return x
+        schema.read(x)
         odd = [f.name for f in schema.nominal if type(x.get(f.name)) is not str]
         codes = {n: _as_text(plain(x[n])) for n in odd if not is_missing(x.get(n))}
-        return novelty, {**x, **codes} if codes else x
+        return {**x, **codes} if codes else x
 
     def _plan(self) -> mix.Plan:
         return mix.around(self._templates) if self._shape is None else mix.default(self._shape)
@@ -250,7 +253,6 @@ class Adaptive(Classifier):
             "shape": self._shape,
             "pool": self._pool.export(),
             "drift_detected": self.drift_detected,
-            "warned": self._warned,
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
@@ -260,7 +262,6 @@ class Adaptive(Classifier):
             self._schema.restore(state["schema"])
         self._classes = Classes(state["classes"], binary=self._classes.binary)
         self._shape, self.drift_detected = state["shape"], state["drift_detected"]
-        self._warned = list(state["warned"])
         self._pool.follow(self._plan())
         self._pool.restore(state["pool"])
 

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from online_poss.adaptive.recent import Neighbours, Stump
+from online_poss.features.ranges import PRESENT, TOTAL
 from online_poss.features.schema import Schema
 from online_poss.linear.logistic import LogisticRegression
 from online_poss.sparse.logistic import SparseLogisticRegression
@@ -16,6 +17,7 @@ Plan = list[tuple[Any, tuple[float, ...]]]
 
 LIFELONG = (math.inf,)
 _RUNGS = (16, 64, 256, 2048, math.inf)
+_MOST_COLUMNS = 128  # for exact logistic regression, whose cost grows with their square
 
 # Coarser than by default: what the members lose by that is less than what sets them apart.
 _FOREST = PiForestClassifier(revisit=2.0, max_size=25)
@@ -56,15 +58,20 @@ def default(shape: str) -> Plan:
     ]
 
 
-def shape_of(schema: Schema | None, n_classes: int, n_keys: int) -> str:
-    """The shape of a stream whose latest event has so many keys. With no schema it is of words."""
-    is_sparse = schema is None or len(schema.features) > max(500, 20 * n_keys)
-    if is_sparse and n_classes <= 20:
+def shape_of(schema: Schema | None, n_classes: int) -> str:
+    """The shape of a stream so far. With no schema it is of words."""
+    if n_classes <= 20 and (schema is None or _is_sparse(schema)):
         return WORDS[n_classes > 2]
     if schema is None:
         return "many classes"
     columns = len(schema.features) + sum(len(feature.recurring) for feature in schema.nominal)
     if n_classes > 2:  # each event is learned by a model for each other class
-        is_cheap = n_classes <= 8 and columns * (n_classes - 1) <= 128
+        is_cheap = n_classes <= 8 and columns * (n_classes - 1) <= _MOST_COLUMNS
         return "few classes" if is_cheap else "many classes"
-    return "narrow" if columns <= 128 else "wide"
+    return "narrow" if columns <= _MOST_COLUMNS else "wide"
+
+
+def _is_sparse(schema: Schema) -> bool:
+    """Whether there are hundreds of features, and an average event has few of them."""
+    seen = schema.experience.ranges[0]
+    return len(seen) > 500 and seen[:, PRESENT].mean() < 0.05 * seen[:, TOTAL].max()

@@ -3,6 +3,7 @@
 import itertools
 import math
 import operator
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ from online_poss._jit import Floats, kernel
 from online_poss.adaptive.detector import Detector
 from online_poss.adaptive.ladder import Seat, promote
 from online_poss.adaptive.mix import Plan
-from online_poss.adaptive.weights import Weights
+from online_poss.adaptive.weights import RULES, Weights
 from online_poss.features.classes import Classes
+from online_poss.features.notices import gathered_warnings
 from online_poss.features.schema import Schema
 from online_poss.features.values import Event
 
@@ -28,6 +30,8 @@ class Pool:
         How many events have been learned.
     members
         The number of each taken seat, and its member.
+    n_scored
+        How many rows of a forecast `score` needs.
     memories
         How many events the member in each seat remembers.
     """
@@ -41,13 +45,14 @@ class Pool:
         self._leads = np.zeros(len(self.seats))
         self._fill()
         self.weights, self._detector = Weights(self._taken), Detector()
+        self.n_scored = len(self.seats) + len(RULES)
 
     def forecast(self, x: Event, classes: Classes) -> Floats:
         """The probability of each class, by its number, from each seat and then from each rule.
 
         That of the last event is kept, as its prediction, quadruple and label all need it.
         """
-        parts = [*x, *x.values()]
+        parts = [*x, *x.values()] if isinstance(x, dict | Mapping) else [x]
         asked, forecast = self._last
         if forecast is None or len(parts) != len(asked) or any(map(operator.is_not, parts, asked)):
             labels = sorted(classes.known, key=classes.known.__getitem__)
@@ -80,10 +85,17 @@ class Pool:
         _compare_rungs(self._leads, self._limits, likelihoods, power)
         return has_changed
 
-    def learn(self, x: Event, y: Any, w: float, schema: Schema | None) -> None:
-        """Teach every member, and move up those that have reached their limit."""
-        for _, member in self.members:
-            member.learn_one(x, y, w=w)
+    def learn(self, x: Event, y: Any, w: float, schema: Schema | None) -> list[Warning]:
+        """Teach every member, and move up those that have reached their limit.
+
+        It gives the warnings of the lifelong members, which each fresh copy would only repeat.
+        """
+        with gathered_warnings() as warnings:
+            for i, member in self.members:
+                so_far = len(warnings)
+                member.learn_one(x, y, w=w)
+                if len(warnings) > so_far and slice(i, i + 1) not in self._ladders:
+                    del warnings[so_far:]
         if schema and self._newborn:
             for seat in self._newborn:
                 seat.inherit_ranges(schema)
@@ -98,6 +110,7 @@ class Pool:
         else:
             _age(self.memories, self._spans)
             self._last = [], None
+        return warnings
 
     def follow(self, plan: Plan) -> None:
         """Replace the members whose model a new plan for the same seats has changed."""

@@ -9,7 +9,7 @@ from online_poss._jit import Floats, kernel, routine
 
 # A rule raises each likelihood to a power, and then hands round a share of all weight. The rules
 # are weighed in turn by their own likelihood, so nobody has to know how fast the world changes.
-_RULES = np.array([(1.0, 1e-5), (1.0, 1e-3), (1.0, 1e-2), (1.0, 5e-2), (0.2, 1e-5), (0.04, 1e-5)])
+RULES = np.array([(1.0, 1e-5), (1.0, 1e-3), (1.0, 1e-2), (1.0, 5e-2), (0.2, 1e-5), (0.04, 1e-5)])
 _RULE_SHARE = 1e-5
 
 
@@ -23,8 +23,8 @@ class Weights:
     """
 
     def __init__(self, taken: Floats) -> None:
-        self._by_rule = np.tile(taken / taken.sum(), (len(_RULES), 1))
-        self._of_rules = np.full(len(_RULES), 1 / len(_RULES))
+        self._by_rule = np.tile(taken / taken.sum(), (len(RULES), 1))
+        self._of_rules = np.full(len(RULES), 1 / len(RULES))
         self._combine()
 
     def forecast(self, chances: Floats, memories: Floats, taken: Floats) -> Floats:
@@ -102,7 +102,7 @@ def _update(
         for seat in range(seats):
             # A seat that was empty then said nothing, and so neither gains nor loses.
             scores[seat] = math.log(likelihoods[seat] or likelihoods[seats + rule])
-        _reweigh(by_rule[rule], scores, power * _RULES[rule, 0], _RULES[rule, 1], taken)
+        _reweigh(by_rule[rule], scores, power * RULES[rule, 0], RULES[rule, 1], taken)
     for rule in range(len(of_rules)):
         scores[rule] = math.log(likelihoods[seats + rule])
     _reweigh(of_rules, scores, power * pace, _RULE_SHARE, np.ones(len(of_rules)))

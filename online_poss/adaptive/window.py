@@ -10,6 +10,7 @@ from online_poss._jit import Bound, Floats, Ints, allocating, kernel, routine, v
 COUNT, MEAN, SPREAD, NOMINAL = range(4)  # the columns of `scales`
 
 _NEAREST = 12
+_NEARLY_ALL = 0.99
 _HORIZON = 512.0  # events over which a feature's spread is averaged
 _APART = 1.5  # in spreads: two different categories, or a value and a gap
 _FURTHEST = 20.0  # in spreads: no one feature counts for more
@@ -56,7 +57,7 @@ def count_nearest(bound: Bound[Window], packed: bytes, size: int, n_classes: int
             for i in range(size):
                 distances[i] += 0.0 if math.isnan(column[i]) else _APART
                 present += 0.0 if math.isnan(column[i]) else 1.0
-            lacking += present == size
+            lacking += present >= _NEARLY_ALL * size
         elif scales[j, NOMINAL] or scales[j, SPREAD] < 1e-300:
             for i in range(size):
                 distances[i] += 0.0 if column[i] == value else _APART
@@ -99,7 +100,8 @@ def _smallest(values: Floats, k: int) -> Floats:
 def count_same_side(bound: Bound[Window], packed: bytes, size: int, n_classes: int) -> Floats:
     """The weight of each class on a row's side of the split with the least Gini impurity.
 
-    Only numbers without a gap in the window are tried. If the row lacks the best, nothing counts.
+    Only numbers without a gap in the window are tried. With none, all events count; if the row
+    lacks the best, none does.
     """
     (values, labels, weights, scales), row = bound.arrays, np.frombuffer(packed, np.float64)
     counts, order, purities = np.zeros(n_classes), np.empty(size, np.int64), np.empty(size)
@@ -110,10 +112,13 @@ def count_same_side(bound: Bound[Window], packed: bytes, size: int, n_classes: i
         _sweep(order, labels, weights, counts, purities)
         for k in range(size - 1):
             below, above = values[j, order[k]], values[j, order[k + 1]]
-            if below < above and purities[k] > best * (1.0 + 1e-9):
+            if 0.5 * below < 0.5 * above and purities[k] > best * (1.0 + 1e-9):
                 best, feature, low, high = purities[k], j, below, above
     for label in range(n_classes):
         counts[label] = 0.0
+    if feature < 0:
+        for i in range(size):
+            counts[labels[i]] += weights[i]
     if feature < 0 or math.isnan(row[feature]):
         return counts
     # Between the two sides, the threshold could be anywhere.

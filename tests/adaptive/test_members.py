@@ -166,3 +166,30 @@ def test_the_stump_against_every_split(seed):
     counts = np.bincount(y, w * (left == left[0]), 3)
     assert shares(model, dict(enumerate(X[0]))) == pytest.approx(smoothed(counts))
     assert model.predict_quadruple_one({}) == (0, 0, 0, 1)
+
+
+def test_a_stump_with_no_number_to_split_is_a_coin():
+    model = taught(Stump(memory=4), [({"ward": "a"}, y) for y in "aabbb"])
+    assert shares(model, {"ward": "b"}) == pytest.approx(smoothed(np.array([1, 3])))
+
+
+def test_a_leading_sparse_member_does_not_read_a_gap_as_zero():
+    rng = np.random.default_rng(0)
+    X, slopes = rng.normal(size=(150, 130)), np.r_[np.ones(12), np.zeros(118)]
+    stream = [(dict(enumerate(row.tolist())), bool(row @ slopes > -3)) for row in X]
+    model = taught(Adaptive(seed=0), stream)
+    sparse = max(member.weight for member in model.members if "Sparse" in member.model)
+    assert "LogisticRegression" not in names(model)
+    assert model.predict_quadruple_one({}).epistemic >= sparse / model.members[0].weight > 0.5
+
+
+def test_one_short_event_does_not_make_a_wide_table_words():
+    stream = [(dict.fromkeys(range(510), float(i)), i % 2) for i in (0, 3, 2)]
+    assert "Stump" in names(taught(Adaptive(seed=0), [*stream, ({"new": 1.0}, 0)]))
+
+
+def test_a_given_model_still_says_once_that_the_input_is_too_wide():
+    stream = [({f"w{i}.{j}": 1 for j in range(8)}, i % 2) for i in range(22)]
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        taught(Adaptive(LogisticRegression()), stream)
+    assert ["SparseLogisticRegression" in str(warning.message) for warning in caught] == [True]
