@@ -36,6 +36,8 @@ class Pool:
         How many events the member in each seat remembers.
     """
 
+    _last: tuple[list[Any], Floats | None]  # an event's keys and values, and its forecast
+
     def __init__(self, plan: Plan, seed: int) -> None:
         self.seats = [Seat(model, limit) for model, limits in plan for limit in limits]
         ends = itertools.accumulate((len(limits) for _, limits in plan), initial=0)
@@ -118,7 +120,7 @@ class Pool:
             if self.seats[rungs.start].template is not template:
                 self.seats[rungs] = [Seat(template, limit) for limit in limits]
         self._fill()
-        for i in np.flatnonzero(self._taken == 0.0):
+        for i in np.flatnonzero(self._taken == 0.0).tolist():
             self.weights.move(i, self.members[0][0])
 
     def export(self) -> dict[str, Any]:
@@ -154,7 +156,7 @@ class Pool:
         self._spans = np.array([float(seat.span) for seat in self.seats])
         self._newborn = [seat for seat in lowest if 0 < seat.born == self.clock]
         self._next_turn = min(s.born + s.limit for s in lowest if s.model is not None)
-        self._last: tuple[list[Any], Floats | None] = [], None
+        self._last = [], None
 
 
 @kernel
