@@ -1,6 +1,6 @@
 """Dense linear algebra on sizes at which a call into BLAS costs more than the work."""
 
-from online_poss._jit import Floats, routine, vector_kernel
+from online_poss._jit import Floats, vector_kernel
 
 
 @vector_kernel
@@ -37,7 +37,7 @@ def add_vecmat(vector: Floats, matrix: Floats, out: Floats) -> None:
             out[j] += matrix[i, j] * scale
 
 
-@routine
+@vector_kernel
 def mix(a: float, u: Floats, b: float, v: Floats) -> None:
     """u = a·u + b·v."""
     for j in range(len(u)):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from river.utils.pretty import print_table
@@ -158,6 +158,17 @@ class Coefficients:
         vector = np.zeros(len(self._theta))
         vector[list(entries)] = list(entries.values())
         return vector
+
+
+def as_dataframe(label: Hashable, rows: list[Coefficient]) -> Any:
+    """A table of the odds of `label` as a pandas frame, with the references among its `attrs`."""
+    import pandas as pd  # no dependency
+
+    table = pd.DataFrame(rows, columns=Coefficient._fields, dtype=object)
+    table = table.drop(columns="reference").astype(dict.fromkeys(table.columns[3:], float))
+    references = {row.feature: row.reference for row in rows if row.category is not None}
+    table.attrs = {"label": label, "reference": references}
+    return table
 
 
 @np.errstate(over="ignore", under="ignore")

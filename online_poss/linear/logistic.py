@@ -16,7 +16,7 @@ from online_poss.features.notices import FeatureWarning, warn
 from online_poss.features.schema import Schema, feature_names
 from online_poss.features.values import Event, show
 from online_poss.linear import laplace, updates
-from online_poss.linear.coefficients import Coefficient, Coefficients
+from online_poss.linear.coefficients import Coefficient, Coefficients, as_dataframe
 from online_poss.linear.laplace import FIRST, PREDICTED, SECOND, UNSURE
 from online_poss.linear.posterior import sigmoid
 from online_poss.linear.queries import Queries
@@ -143,14 +143,7 @@ class LogisticRegression(Classifier):
         against its feature's first row, which is the commonest. `lower` and `upper` bound the odds
         ratio by its profile likelihood. `attrs` names the `label` and each feature's `reference`.
         """
-        import pandas as pd  # no dependency
-
-        label, rows = odds_ratios(self, level)
-        table = pd.DataFrame(rows, columns=Coefficient._fields, dtype=object)
-        table = table.drop(columns="reference").astype(dict.fromkeys(table.columns[3:], float))
-        references = {row.feature: row.reference for row in rows if row.category is not None}
-        table.attrs = {"label": label, "reference": references}
-        return table
+        return as_dataframe(*odds_ratios(self, level))
 
     @locked
     def debug_one(self, x: Event, decimals: int = 3) -> str:

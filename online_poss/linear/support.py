@@ -10,7 +10,7 @@ Every way to the quadruple, quick or exact, solves this for a parabola in place 
 
 import math
 
-from online_poss._jit import inlined, routine
+from online_poss._jit import inlined, kernel
 from online_poss.possibility.roots import newton_step
 
 HOPELESS = 40.0  # e⁻⁴⁰ is lost when added to 1
@@ -43,7 +43,7 @@ def _level_and_decline(t: float) -> tuple[float, float]:
     return (decline if t > 9.0 else math.log((1.0 + odds) / (1.0 - odds))), decline
 
 
-@routine
+@kernel
 def crossing(centre: float, spread: float, floor: float) -> float:
     """The t > 0 that minimises max(−ln support(t), floor + ((t − centre) / spread)² / 2)."""
     low = max(centre, 0.0)
