@@ -39,7 +39,10 @@ def leader_one(bound: Bound[Trees], packed: bytes) -> int:
 @kernel
 def parts_one(bound: Bound[Trees], packed: bytes, label: int, opponent: int, tau: float) -> Parts:
     """The quadruple's parts for one class against another."""
-    return _parts(bound.arrays, np.frombuffer(packed, np.float64), label, opponent, tau)
+    trees, row = bound.arrays, np.frombuffer(packed, np.float64)
+    size = route(trees, row)
+    label = _leader(trees, size) if label == LEADER else label
+    return _doubting(_mean_parts(trees, size, label, opponent, tau), novelty(trees, row))
 
 
 @kernel
@@ -87,17 +90,16 @@ def parts_many(trees: Trees, rows: Floats, label: int, tau: float) -> Floats:
     """`parts_one` for each row, against the rest."""
     found = np.empty((len(rows), 4))
     for i in range(len(rows)):
-        parts = _parts(trees, rows[i], label, REST, tau)
+        size = route(trees, rows[i])
+        about = _leader(trees, size) if label == LEADER else label
+        parts = _doubting(_mean_parts(trees, size, about, REST, tau), novelty(trees, rows[i]))
         found[i, 0], found[i, 1], found[i, 2], found[i, 3] = parts
     return found
 
 
 @inlined
-def _parts(trees: Trees, row: Floats, label: int, opponent: int, tau: float) -> Parts:
-    size = route(trees, row)
-    label = _leader(trees, size) if label == LEADER else label
-    parts = _mean_parts(trees, size, label, opponent, tau)
-    nu = novelty(trees, row)
+def _doubting(parts: Parts, nu: float) -> Parts:
+    """The parts with both plausibilities raised to the novelty."""
     if nu <= parts[3]:
         return parts
     return to_parts(max(parts[0] + parts[3], nu), max(parts[1] + parts[3], nu))
@@ -193,26 +195,25 @@ def _leader(trees: Trees, size: int) -> int:
     """The preferred class; of equals the most probable, and then the first in order."""
     _probabilities(trees, size)
     chances, order = trees.stats.chances, trees.stats.order
-    best, highest = UNMET, -math.inf
+    best, likeliest, softness = UNMET, -math.inf, trees.params[0].softness
     for label in order:
-        if chances[label] > highest:
-            best, highest = label, chances[label]
-    most = _support(trees, size, best)
+        if chances[label] > likeliest:
+            best, likeliest = label, chances[label]
+    most = _support(_mean_parts(trees, size, best, REST, 0.5), softness)
     if most > 0.0:  # then no other class can have as much
         return best
     for label in order:
         if label != best and _is_candidate(trees, size, label):
-            support = _support(trees, size, label)
+            support = _support(_mean_parts(trees, size, label, REST, 0.5), softness)
             if support > most or (support == most and chances[label] > chances[best]):
                 best, most = label, support
     return best
 
 
-@routine
-def _support(trees: Trees, size: int, label: int) -> float:
+@inlined
+def _support(parts: Parts, softness: float) -> float:
     """What ranks a class. With hard leaves, so does the preference against it."""
-    parts = _mean_parts(trees, size, label, REST, 0.5)
-    return parts[0] - (0.0 if trees.params[0].softness else parts[1])
+    return parts[0] - (0.0 if softness else parts[1])
 
 
 @routine
