@@ -36,13 +36,13 @@ def events():
     """Fresh rows throughout. River is timed on a tenth of each chunk."""
     models = {"Coin": Coin(), "Table": TableClassifier(), "Logistic": LogisticRegression()}
     peer, times = river_logistic(), {name: [] for name in [*models, "River"]}
-    for chunk in range(1, 10_000_000 // CHUNK + 1):
+    for chunk in range(1, 3_000_000 // CHUNK + 1):
         stream = gaussian(CHUNK, seed=chunk)
         for name, model in models.items():
             rows = binarised(stream) if name == "Table" else stream
             times[name].append(time_per_event(model, QUADRUPLE, rows))
         times["River"].append(time_per_event(peer, PROBABILITY, stream[: CHUNK // 10]))
-        if chunk * CHUNK in (1_000_000, 2_000_000, 10_000_000):
+        if chunk * CHUNK in (1_000_000, 3_000_000):
             means = {name: statistics.mean(t[-1_000_000 // CHUNK :]) for name, t in times.items()}
             for name, model in models.items():
                 yield name, chunk * CHUNK, means[name], means["River"], held(model)

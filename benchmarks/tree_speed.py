@@ -35,7 +35,7 @@ def run(data: Path) -> None:
     table("Classes, over 20,000 events", ("Classes", *header), rows)
 
     header = ("Stream", "Up to event", *header[:2], "Slowest update, s", "MiB held", "Leaves")
-    rows = (row for case in ((noisy, 10), (ever_growing, 2)) for row in endless(*case))
+    rows = (row for case in ((noisy, 3), (ever_growing, 2)) for row in endless(*case))
     table("Events, with 10 features; times are of the last million", header, rows)
     header = ("Model", "learn_many", "predict_many", "predict_proba_many", "predict_quadruple_many")
     rows = map(frames, (PiTreeClassifier, PiForestClassifier))
@@ -93,7 +93,7 @@ def endless(source, millions: int):
         ours.append(1e6 * (marks[-1] - marks[0]) / CHUNK)
         river.append(time_per_event(peer, PROBABILITY, stream[: CHUNK // 10]))
         slowest = max(slowest, float(np.diff(marks).max()))
-        if chunk * CHUNK in (1_000_000, 2_000_000, 5_000_000, 10_000_000):
+        if chunk * CHUNK in (1_000_000, millions * 1_000_000):
             means = (float(np.mean(t[-1_000_000 // CHUNK :])) for t in (ours, river))
             name = source.__name__.replace("_", "-")
             yield name, chunk * CHUNK, *means, slowest, held(tree), tree.n_leaves

@@ -88,6 +88,11 @@ def test_passes_all_of_rivers_checks(model):
     checks.check_estimator(model)
 
 
+def test_river_measures_the_model_and_not_the_compiler(model):
+    answers(taught(model, STREAM[:50]))
+    assert model._raw_memory_usage < 2**20
+
+
 def test_knows_nothing_at_first(model):
     assert model.predict_quadruple_one(QUERIES[0]) == (0, 0, 0, 1)
     assert model.predict_quadruple_one(QUERIES[0], "any") == (0, 0, 0, 1)

@@ -1,6 +1,6 @@
 """The one place where numba is configured."""
 
-from online_poss._jit.binding import Bound, Kernels, bind
+from online_poss._jit.binding import Bound, bind, binder
 from online_poss._jit.kernels import (
     Floats,
     Ints,
@@ -20,10 +20,10 @@ __all__ = [
     "Bound",
     "Floats",
     "Ints",
-    "Kernels",
     "allocating",
     "as_floats",
     "bind",
+    "binder",
     "inlined",
     "inner",
     "interface",

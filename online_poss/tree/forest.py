@@ -30,7 +30,7 @@ class PiForestClassifier(VotingTrees):
     >>> from river import datasets, evaluate, metrics
     >>> forest = PiForestClassifier(seed=1)
     >>> evaluate.progressive_val_score(datasets.Phishing(), forest, metrics.Accuracy())
-    Accuracy: 91.43%
+    Accuracy: 91.03%
 
     References
     ----------

@@ -164,7 +164,7 @@ class SingleTree(TreeModel):
 
     def _paths(self, x: Event) -> tuple[list[Path], float]:
         """The ways of an event to the nodes that answer, the heaviest first; and its novelty."""
-        size, novelty = self._store.kernels[route_one](self._schema.read(x))
+        size, novelty = self._store.kernel(route_one)(self._schema.read(x))
         visits, paths = self._store.trees.visits[:size], []
         for end in visits[visits["answers"]]:
             nodes, visit = [int(end.node)], end

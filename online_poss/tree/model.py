@@ -127,13 +127,13 @@ class TreeModel(Learner):
         return row
 
     def _learn_row(self, row: bytes, target: float, w: float) -> None:
-        while (need := self._store.kernels[update_one](row, target, w)) == NEEDS_WARNING:
+        while (need := self._store.kernel(update_one)(row, target, w)) == NEEDS_WARNING:
             self._schema.experience.warn_of(np.frombuffer(row))
         if need:
             self._catch_up()
 
     def _catch_up(self) -> None:
-        if need := self._store.kernels[grow]():
+        if need := self._store.kernel(grow)():
             with self._changing():
                 self._store.serve(need)
 

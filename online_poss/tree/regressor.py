@@ -123,20 +123,20 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
     @locked
     def predict_one(self, x: Event) -> float:
         """The mean in the leaves of an event; 0 until something is learned, as in River."""
-        return self._store.kernels[estimates.mean_one](self._schema.read(x))
+        return self._store.kernel(estimates.mean_one)(self._schema.read(x))
 
     @locked
     def predict_possibility_one(self, x: Event) -> LeafDistribution:
         """The possibility distribution of the target at an event."""
         row = self._schema.read(x)
-        return LeafDistribution(*self._store.kernels[estimates.distribution_one](row))
+        return LeafDistribution(*self._store.kernel(estimates.distribution_one)(row))
 
     @locked
     def predict_quadruple_one(self, x: Event, threshold: float) -> Quadruple:
         """The quadruple for "y exceeds the threshold"."""
         check_number("threshold", threshold, "(-inf, inf)")
         row = self._schema.read(x)
-        return as_quadruple(self._store.kernels[estimates.exceedance_one](row, float(threshold)))
+        return as_quadruple(self._store.kernel(estimates.exceedance_one)(row, float(threshold)))
 
     @locked
     def predict_many(self, X: Any) -> Any:

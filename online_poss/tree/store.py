@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats, Kernels, as_floats
+from online_poss._jit import Floats, as_floats, binder
 from online_poss.features.kinds import Nominal
 from online_poss.features.schema import MIB, Schema
 from online_poss.features.values import MISSING
@@ -50,8 +50,10 @@ class TreeStore:
 
     Attributes
     ----------
-    kernels
-        The kernels for one event, bound to the present arrays.
+    trees
+        The present arrays.
+    kernel
+        Gives a kernel for one event, bound to them.
     params
         The one record of `trees.params`.
     """
@@ -69,16 +71,13 @@ class TreeStore:
         nodes, rows, links = _roots(seeds), np.empty((16, 2)), np.zeros((len(seeds), 16), np.int32)
         features = np.zeros(0, dtype=bool), schema.experience.ranges
         scratch = np.zeros(0, VISIT), np.zeros((2, 0)), blank_memo(1)
-        self.kernels = Kernels(Trees(nodes, stats, rows, links, *features, params, *scratch))
+        self.trees = Trees(nodes, stats, rows, links, *features, params, *scratch)
         self._set_nodes(nodes, np.zeros((len(nodes), stats.table.shape[1])))
-
-    @property
-    def trees(self) -> Trees:
-        return self.kernels.arrays
 
     def replace(self, **arrays: Any) -> None:
         """Put other arrays in place of some."""
-        self.kernels = Kernels(self.trees._replace(**arrays))
+        self.trees = self.trees._replace(**arrays)
+        self.kernel = binder(self.trees)
 
     def learn_many(self, rows: Floats, targets: Any, weights: Floats) -> None:
         """Learn rows whose features have been fitted."""
@@ -89,13 +88,13 @@ class TreeStore:
                 self._schema.experience.warn_of(rows[done])
             elif need == update.NEEDS_GROWING:
                 done += 1
-                self.serve(self.kernels[builder.grow]())
+                self.serve(self.kernel(builder.grow)())
 
     def serve(self, need: int) -> None:
         """Give the builder what it has asked for, and let it finish its work."""
         while need == builder.NEEDS_NODES:
             self._add_nodes()
-            need = self.kernels[builder.grow]()
+            need = self.kernel(builder.grow)()
         if need == builder.NEEDS_ROOM:
             self._make_room()
 
@@ -111,7 +110,7 @@ class TreeStore:
         usual = {name: self.params[name] for name in params}
         for name, value in (params | {"budget": math.inf}).items():
             self.params[name] = value
-        self.serve(self.kernels[builder.grow]())
+        self.serve(self.kernel(builder.grow)())
         for name, value in usual.items():
             self.params[name] = value
 

@@ -58,16 +58,16 @@ class VotingTrees(TreeModel, Classifier):
 
     def _predict(self, x: Event) -> Any:
         row = self._schema.read(x)
-        return self._labels[self._store.kernels[answers.leader_one](row)] if self._labels else None
+        return self._labels[self._store.kernel(answers.leader_one)(row)] if self._labels else None
 
     def _proba(self, x: Event) -> dict[Any, float]:
-        self._store.kernels[answers.probabilities_one](self._schema.read(x))
+        self._store.kernel(answers.probabilities_one)(self._schema.read(x))
         chances = self._store.trees.stats.chances.tolist()
         return {label: chances[number] for label, number in self._classes.known.items()}
 
     def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
         number = self._default if label is None else self._number(label)
-        parts = self._store.kernels[parts_one](self._schema.read(x), number, REST, threshold)
+        parts = self._store.kernel(parts_one)(self._schema.read(x), number, REST, threshold)
         return as_quadruple(parts)
 
     def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
@@ -77,7 +77,7 @@ class VotingTrees(TreeModel, Classifier):
         the cut on.
         """
         row, cut = self._schema.read(x), likelihood_cut(level)
-        ends = self._store.kernels[answers.intervals_one](row, self._number(label), cut)
+        ends = self._store.kernel(answers.intervals_one)(row, self._number(label), cut)
         lows, highs = map(sorted, ends.T.tolist())
         rank = math.ceil(0.5 * cut * len(ends))
         low, high = math.fsum(lows) / len(ends), math.fsum(highs) / len(ends)
@@ -85,7 +85,7 @@ class VotingTrees(TreeModel, Classifier):
 
     def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
         row, number = self._schema.read(x), self._classes.known
-        parts = self._store.kernels[parts_one]
+        parts = self._store.kernel(parts_one)
         return [as_quadruple(parts(row, number[a], number[b], 0.5)) for a, b in pairs]
 
     def _predict_frame(self, frame: Frame) -> list[Any]:
