@@ -52,8 +52,8 @@ structref.define_proxy(_Reference, _ReferenceType, ["arrays"])
 def bind(function: Callable[..., Result], arrays: Any) -> Callable[..., Result]:
     """A kernel with its first argument fixed to `Bound(arrays)`: an array, or a tuple of them.
 
-    Its other parameters, up to five, are annotated as `bool`, `int`, `float` or `bytes`. It sees changes to
-    the arrays' contents; after replacing an array, bind again. It is compiled here, if need be.
+    Its other parameters, up to five, are annotated as `bool`, `int`, `float` or `bytes`. It sees
+    changes to the arrays' contents; after replacing an array, bind again. It is compiled here.
     """
     if isinstance(function, types.FunctionType):
         return functools.partial(function, Bound(arrays))
