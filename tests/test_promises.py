@@ -208,6 +208,14 @@ def test_predictions_change_no_later_result(model):
     assert answers(model) == answers(quiet)
 
 
+def test_the_sign_of_zero_changes_nothing(reader):
+    taught(reader, [({"a": zero, "b": 1}, True) for zero in (0.0, -0.0)] * 5)
+    events = [{"a": 0.0, "b": 1}, {"a": 1.0, "b": 1}, {"a": -0.0, "b": 1}]
+    plus, _, minus = answers(reader, events)
+    assert plus == minus
+    assert plus[2].epistemic < 0.1
+
+
 def test_an_event_that_is_edited_after_a_prediction_is_read_again(reader):
     expected, x = taught(reader.clone(), STREAM), {}
     for event, y in STREAM:

@@ -16,7 +16,7 @@ from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
 from online_poss.features.notices import gathered_warnings, warn
 from online_poss.features.schema import Schema
-from online_poss.features.values import Event, is_missing, is_number, is_text, plain
+from online_poss.features.values import Event, as_text, is_missing
 from online_poss.possibility.quadruple import (
     Quadruple,
     as_quadruple,
@@ -231,7 +231,7 @@ class Adaptive(Classifier):
             return x
         schema.read(x)
         odd = [f.name for f in schema.nominal if type(x.get(f.name)) is not str]
-        codes = {n: _as_text(plain(x[n])) for n in odd if not is_missing(x.get(n))}
+        codes = {n: as_text(x[n]) for n in odd if not is_missing(x.get(n))}
         return {**x, **codes} if codes else x
 
     def _plan(self) -> mix.Plan:
@@ -291,10 +291,3 @@ def _doubting(plus: float, minus: float, novelty: float) -> Quadruple:
 def _name(model: Any) -> str:
     inner = getattr(model, "model", None)
     return type(model).__name__ + ("" if inner is None else f"({_name(inner)})")
-
-
-def _as_text(code: Any) -> Any:
-    """One text for equal codes, such as 1 and 1.0, that no real category would have."""
-    if is_text(code):
-        return code
-    return f"\0{(int(code) if code == int(code) else float(code)) if is_number(code) else code!r}"

@@ -16,11 +16,11 @@ class Guarded:
     """An object whose calls take turns, and which refuses them once an update has been cut."""
 
     _lock: threading.RLock
-    _torn = False
+    _torn: bool
 
     def __new__(cls, *arguments: Any, **options: Any) -> Self:
         self = super().__new__(cls)
-        self._lock = threading.RLock()
+        self._lock, self._torn = threading.RLock(), False
         return self
 
     def _changing(self, *, brief: bool = False) -> "Change":

@@ -82,7 +82,7 @@ class TableClassifier(CountingClassifier):
                 self._count(key, self._classes.add(y), w)
             return
         schema.experience.observe(key, w)
-        self._count(_key(key), number, w)
+        self._count(key if key in self._cells else _key(key), number, w)
 
     def _merge(self, other: "TableClassifier") -> None:
         self._classes.check(other._classes.labels)
@@ -98,7 +98,11 @@ class TableClassifier(CountingClassifier):
         self._evict()
 
     def _observed(self, x: Event) -> Sequence[float]:
-        return self._faded(_key(self._schema.read(x)))
+        row = self._schema.read(x)
+        cell = self._cells.get(row)
+        if cell is None and row.find(_MINUS_ZERO) < 0:
+            return ()
+        return cell[0] if cell and self._decay == 1.0 else self._faded(_key(row))
 
     def _observed_frame(self, frame: Frame) -> tuple[list[Sequence[float]], np.ndarray]:
         rows, width = frame.read(self._schema), len(self._schema.features)
@@ -156,7 +160,7 @@ class TableClassifier(CountingClassifier):
             counts = cell[0] if self._decay == 1.0 else self._faded(key, clock)
             cells.move_to_end(key)
             cells[key], self._clock = (tallied(counts, number, w), clock), clock
-        elif not self._is_complete(key):
+        elif self._schema.nominal and not self._is_complete(key):
             self._clock = clock
         else:
             cells[key], self._clock = ((0.0,) * number + (w,), clock), clock
@@ -165,7 +169,7 @@ class TableClassifier(CountingClassifier):
 
     def _is_complete(self, key: bytes) -> bool:
         """Whether each category has a code. Those past the limit must not pool their evidence."""
-        if not self._schema.nominal or _UNSEEN not in key:
+        if _UNSEEN not in key:
             return True
         values = zip(self._schema.features, array.array("d", key), strict=True)
         return not any(isinstance(f, Nominal) and value == UNSEEN for f, value in values)

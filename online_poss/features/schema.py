@@ -200,17 +200,22 @@ class Schema:
         if type(x) is not dict or len(x) != self._width:
             return None
         try:
-            values = self._values_of(x)
+            values = given = self._values_of(x)
+            if given == self._last_values:  # an event is usually asked about, and then learned
+                return self._last_row
             if self._codes:
                 values = list(values)
                 for position, codes in self._codes:
                     values[position] = codes[values[position]]
             total = sum(values, 0.0)  # one test of all their types, and for NaN and infinity
-        except (KeyError, TypeError, OverflowError):
+        except (KeyError, TypeError, ValueError, OverflowError):
             return None
         if not (isinstance(total, float) and math.isfinite(total)):
             return None
-        return self._pack(*values)
+        row = self._pack(*values)
+        if type(total) is float:  # else a value might be an array, and change in place
+            self._last_values, self._last_row = given, row
+        return row
 
     def _read_any(self, x: Event) -> list[float]:
         if not isinstance(x, dict | Mapping):
@@ -321,6 +326,8 @@ class Schema:
         self._values_of: Any = (
             operator.itemgetter(*names) if len(names) > 1 else lambda x: [x[n] for n in names]
         )
+        self._last_values: Any = None
+        self._last_row = b""
         self.nominal = [f for f in self.features if isinstance(f, Nominal)]
         self._codes = [(self.positions[f.name], f.recurring) for f in self.nominal]
         self.watched = any(

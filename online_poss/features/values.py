@@ -130,6 +130,14 @@ def read_category(name: Hashable, value: Any) -> Hashable:
     return value
 
 
+def as_text(category: Any) -> Any:
+    """A category that any model takes for one. Equal codes, such as 1 and 1.0, get one text."""
+    category = plain(category)
+    if is_number(category) and not is_text(category):
+        category = int(category) if category == int(category) else float(category)
+    return category if is_text(category) else f"\0{category!r}"  # no real category starts so
+
+
 def read_weight(w: Any) -> float:
     """The weight of an event as a float."""
     if type(w) is float and 0.0 <= w <= MAX_WEIGHT:

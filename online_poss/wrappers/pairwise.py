@@ -15,7 +15,7 @@ from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
 from online_poss.features.notices import FeatureWarning, gathered_warnings, warn
 from online_poss.features.schema import Schema
-from online_poss.features.values import Event, is_missing, is_number, is_text, plain, show
+from online_poss.features.values import Event, as_text, is_missing, is_text, plain, show
 from online_poss.linear.logistic import LogisticRegression
 from online_poss.linear.width import too_wide
 from online_poss.possibility.quadruple import (
@@ -270,7 +270,7 @@ class Pairwise(WrappingClassifier):
         trusted = getattr(self.model, "extrapolate", True)
         nominal = (feature.name for feature in self._schema.nominal)
         if codes := [n for n in nominal if not (is_missing(x.get(n)) or is_text(plain(x[n])))]:
-            x = {**x, **{name: _spelled(plain(x[name])) for name in codes}}
+            x = {**x, **{name: as_text(x[name]) for name in codes}}
         return x, 0.0 if trusted else self._schema.experience.novelty(packed)
 
     def _follow_template(self) -> None:
@@ -346,13 +346,6 @@ class Pairwise(WrappingClassifier):
             for name in schema.positions.keys() & self._schema.positions.keys():
                 theirs = schema.experience.ranges[:, schema.positions[name]]
                 ranges.pool(ours[:, self._schema.positions[name]], theirs)
-
-
-def _spelled(code: Any) -> str:
-    """One text for equal codes, such as 1 and 1.0, that no real category would have."""
-    if is_number(code):
-        code = int(code) if code == int(code) else float(code)
-    return f"\0{code!r}"
 
 
 def _widened(plus: float, minus: float, novelty: float) -> Quadruple:
