@@ -39,6 +39,7 @@ def run(data: Path) -> None:
     table("Events 20,001 to 60,000 of a synthetic stream with 10 features", header, rows)
 
     rhc = as_boolean(load(data / "patients" / "rhc.csv.gz"))
+    side_by_side(LogisticRegression(), rhc, one_hot(rhc))  # loads the kernels for young models
     ours, river = side_by_side(LogisticRegression(), rhc, one_hot(rhc))
     header = ("Model", "Ours, µs", "River, µs", "Times slower")
     table("All of rhc", header, [("Logistic", ours, river, ours / river)])

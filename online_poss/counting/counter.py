@@ -55,11 +55,14 @@ class CountingClassifier(Classifier):
         return self._smoothed(self._with_prior(self._observed(x)))
 
     def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
-        counts = self._observed(x)
-        if self.prior or len(counts) != len(self._classes.known):
+        counts, known = self._observed(x), self._classes.known
+        if self.prior or len(counts) != len(known):
             if not (counts or self.prior):
                 return IGNORANCE
             counts = self._with_prior(counts)
+        number = known.get(self._classes.default if label is None else label)
+        if number is not None and len(counts) == 2:  # the usual case, without a further call
+            return as_quadruple(count_parts(counts[number], counts[1 - number], threshold))
         k, m = self._against_rest(counts, label)
         return as_quadruple(count_parts(k, m, threshold))
 

@@ -60,7 +60,7 @@ class TableClassifier(CountingClassifier):
         self._schema = Schema(half_life=half_life)
         # A packed row leads to its counts, and to the clock when they were last faded.
         self._cells: collections.OrderedDict[bytes, tuple[Counts, int]] = collections.OrderedDict()
-        self._width = 0
+        self._width, self._room = 0, max_cells
         self._clock = 0
         self._overflowed = False
 
@@ -79,10 +79,13 @@ class TableClassifier(CountingClassifier):
             with self._changing():
                 key = _key(schema.learn(x, w))
                 schema.experience.observe(key, w)
-                self._count(key, self._classes.add(y), w)
+                number = self._classes.add(y)
+                self._widen()
+                self._count(key[: 8 * self._width], number, w)  # less any features past the limit
             return
         schema.experience.observe(key, w)
-        self._count(key if key in self._cells else _key(key), number, w)
+        is_plain = key in self._cells or key.find(_MINUS_ZERO) < 0
+        self._count(key if is_plain else _key(key), number, w)
 
     def _merge(self, other: "TableClassifier") -> None:
         self._classes.check(other._classes.labels)
@@ -100,9 +103,9 @@ class TableClassifier(CountingClassifier):
     def _observed(self, x: Event) -> Sequence[float]:
         row = self._schema.read(x)
         cell = self._cells.get(row)
-        if cell is None and row.find(_MINUS_ZERO) < 0:
-            return ()
-        return cell[0] if cell and self._decay == 1.0 else self._faded(_key(row))
+        if cell is None:
+            return self._faded(_key(row)) if row.find(_MINUS_ZERO) >= 0 else ()
+        return cell[0] if self._decay == 1.0 else self._faded(row)
 
     def _observed_frame(self, frame: Frame) -> tuple[list[Sequence[float]], np.ndarray]:
         rows, width = frame.read(self._schema), len(self._schema.features)
@@ -122,7 +125,7 @@ class TableClassifier(CountingClassifier):
         self._widen()
         distinct, which = group(keys)
         # A category past the limit always comes in a block of one, which `_count` screens.
-        if self._decay < 1.0 or len(self._cells) + len(distinct) > self._room() or len(keys) == 1:
+        if self._decay < 1.0 or len(self._cells) + len(distinct) > self._room or len(keys) == 1:
             for key, number, w in zip(keys, numbers.tolist(), weights.tolist(), strict=True):
                 self._count(key, number, w)
             return
@@ -152,9 +155,6 @@ class TableClassifier(CountingClassifier):
 
     def _count(self, key: bytes, number: int, w: float) -> None:
         """Count one event, in a single assignment that an interrupt cannot divide."""
-        if len(key) != 8 * self._width:
-            self._widen()
-            key = key[: 8 * self._width]
         cells, clock = self._cells, self._clock + 1
         if cell := cells.get(key):
             counts = cell[0] if self._decay == 1.0 else self._faded(key, clock)
@@ -164,7 +164,7 @@ class TableClassifier(CountingClassifier):
             self._clock = clock
         else:
             cells[key], self._clock = ((0.0,) * number + (w,), clock), clock
-            if len(cells) > self._room():
+            if len(cells) > self._room:
                 self._evict()
 
     def _is_complete(self, key: bytes) -> bool:
@@ -175,18 +175,16 @@ class TableClassifier(CountingClassifier):
         return not any(isinstance(f, Nominal) and value == UNSEEN for f, value in values)
 
     def _widen(self) -> None:
-        """Features that came later were missing in the cells from before."""
+        """Follow new features, which were missing in the cells from before, and new classes."""
         if extra := len(self._schema.features) - self._width:
             padding = array.array("d", [MISSING] * extra).tobytes()
             cells = ((key + padding, cell) for key, cell in self._cells.items())
             self._cells, self._width = collections.OrderedDict(cells), self._width + extra
-
-    def _room(self) -> int:
-        affordable = _MAX_BYTES // (350 + 8 * self._width + 32 * len(self._classes.labels))
-        return affordable if affordable < self.max_cells else self.max_cells
+        affordable = _MAX_BYTES // (350 + 8 * self._width + 32 * len(self._classes))
+        self._room = min(affordable, self.max_cells)
 
     def _evict(self) -> None:
-        room = self._room()
+        room = self._room
         if len(self._cells) <= room:
             return
         first, self._overflowed = not self._overflowed, True
@@ -226,12 +224,11 @@ class TableClassifier(CountingClassifier):
         self._cells = collections.OrderedDict(zip(_keys(state["rows"]), cells, strict=True))
         self._width = len(self._schema.features)
         self._clock, self._overflowed = state["clock"], state["overflowed"]
+        self._widen()
 
 
 def _key(row: bytes) -> bytes:
     """A packed row with one form of zero."""
-    if row.find(_MINUS_ZERO) < 0:
-        return row
     return array.array("d", [value + 0.0 for value in array.array("d", row)]).tobytes()
 
 
