@@ -79,6 +79,10 @@ class Schema:
         Whether some feature may yet turn out to number the rows, or to be numbers in text.
     """
 
+    _codes: list[tuple[int, dict[Hashable, float]]]  # of each nominal feature, with its position
+    _last_values: Any
+    _last_row: Row
+
     def __init__(
         self,
         nominal_attributes: Iterable[Hashable] | None = None,
@@ -326,7 +330,7 @@ class Schema:
         self._values_of: Any = (
             operator.itemgetter(*names) if len(names) > 1 else lambda x: [x[n] for n in names]
         )
-        self._last_values: Any = None
+        self._last_values = None
         self._last_row = b""
         self.nominal = [f for f in self.features if isinstance(f, Nominal)]
         self._codes = [(self.positions[f.name], f.recurring) for f in self.nominal]
