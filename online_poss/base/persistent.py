@@ -33,9 +33,6 @@ class Persistent(Guarded, base.Estimator):
     def _restore(self, state: dict[str, Any]) -> None:
         """Take on an exported state, just after `__init__`. Its arrays may be read-only."""
 
-    def _options(self) -> dict[str, Any]:
-        return options_of(self)
-
     @locked
     def __getstate__(self) -> dict[str, Any]:
         """A copy of the state, so that another thread may go on learning while it is written."""

@@ -4,7 +4,7 @@ import array
 import math
 import operator
 import struct
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from contextvars import ContextVar
 from typing import Any
 
@@ -20,6 +20,7 @@ from online_poss.features.values import (
     UNSEEN,
     Code,
     Event,
+    check_event,
     is_missing,
     is_text,
     plain,
@@ -222,8 +223,7 @@ class Schema:
         return row
 
     def _read_any(self, x: Event) -> list[float]:
-        if not isinstance(x, dict | Mapping):
-            raise TypeError(f"x must be a dict of features; got the {type(x).__name__} {show(x)}")
+        check_event(x)
         features, positions = self.features, self.positions
         row = [MISSING] * len(features)
         for name, value in x.items():

@@ -45,6 +45,12 @@ def as_code(value: Any) -> Any:
     return kind(value) if kind else value
 
 
+def check_event(x: Any) -> None:
+    """Refuse what is not a mapping of features."""
+    if not isinstance(x, dict | Mapping):
+        raise TypeError(f"x must be a dict of features; got the {type(x).__name__} {show(x)}")
+
+
 def is_missing(value: Any) -> bool:
     """Whether a value is None, NaN, NaT or `pd.NA`."""
     if value is None or type(value).__name__ == "NAType":

@@ -13,6 +13,7 @@ from online_poss.features.schema import TEXT_IS_VETTED
 from online_poss.features.values import (
     Code,
     Event,
+    check_event,
     is_missing,
     is_text,
     plain,
@@ -49,8 +50,8 @@ class Vocabulary:
 
     def read(self, x: Event) -> Mapping[Hashable, Any]:
         """An event as finite numbers by key. Nothing changes."""
-        if type(x) is not dict and not isinstance(x, Mapping):
-            raise TypeError(f"x must be a dict of features; got the {type(x).__name__} {show(x)}")
+        if type(x) is not dict:
+            check_event(x)
         if _NUMBERS.issuperset(map(type, x.values())) and self.nominal.keys().isdisjoint(x.keys()):
             try:
                 if math.isfinite(sum(x.values(), 0.0)):
