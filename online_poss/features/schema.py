@@ -103,7 +103,7 @@ class Schema:
 
     def read(self, x: Event) -> Row:
         """The row of an event. Nothing changes."""
-        return self._read_complete(x) or _pack(self._read_any(x))
+        return self._read_complete(x) or self._read_incomplete(x)[0]
 
     def read_settled(self, x: Event) -> Row | None:
         """The row of an event that needs no `learn`, as it has nothing new; otherwise None."""
@@ -111,8 +111,8 @@ class Schema:
             return None
         if row := self._read_complete(x):
             return row
-        values = self._read_any(x)
-        return _pack(values) if self._is_settled(x, values) else None
+        row, is_settled = self._read_incomplete(x)
+        return row if is_settled else None
 
     def learn(self, x: Event, w: float = 1.0) -> Row:
         """The row of an event, after taking in its new features and categories.
@@ -132,7 +132,7 @@ class Schema:
 
     def unfamiliar(self, x: Event) -> dict[Hashable, str]:
         """The features of an event that are out of the ordinary, each with the reason."""
-        row = self._read_complete(x) or _pack(self._read_any(x))
+        row = self.read(x)
         found = self.experience.reasons(row, x)
         if len(row) > 8 * self._width:
             new = (name for name in x if not (name in self.positions or is_missing(x[name])))
@@ -201,7 +201,10 @@ class Schema:
         return True
 
     def _read_complete(self, x: Event) -> Row | None:
-        """The row of a dict with a finite number or a recurring category for each feature."""
+        """The row of a dict with a finite number or a recurring category for each feature.
+
+        It also knows the last row that had nothing new, even if that had gaps.
+        """
         if type(x) is not dict or len(x) != self._width:
             return None
         try:
@@ -221,6 +224,14 @@ class Schema:
         if type(total) is float:  # else a value might be an array, and change in place
             self._last_values, self._last_row = given, row
         return row
+
+    def _read_incomplete(self, x: Event) -> tuple[Row, bool]:
+        """The row of any other event, and whether it has nothing new."""
+        values = self._read_any(x)
+        row, is_settled = _pack(values), self._is_settled(x, values)
+        if is_settled and type(x) is dict and x.keys() == self.positions.keys():
+            self._last_values, self._last_row = self._values_of(x), row
+        return row, is_settled
 
     def _read_any(self, x: Event) -> list[float]:
         check_event(x)

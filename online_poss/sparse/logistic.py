@@ -93,18 +93,20 @@ class SparseLogisticRegression(Classifier):
     def _learn(self, x: Event, y: Any, w: float) -> None:
         # A key whose row is still empty is as good as unknown, so making rows needs no guard.
         vocabulary = self._vocabulary
-        number, numbers = self._classes.find(y), vocabulary.read(x)
+        number, (numbers, packed) = self._classes.find(y), vocabulary.read(x)
         if not w:
             return
         if vocabulary.nbytes > self.max_size * MIB:
             with self._changing():
                 self._evict()
+            packed = vocabulary.pack(numbers)
         if new := vocabulary.new_keys(numbers):
             if (needed := len(vocabulary.rows) + len(new) + 1) > len(self._fit.table):
                 self._fit = self._fit.holding(self._fit.table, needed + needed // 2)
             for key in new:
                 vocabulary.add(key)
-        learn, packed = self._fit.learn, vocabulary.pack(numbers)
+            packed = vocabulary.pack(numbers)
+        learn = self._fit.learn
         if number is None:
             with self._changing():
                 learn(packed, self._classes.add(y), w)
@@ -142,7 +144,7 @@ class SparseLogisticRegression(Classifier):
 
     def _unfamiliar(self, x: Event) -> dict[Hashable, str]:
         found, table = {}, self._fit.table
-        for key, value in self._vocabulary.read(x).items():
+        for key, value in self._vocabulary.read(x)[0].items():
             row, (name, category) = int(self._vocabulary.rows.get(key, 0)), split_key(key)
             if not value:
                 continue
@@ -155,7 +157,7 @@ class SparseLogisticRegression(Classifier):
         return {name: found[name] for name in sorted(found, key=sort_key)}
 
     def _pack(self, x: Event) -> bytes:
-        return self._vocabulary.pack(self._vocabulary.read(x))
+        return self._vocabulary.read(x)[1]
 
     def _toward(self, label: Hashable, logit: float) -> float:
         """The logit of `label`, from that of the class that came second."""

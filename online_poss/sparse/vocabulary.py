@@ -47,29 +47,24 @@ class Vocabulary:
         self.rows: dict[Hashable, float] = {}
         self.nominal: dict[Hashable, Nominal | None] = dict.fromkeys(self._declared)
         self.nbytes = 0
+        self._last: tuple[Event, Mapping[Hashable, Any], bytes] | None = None
 
-    def read(self, x: Event) -> Mapping[Hashable, Any]:
-        """An event as finite numbers by key. Nothing changes."""
-        if type(x) is not dict:
-            check_event(x)
-        if _NUMBERS.issuperset(map(type, x.values())) and self.nominal.keys().isdisjoint(x.keys()):
-            try:
-                if math.isfinite(sum(x.values(), 0.0)):
-                    return x
-            except OverflowError:
-                pass  # the loop below names it
-        numbers: dict[Hashable, float] = {}
-        for name, value in x.items():
-            if type(value) is not str and is_missing(value):
-                continue
-            if name in self.nominal or (
-                name not in self.rows and (isinstance(value, Code) or is_text(plain(value)))
-            ):
-                category = value if type(value) is str else read_category(name, value)
-                numbers[_CATEGORY, plain(name), category] = 1.0
-            else:
-                numbers[name] = read_number(name, value)
-        return numbers
+    def read(self, x: Event) -> tuple[Mapping[Hashable, Any], bytes]:
+        """An event as finite numbers by key, and those packed. Nothing changes.
+
+        An event is usually asked about and then learned, so the last of known keys is kept.
+        """
+        try:
+            if self._last and type(x) is dict and x == self._last[0]:
+                return self._last[1:]
+        except (TypeError, ValueError):
+            pass  # a value that cannot be compared
+        numbers = self._numbers(x)
+        packed = self.pack(numbers)
+        if type(x) is dict and numbers.keys() <= self.rows.keys():
+            kept = x.copy()
+            self._last = kept, kept if numbers is x else numbers, packed
+        return numbers, packed
 
     def pack(self, numbers: Mapping[Hashable, Any]) -> bytes:
         """What was read, as the kernels take it."""
@@ -120,6 +115,7 @@ class Vocabulary:
 
     def keep(self, keys: Iterable[Hashable]) -> None:
         """Forget all but these keys, which get rows in this order."""
+        self._last = None
         self.rows = dict(zip(keys, itertools.count(1.0)))
         self.nbytes = sum(map(_size_of, self.rows))
         compound = (key for key in self.rows if type(key) is tuple)
@@ -138,6 +134,28 @@ class Vocabulary:
         for feature in map(restore_feature, state["watched"]):
             assert isinstance(feature, Nominal)
             self.nominal[feature.name] = feature
+
+    def _numbers(self, x: Event) -> Mapping[Hashable, Any]:
+        if type(x) is not dict:
+            check_event(x)
+        if _NUMBERS.issuperset(map(type, x.values())) and self.nominal.keys().isdisjoint(x.keys()):
+            try:
+                if math.isfinite(sum(x.values(), 0.0)):
+                    return x
+            except OverflowError:
+                pass  # the loop below names it
+        numbers: dict[Hashable, float] = {}
+        for name, value in x.items():
+            if type(value) is not str and is_missing(value):
+                continue
+            if name in self.nominal or (
+                name not in self.rows and (isinstance(value, Code) or is_text(plain(value)))
+            ):
+                category = value if type(value) is str else read_category(name, value)
+                numbers[_CATEGORY, plain(name), category] = 1.0
+            else:
+                numbers[name] = read_number(name, value)
+        return numbers
 
 
 def split_key(key: Any) -> tuple[Hashable, Hashable]:

@@ -224,8 +224,9 @@ class Pairwise(WrappingClassifier):
             odds = self._odds_against(x, a, b)
             totals[a] += odds
             totals[b] += 1.0 / odds
-        shares = 1 / np.array(totals)
-        return list((shares / shares.sum()).tolist())
+        shares = [1.0 / total for total in totals]
+        whole = math.fsum(shares)
+        return [share / whole for share in shares]
 
     def _pair_threshold(self, x: Event, number: int, rivals: list[int], threshold: float) -> float:
         """What a class must reach against its strongest rival, to reach `threshold` among all."""

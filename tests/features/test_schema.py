@@ -2,6 +2,7 @@ import collections
 import datetime
 import decimal
 import enum
+import itertools
 import math
 
 import numpy as np
@@ -94,3 +95,19 @@ def test_a_frame_changes_the_schema_as_its_rows_would():
     ]
     np.testing.assert_equal(found, expected)
     np.testing.assert_equal(framed.export(), looped.export())
+
+
+def test_an_event_with_gaps_reads_the_same_whatever_came_before():
+    events = [{"a": a, "b": b} for a in (None, 1.0, math.nan) for b in ("x", None, "new")]
+    events += [{"a": 1.0, "c": None}, {"a": None, "c": 2.0}]
+
+    def schema():
+        fresh = Schema()
+        for a in (5.0, 3.0, 8.0):
+            fresh.learn({"a": a, "b": "x"})
+        return fresh
+
+    for before, x in itertools.product(events, repeat=2):
+        used = schema()
+        used.read(before)
+        assert (used.read_settled(x), used.read(x)) == (schema().read_settled(x), schema().read(x))

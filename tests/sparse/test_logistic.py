@@ -244,3 +244,16 @@ def test_works_behind_words_and_inside_wrappers():
     assert model.decide_one("words never met before").reason == "epistemic"
     many = taught(Pairwise(SparseLogisticRegression()), blobs(300))
     assert sum(many.predict_one(x) == y for x, y in blobs(100, seed=1)) > 93
+
+
+def test_a_dict_that_is_changed_in_place_is_read_again():
+    model, x = SparseLogisticRegression(), {"a": 1.0}
+    for _ in range(30):
+        model.learn_one({"a": 1.0}, True)
+        model.learn_one({"a": -1.0}, False)
+    assert model.predict_one(x) is True
+    x["a"] = -1.0
+    assert model.predict_one(x) is False
+    x["a"] = np.array([-1.0, 1.0])
+    with pytest.raises(TypeError, match="'a'"):
+        model.predict_one(x)
