@@ -95,10 +95,13 @@ class Adaptive(Classifier):
     @property
     @locked
     def members(self) -> list[Member]:
-        """Each member's model, memory and weight; the leader first."""
+        """Each member's model, memory and weight; the leader first. One at rest weighs 0."""
         pool = self._pool
-        memories, weights = pool.memories.tolist(), pool.weights.overall.tolist()
-        found = [Member(_name(m), round(memories[i]), weights[i]) for i, m in pool.members]
+        found = [
+            Member(_name(seat.model), round(seat.memory(pool.clock)), weight)
+            for seat, weight in zip(pool.seats, pool.weights.overall.tolist(), strict=True)
+            if seat.model is not None
+        ]
         return sorted(found, key=lambda member: -member.weight)
 
     @locked
@@ -127,11 +130,17 @@ class Adaptive(Classifier):
             with gathered_warnings() as warnings:
                 if self._take_in(x, y, w):
                     event = self._read(x)
-                theirs = pool.learn(event, y, w, self._schema)
-            if self._templates or not self._schema:  # else they concern options that nobody chose
-                warnings += theirs
-            for warning in {str(warning): warning for warning in warnings}.values():
-                warn(warning)
+                own = len(warnings)
+                pool.learn(event, y, w, self._schema, warnings)
+            if warnings:
+                self._pass_on(warnings, own)
+
+    def _pass_on(self, warnings: list[Warning], own: int) -> None:
+        """Give each warning once. The first `own` are the schema's, and the rest the members'."""
+        if self._schema and not self._templates:  # theirs concern options that nobody chose
+            warnings = warnings[:own]
+        for warning in {str(warning): warning for warning in warnings}.values():
+            warn(warning)
 
     def _likelihoods(self, event: Event, number: int | None) -> tuple[int, Any]:
         """The clock when an event was answered, and what was forecast then for its label."""
@@ -157,7 +166,7 @@ class Adaptive(Classifier):
         before = len(classes), schema and schema.revision
         classes.add(y)
         if schema:
-            row = schema.learn(x, w)
+            row = schema.learn(x, w)  # which may replace the experience
             schema.experience.observe(row, w)
         if before == (len(classes), schema and schema.revision):
             return False
@@ -230,6 +239,8 @@ class Adaptive(Classifier):
         if not (schema := self._schema):
             return x
         schema.read(x)
+        if not schema.nominal:
+            return x
         odd = [f.name for f in schema.nominal if type(x.get(f.name)) is not str]
         codes = {n: as_text(x[n]) for n in odd if not is_missing(x.get(n))}
         return {**x, **codes} if codes else x

@@ -10,6 +10,8 @@ from online_poss.features.ranges import AGE
 from online_poss.features.schema import Schema
 
 _MARGIN = 2.0  # nats: a longer memory is not given up for a little luck
+_HOPELESS = 20.0  # nats behind the others, of late
+_TRIAL, _REST = 256, 512  # events: before a member can be found hopeless, and that it then sits out
 
 
 class Seat:
@@ -20,15 +22,17 @@ class Seat:
     model
         The member, or None while the seat is empty.
     born
-        The clock when it was started.
+        The clock when it was started, plus the events that it sits out.
+    wakes
+        The clock when its last rest ends.
     span
         The most events that it can remember, if it forgets by itself.
     """
 
-    def __init__(self, template: Any, limit: float) -> None:
-        self.template, self.limit = template, limit
+    def __init__(self, template: Any, limit: float, may_rest: bool = False) -> None:
+        self.template, self.limit, self.may_rest = template, limit, may_rest
         self.model: Any = None
-        self.born = 0
+        self.born = self.wakes = 0
         inner = getattr(template, "model", template)
         half_life = getattr(inner, "half_life", None) or math.inf
         self.span: float = getattr(inner, "memory", max(half_life / math.log(2), 1.0))
@@ -39,6 +43,17 @@ class Seat:
         if "seed" in options:
             options["seed"] = (seed if options["seed"] is None else options["seed"]) + clock
         self.model, self.born = type(self.template)(**options), clock
+
+    def memory(self, clock: int) -> float:
+        """How many events the member remembers."""
+        return min(max(clock, self.wakes) - self.born, self.span)
+
+    def rest_if_hopeless(self, lead: float, clock: int) -> bool:
+        """Send the member to rest if its `lead` over the others is far below zero; true if so."""
+        if not (self.may_rest and lead < -_HOPELESS and self.memory(clock) >= _TRIAL):
+            return False
+        self.born, self.wakes = self.born + _REST, clock + _REST
+        return True
 
     def inherit_ranges(self, whole: Schema) -> None:
         """Let a young member judge what is out of range by all events, and not by its own few."""

@@ -1,7 +1,7 @@
 """Which members there are: around a given model, and by default."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 from online_poss.adaptive.recent import Neighbours, Stump
 from online_poss.features.ranges import PRESENT, TOTAL
@@ -11,51 +11,64 @@ from online_poss.sparse.logistic import SparseLogisticRegression
 from online_poss.tree.forest import PiForestClassifier
 from online_poss.wrappers.pairwise import Pairwise
 
-# Ladders: a model, and for each rung the most events that its copy there may learn. A model of None
-# leaves its seats empty.
-Plan = list[tuple[Any, tuple[float, ...]]]
 
-LIFELONG = (math.inf,)
+class Ladder(NamedTuple):
+    """The seats for copies of one model.
+
+    Attributes
+    ----------
+    model
+        The template. None leaves the seats empty.
+    limits
+        For each rung, the most events that the copy there may learn.
+    may_rest
+        Whether a copy that is far behind the others sits out for a while.
+    """
+
+    model: Any
+    limits: tuple[float, ...] = (math.inf,)
+    may_rest: bool = False
+
+
+Plan = list[Ladder]
+
 _RUNGS = (16, 64, 256, 2048, math.inf)
 _MOST_COLUMNS = 128  # for exact logistic regression, whose cost grows with their square
 
 # Coarser than by default: what the members lose by that is less than what sets them apart.
-_FOREST = PiForestClassifier(revisit=2.0, max_size=25)
-_SMALL_FOREST = PiForestClassifier(n_models=4, revisit=3.0, max_size=25)
-_NEIGHBOURS, _STUMP = Neighbours(memory=512), Stump(memory=20)
-_EXACT = LogisticRegression(tol=0.1, max_size=25)
-_SPARSE = SparseLogisticRegression(max_size=25)
-_FADING = SparseLogisticRegression(max_size=25, half_life=256)
+_FOREST = PiForestClassifier(n_models=5, significance=10.0, revisit=3.0, max_size=25)
+_FORESTS = Ladder(_FOREST, (1024, math.inf))
+_NEIGHBOURS, _STUMP = Ladder(Neighbours(memory=512)), Ladder(Stump(memory=20))
+# Exact fits are dear, and soon as good as they will get, so they lose little by resting.
+_EXACT = Ladder(LogisticRegression(tol=0.1, max_size=25), may_rest=True)
+_EXACT_PAIRS = Ladder(Pairwise(LogisticRegression(tol=0.1, max_size=2)), may_rest=True)
+_SPARSE = Ladder(SparseLogisticRegression(max_size=25))
+_FADING = Ladder(SparseLogisticRegression(max_size=25, half_life=256))
+_EMPTY = Ladder(None)
 
 # For each shape of stream: a linear member with all events, and one that forgets.
 _LINEAR = {
     "narrow": (_EXACT, _FADING),
     "wide": (_SPARSE, _FADING),
-    "few classes": (Pairwise(LogisticRegression(tol=0.1, max_size=2)), None),
-    "many classes": (None, None),
+    "few classes": (_EXACT_PAIRS, _EMPTY),
+    "many classes": (_EMPTY, _EMPTY),
     "words": (_SPARSE, _FADING),
-    "words in classes": (Pairwise(SparseLogisticRegression(max_size=2)), None),
+    "words in classes": (Ladder(Pairwise(SparseLogisticRegression(max_size=2))), _EMPTY),
 }
 WORDS = ("words", "words in classes")  # the shapes whose events are too wide for a schema
 
 
 def around(models: list[Any]) -> Plan:
     """Each model with all events, and with shorter memories."""
-    return [(model, limits) for model in models for limits in (LIFELONG, _RUNGS)]
+    return [ladder for model in models for ladder in (Ladder(model), Ladder(model, _RUNGS))]
 
 
 def default(shape: str) -> Plan:
     """The mix for a stream of this shape. Every shape has the same seats."""
-    dense: Plan = [
-        (_FOREST, LIFELONG),
-        (_SMALL_FOREST, (256, 2048, math.inf)),
-        (_STUMP, LIFELONG),
-        (_NEIGHBOURS, LIFELONG),
-    ]
-    return [
-        *((None if shape in WORDS else model, limits) for model, limits in dense),
-        *((model, LIFELONG) for model in _LINEAR[shape]),
-    ]
+    dense = [_FORESTS, _STUMP, _NEIGHBOURS]
+    if shape in WORDS:
+        dense = [ladder._replace(model=None) for ladder in dense]
+    return [*dense, *_LINEAR[shape]]
 
 
 def shape_of(schema: Schema | None, n_classes: int) -> str:

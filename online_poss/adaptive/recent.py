@@ -32,6 +32,7 @@ class Recent(Classifier):
         self.memory = memory
         self._classes, self._schema = Classes(), Schema()
         self._clock = 0
+        self._last: tuple[bytes | None, list[float]] = None, []  # a row, and its counts
         labels, weights = np.zeros(memory, np.int64), np.zeros(memory)
         self._window = window.Window(np.empty((0, memory)), labels, weights, np.zeros((0, 4)))
 
@@ -51,6 +52,7 @@ class Recent(Classifier):
             self._window = window.Window(values, labels, weights, scales)
             vars(self).pop("_kernels", None)
         number = self._classes.add(y) if number is None else number
+        self._last = None, []
         self._kernels[0](row, number, w, self._clock % self.memory)
         self._clock += 1
 
@@ -84,8 +86,10 @@ class Recent(Classifier):
 
     def _counts(self, x: Event) -> list[float]:
         """The weight of each class, by its number."""
-        row, size = self._schema.read(x), min(self._clock, self.memory)
-        return self._kernels[1](row, size, len(self._classes.known)).tolist()
+        if (row := self._schema.read(x)) != self._last[0]:
+            size = min(self._clock, self.memory)
+            self._last = row, self._kernels[1](row, size, len(self._classes.known)).tolist()
+        return self._last[1]
 
     @functools.cached_property
     def _kernels(self) -> tuple[Callable[..., None], Callable[..., Any]]:

@@ -38,8 +38,7 @@ class Weights:
         """Weigh by the column of a forecast that came true, `delay` labels after it was made."""
         # While a label is awaited, others bring much the same news, and each would be acted on.
         pace = 1.0 / math.sqrt(1.0 + delay)
-        _update(self._by_rule, self._of_rules, likelihoods, taken, power, pace)
-        self._combine()
+        self.overall = _update(self._by_rule, self._of_rules, likelihoods, taken, power, pace)
 
     def move(self, source: int, target: int) -> None:
         """Hand all of one seat's weight to another."""
@@ -95,7 +94,8 @@ def _forecast(
 @kernel
 def _update(
     by_rule: Floats, of_rules: Floats, likelihoods: Floats, taken: Floats, power: float, pace: float
-) -> None:
+) -> Floats:
+    """One step of each rule, and of the rules' own weights. It gives the new `_mean`."""
     seats = len(taken)
     scores = np.empty(max(seats, len(of_rules)))
     for rule in range(len(of_rules)):
@@ -106,6 +106,7 @@ def _update(
     for rule in range(len(of_rules)):
         scores[rule] = math.log(likelihoods[seats + rule])
     _reweigh(of_rules, scores, power * pace, _RULE_SHARE, np.ones(len(of_rules)))
+    return _mean(by_rule, of_rules)
 
 
 @routine

@@ -130,15 +130,14 @@ def count_same_side(bound: Bound[Window], packed: bytes, size: int, n_classes: i
 
 @routine
 def _sort(column: Floats, order: Ints) -> bool:
-    """Write the order of the first few values; false if one is missing."""
+    """Write the order of the first few values; false if one is missing. Ranks take no branches."""
     for i in range(len(order)):
         if math.isnan(column[i]):
             return False
-        place = i
-        while place and column[i] < column[order[place - 1]]:
-            order[place] = order[place - 1]
-            place -= 1
-        order[place] = i
+        rank = 0
+        for j in range(len(order)):
+            rank += (column[j] < column[i]) | ((column[j] == column[i]) & (j < i))
+        order[rank] = i
     return True
 
 

@@ -49,6 +49,8 @@ class Classes:
     known
         The labels to give probabilities for, in a fixed order. A lone boolean, 0 or 1 implies its
         opposite, which has the next number until it or another label arrives.
+    by_number
+        The known labels, each at its number.
     default
         The label that a quadruple is about unless told otherwise: True (or 1) while all labels are
         booleans or 0/1, and otherwise None, for the predicted class.
@@ -59,6 +61,7 @@ class Classes:
         self.labels: list[Hashable] = []
         self.numbers: dict[Hashable, int] = {}
         self.known: dict[Hashable, int] = {}
+        self.by_number: list[Hashable] = []
         self.default: Hashable = True
         for label in labels:
             self.add(label)
@@ -97,6 +100,7 @@ class Classes:
             lone: Any = self.labels[0]
             known[type(lone)(not lone)] = 1
         self.known = {label: known[label] for label in sorted(known, key=sort_key)}
+        self.by_number = list(known)
         self.default = list(self.known)[1] if boolean else None
         return len(self.labels) - 1
 

@@ -116,7 +116,7 @@ class VotingTrees(TreeModel, Classifier):
 
     def _follow_classes(self) -> None:
         known, store = self._classes.known, self._store
-        self._labels = sorted(known, key=known.__getitem__)
+        self._labels = self._classes.by_number
         self._default = self._number(None)
         store.fit_columns(len(known))
         order = np.array([*known.values()], dtype=np.int64)

@@ -11,7 +11,7 @@ from online_poss.features.classes import read_label
 from online_poss.features.notices import warn
 from online_poss.features.values import Event
 from online_poss.possibility.quadruple import Quadruple
-from online_poss.wrappers.delegate import Decider, prediction_of, subject_of
+from online_poss.wrappers.delegate import Decider, prediction_of, probabilities_of, subject_of
 from online_poss.wrappers.quota import Quota
 from online_poss.wrappers.rates import ErrorRate
 from online_poss.wrappers.unwrap import learn_during_predict, predict_quadruple_one, unwrap
@@ -49,8 +49,9 @@ class _Verdict(NamedTuple):
     guess: Any  # the model's prediction, even if it was withheld; None without `max_error`
     answered: bool
     total: float
-    preference: float  # for the guess; 0 if a fixed limit was passed
+    sureness: float  # of the guess; 0 if a fixed limit was passed
     counted: int  # the cases that had counted toward the rejection rate by then
+    ticket: int | None = None  # under `max_error`, of a case that waits for its label
 
 
 class Abstain(Decider):
@@ -74,7 +75,8 @@ class Abstain(Decider):
     max_error
         Answer the clearest cases, as many as keeps the share of wrong answers at this in the long
         run. That needs the labels of the cases that were not answered as well. Until they show that
-        it can be met, nothing is answered.
+        it can be met, nothing is answered. Nor is it while far more answers than usual still wait
+        for their labels.
 
     Examples
     --------
@@ -149,16 +151,16 @@ class Abstain(Decider):
 
     def _judge(self, x: Event) -> tuple[Any, str | None, Quadruple]:
         """The model's prediction, the reason to withhold it if any, and its quadruple."""
-        model, x = unwrap(self.model, x)
-        quadruple = model.predict_quadruple_one(x)
+        model, event = unwrap(self.model, x)
+        quadruple = model.predict_quadruple_one(event)
         reason = self._reason(quadruple)
-        guess = None if reason and not self.max_error else prediction_of(model, x)
+        guess = None if reason and not self.max_error else prediction_of(model, event)
         if reason is None and guess is None:
             reason = _larger_part(quadruple)
         if reason is None and self.max_error:
             if self._errors.lacks_evidence:
                 reason = "epistemic"
-            elif self._preference(guess, quadruple) < self._errors.cutoff:
+            elif self._sureness(x, guess, quadruple) < self._errors.cutoff:
                 reason = _larger_part(quadruple)
         return guess, reason, quadruple
 
@@ -176,20 +178,31 @@ class Abstain(Decider):
             return _larger_part(q)
         return None
 
-    def _preference(self, guess: Any, q: Quadruple) -> float:
+    def _sureness(self, x: Event, guess: Any, q: Quadruple) -> float:
+        """The probability of a preferred guess, as far as epistemic uncertainty lets it be trusted.
+
+        That ranks errors better than the preference, and a strange case still ranks low.
+        """
         subject = subject_of(self.model)
-        return q.positive if subject is None or subject == guess else q.negative
+        if not (q.positive if subject is None or subject == guess else q.negative):
+            return 0.0
+        return min(probabilities_of(self.model, x).get(guess, 0.0), 1.0 - q.epistemic**2)
 
     def _verdict(self, x: Event) -> _Verdict:
         if not self.max_error:
             q = predict_quadruple_one(self.model, x)
             return _Verdict(None, self._reason(q) is None, q.total, 0.0, self._quota.seen)
         guess, reason, q = self._judge(x)
-        preference = 0.0 if self._limit_passed(q) else self._preference(guess, q)
-        return _Verdict(guess, reason is None, q.total, preference, self._quota.seen)
+        sureness = 0.0 if self._limit_passed(q) else self._sureness(x, guess, q)
+        return _Verdict(guess, reason is None, q.total, sureness, self._quota.seen)
 
     def _first_answer(self, x: Event) -> tuple[Any, ...] | None:
-        return tuple(self._verdict(x)) if self.rejection_rate or self.max_error else None
+        if not (self.rejection_rate or self.max_error):
+            return None
+        verdict = self._verdict(x)
+        if self.max_error:
+            verdict = verdict._replace(ticket=self._errors.hold(verdict.answered))
+        return tuple(verdict)
 
     def _outcome(self, x: Event, y: Any) -> tuple[_Verdict, _Verdict, bool] | None:
         if not (self.rejection_rate or self.max_error):
@@ -207,7 +220,7 @@ class Abstain(Decider):
             lag = max(self._quota.seen - ranked.counted, 0)
             self._quota.record(ranked.total, not ranked.answered, lag)
         if self.max_error and first.guess is not None:
-            self._errors.record(first.preference, wrong, first.answered)
+            self._errors.record(first.sureness, wrong, first.answered, first.ticket)
 
     def _follow_options(self) -> None:
         unlimited = all(getattr(self, name) is None for name in self._RANGES)

@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from online_poss._jit import Floats
+from online_poss.wrappers.backlog import Backlog
 from online_poss.wrappers.window import Window
 
 _LONGEST = 50_000  # the most cases that are kept
@@ -56,35 +58,46 @@ class MissRate:
 
 
 class ErrorRate:
-    """The weakest preference that can be answered, so that a share `rate` of answers is wrong.
+    """The least sure case that can be answered, so that a share `rate` of answers is wrong.
 
     Attributes
     ----------
     cutoff
-        That preference; infinite while nothing can be answered.
+        How sure that case is; infinite while nothing can be answered.
     """
 
-    _MOST_DEBT = 100.0  # at which it stops answering
-    _LEAK = 5e-5  # of the debt, for each case withheld: with no answers it could never be paid
+    _MOST_DEBT = 100.0  # at which it aims at no errors at all
+    _AT_STAKE = 20.0  # errors beyond the target that may be risked on any run of waiting answers
 
     def __init__(self, rate: float) -> None:
         self.rate, self.debt, self.cutoff = rate, 0.0, math.inf
-        self._cases = array("d")  # the preference for each guess, negated if that was wrong
+        self._cases = array("d")  # how sure each guess was, negated if it was wrong
         self._unused = 0  # cases since the cutoff was set
+        self._coverage = 0.0  # the share of those cases that reach the cutoff
+        self._backlog = Backlog()
 
     @property
     def lacks_evidence(self) -> bool:
-        """Whether there are too few cases to answer any, even if all had been right."""
-        return self.rate * (len(self._cases) + 1) < 1.0
+        """Whether there are too few cases to answer any, or a surge of answers awaits its labels.
 
-    def record(self, preference: float, wrong: bool, answered: bool) -> None:
-        """Count a case, with the preference for its best guess."""
+        A model that turns sure of a whole run of cases tends to be wrong about them together, and
+        late labels would show that only when the harm is done.
+        """
+        usual = self._coverage * Backlog.SPAN
+        most = max(usual + 2.0 * math.sqrt(usual), self._AT_STAKE - self.debt)
+        return self.rate * (len(self._cases) + 1) < 1.0 or len(self._backlog) > most
+
+    def hold(self, answered: bool) -> int:
+        """Note a case whose label will come later, and give its ticket for `record`."""
+        return self._backlog.add(answered)
+
+    def record(self, sureness: float, wrong: bool, answered: bool, ticket: int | None) -> None:
+        """Count a case, with how sure its best guess was."""
+        self._backlog.remove(self.hold(answered) if ticket is None else ticket)
         if answered:
             self.debt = max(self.debt + wrong - self.rate, -0.25 * self._MOST_DEBT)
-        elif self.debt > 0.0:
-            self.debt *= 1.0 - self._LEAK
-        if preference > 0.0:
-            self._cases.append(-preference if wrong else preference)
+        if sureness > 0.0:
+            self._cases.append(-sureness if wrong else sureness)
         self._unused += 1
         if self._unused > len(self._cases) // 100:  # sorting after every case would be slow
             self._set_cutoff()
@@ -99,14 +112,24 @@ class ErrorRate:
         kept = int(min(500.0 / self.rate, _LONGEST))  # a burst of errors must not fill it
         del self._cases[:-kept]
         cases = np.array(self._cases)
-        cases = cases[np.argsort(-np.abs(cases))]
-        preferences, errors = np.abs(cases), np.cumsum(cases < 0.0)
-        aim = self.rate * (1.0 - self.debt / self._MOST_DEBT)
-        # The next case counts as an error. The loosest of many cutoffs is likely to have been
-        # lucky, hence a quarter of a standard deviation more.
-        allowed = errors + 1.0 + 0.25 * np.sqrt(errors) <= aim * (np.arange(len(cases)) + 2.0)
-        allowed[:-1] &= preferences[:-1] > preferences[1:]  # equals are answered together
-        self.cutoff, self._unused = float(preferences[allowed].min(initial=math.inf)), 0
+        cutoffs, spare = _errors_to_spare(cases, self.rate * (1.0 - self.debt / self._MOST_DEBT))
+        self.cutoff = float(cutoffs[spare >= 0.0].min(initial=math.inf))
+        if self.cutoff == math.inf and self.debt > 0.0:
+            self.cutoff = self._repaying_cutoff(cases, kept // 10)
+        self._coverage = int(np.sum(np.abs(cases) >= self.cutoff)) / max(len(cases), 1)
+        self._unused = 0
+
+    def _repaying_cutoff(self, cases: Floats, recent: int) -> float:
+        """The cutoff that pays a debt back fastest, if it has also held on the `recent` cases.
+
+        With no answers, a debt could never be paid.
+        """
+        cutoffs, spare = _errors_to_spare(cases, self.rate)
+        if spare.max(initial=0.0) <= 0.0:
+            return math.inf
+        cutoff, latest = float(cutoffs[spare.argmax()]), cases[-recent:]
+        wrong = latest[np.abs(latest) >= cutoff] < 0.0
+        return cutoff if wrong.sum() <= self.rate * len(wrong) else math.inf
 
     def export(self) -> dict[str, Any]:
         return {
@@ -114,8 +137,22 @@ class ErrorRate:
             "cutoff": self.cutoff,
             "cases": np.array(self._cases),
             "unused": self._unused,
+            "coverage": self._coverage,
+            "backlog": self._backlog.export(),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.debt, self.cutoff, self._unused = state["debt"], state["cutoff"], state["unused"]
-        self._cases = array("d", state["cases"])
+        self._cases, self._coverage = array("d", state["cases"]), state["coverage"]
+        self._backlog.restore(state["backlog"])
+
+
+def _errors_to_spare(cases: Floats, aim: float) -> tuple[Floats, Floats]:
+    """Each cutoff, and how many more errors the cases that reach it could have had at this aim."""
+    cases = cases[np.argsort(-np.abs(cases))]
+    cutoffs, errors = np.abs(cases), np.cumsum(cases < 0.0)
+    # The next case counts as an error. The best of many cutoffs is likely to have been lucky, hence
+    # a quarter of a standard deviation more.
+    spare = aim * (np.arange(len(cases)) + 2.0) - (errors + 1.0 + 0.25 * np.sqrt(errors))
+    is_last = np.diff(cutoffs, append=0.0) < 0.0  # equals are answered together
+    return cutoffs[is_last], spare[is_last]

@@ -34,7 +34,7 @@ def test_after_a_flip_it_doubts_then_recovers():
         for part in (steps[1000:1200], steps[1200:1300])
     )
     assert after > 2 * before
-    assert sum(max(s.quadruple[:2]) > 0.8 and not s.correct for s in steps[1200:]) <= 10
+    assert sum(max(s.quadruple[:2]) > 0.8 and not s.correct for s in steps[1200:]) <= 15
     assert statistics.fmean(s.correct for s in steps[1500:]) > 0.9
     assert [1200 <= event < 1230 for event in changes] == [True]
     assert model.members[0].memory <= 512

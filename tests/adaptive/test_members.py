@@ -74,6 +74,44 @@ def test_a_saved_mix_goes_on_exactly(tmp_path):
     assert opened.members == taught(model, stream[256:]).members
 
 
+def ring(size, seed=0):
+    """No line divides these classes."""
+    X = np.random.default_rng(seed).normal(size=(size, 2)).tolist()
+    return [({"u": u, "v": v}, u * u + v * v > 1.4) for u, v in X]
+
+
+def linear_member(model):
+    return next(member for member in model.members if member.model == "LogisticRegression")
+
+
+@pytest.mark.parametrize("delay", [None, 100])
+def test_a_hopeless_linear_member_rests_and_is_tried_again(delay):
+    model = Adaptive(seed=0)
+    seen = [linear_member(model) for _ in evaluate.prequential(ring(1000), model, delay=delay)]
+    assert {(member.memory, member.weight) for member in seen[255:768]} == {(256, 0)}
+    assert 280 < seen[-1].memory < 1000 - 512
+    assert sum(member.weight for member in model.members) == pytest.approx(1)
+
+
+def test_a_linear_member_that_fits_never_rests():
+    assert linear_member(taught(Adaptive(seed=0), patients(1000))).memory == 1000
+
+
+def test_a_rest_is_saved():
+    stream = ring(800)
+    model = taught(Adaptive(seed=0), stream[:300])
+    opened = pickle.loads(pickle.dumps(model))
+    assert linear_member(opened).weight == 0
+    assert taught(opened, stream[300:]).members == taught(model, stream[300:]).members
+
+
+@pytest.mark.parametrize(("flipped", "memory"), [(False, 2100), (True, 2100 - 1024)])
+def test_the_old_forest_gives_way_only_after_a_change(flipped, memory):
+    stream = ring(1100) + [(x, y != flipped) for x, y in ring(1000, seed=1)]
+    members = taught(Adaptive(seed=0), stream).members
+    assert max(m.memory for m in members if m.model == "PiForestClassifier") == memory
+
+
 def test_a_code_among_categories_is_a_category_for_young_members_too():
     stream = [({"ward": "a"}, True)] * 16 + [({"ward": 7}, False), ({"ward": "a"}, True)] * 20
     model = taught(Adaptive(PiTreeClassifier()), stream)

@@ -1,3 +1,4 @@
+import pickle
 import random
 
 import numpy as np
@@ -13,6 +14,7 @@ from online_poss import (
     datasets,
     evaluate,
 )
+from online_poss.wrappers.late import first_answers
 from tests.streams import patients, taught
 from tests.wrappers.runs import graded, late_run
 
@@ -71,6 +73,63 @@ def test_holds_an_error_rate(rate, delay):
     wrong = [prediction != y for prediction, y in run if prediction is not None]
     assert sum(wrong) / len(wrong) <= rate + 0.005
     assert len(wrong) / len(run) > 4 * rate  # the true risks would allow 0.43 and 0.77
+
+
+def error_of(run):
+    wrong = [prediction != y for prediction, y in run if prediction is not None]
+    return sum(wrong) / len(wrong)
+
+
+def mostly_unclear(size, seed=0):
+    """One case in five is clear, and the rest are toss-ups."""
+    rng = random.Random(seed)
+    kinds = [rng.random() < 0.2 for _ in range(size)]
+    return [({"clear": clear}, clear or rng.random() < 0.5) for clear in kinds]
+
+
+def test_a_run_of_sure_mistakes_is_cut_short_before_its_labels_come():
+    stream = mostly_unclear(3000) + [({"clear": True}, False)] * 100
+    run = late_run(Abstain(TableClassifier(), max_error=0.02), stream, 100)
+    assert sum(prediction is not None for prediction, _ in run[1000:3000]) > 350
+    assert sum(prediction is not None for prediction, _ in run[3000:]) <= 35
+
+
+def test_answers_whose_labels_never_come_hold_nothing_up():
+    model, answers = taught(Abstain(TableClassifier(), max_error=0.02), mostly_unclear(2000)), []
+    for _ in range(150):
+        answers.append(model.predict_one({"clear": True}))
+        first_answers(model, {"clear": True})
+        if len(answers) == 50:
+            assert model.decide_one({"clear": True})[:2] == (None, "epistemic")
+            model = pickle.loads(pickle.dumps(model))
+    assert answers[:20] == answers[101:121] == [True] * 20
+    assert answers[50:100] == [None] * 50
+
+
+def test_a_debt_of_errors_is_paid_back():
+    stream = mostly_unclear(8000) + [({"clear": True}, False)] * 130 + mostly_unclear(8000, seed=1)
+    run = late_run(Abstain(TableClassifier(), max_error=0.1), stream, 0)
+    assert error_of(run) < 0.1
+    assert sum(prediction is not None for prediction, _ in run[-2000:]) > 350
+
+
+def test_old_successes_do_not_excuse_endless_mistakes():
+    stream = [({}, True)] * 5000 + [({}, False)] * 500
+    run = late_run(Abstain(Coin(), max_error=0.1), stream, 0)
+    assert sum(prediction is True for prediction, _ in run[5000:]) <= 150
+
+
+def test_an_error_rate_does_not_trust_the_probability_of_a_strange_case():
+    rng = random.Random(0)
+    stream = [({"a": (a := rng.gauss(0, 1))}, a + rng.gauss(0, 0.5) > 0) for _ in range(500)]
+    model = taught(Abstain(LogisticRegression(), max_error=0.05), stream)
+    assert model.predict_one({"a": 2.0}) is True
+    strange = next(
+        {"a": a} for a in range(3, 999) if model.predict_quadruple_one({"a": a}).epistemic > 0.7
+    )
+    assert model.predict_quadruple_one(strange).positive > 0
+    assert model.predict_proba_one(strange)[True] > 0.99
+    assert model.decide_one(strange)[:2] == (None, "epistemic")
 
 
 def test_answers_nothing_until_an_error_rate_can_be_met():

@@ -14,7 +14,14 @@ def _sampler_from_1(options: Saved, state: Saved) -> None:
 def _abstain_from_1(options: Saved, state: Saved) -> None:
     options["max_error"] = None
     state["quota"]["lag"] = 0.0
-    state["errors"] = {"debt": 0.0, "cutoff": math.inf, "cases": np.empty(0), "unused": 0}
+    state["errors"] = {
+        "debt": 0.0,
+        "cutoff": math.inf,
+        "cases": np.empty(0),
+        "unused": 0,
+        "coverage": 0.0,
+        "backlog": {"clock": 0, "tickets": []},
+    }
 
 
 STEPS: Steps = {("Abstain", 1): _abstain_from_1, ("EpistemicSampler", 1): _sampler_from_1}
