@@ -16,6 +16,7 @@ from river.evaluate import progressive_val_score
 
 from benchmarks._common import Stream, data_sets, shuffled, table, with_means
 from benchmarks._drift import changing, in_turn
+from benchmarks._moa import moa_peers
 from benchmarks._prequential import for_peers, log_loss, score
 from benchmarks._streams import gaussian
 from online_poss import (
@@ -57,10 +58,13 @@ def run(data: Path) -> None:
 def accuracy(streams: dict[str, Stream], delay: int | None) -> None:
     def row(name: str, stream: Stream) -> tuple[Any, ...]:
         scores = [_own_score(make(), stream, delay) for make in OURS.values()]
-        scores += [score(make(), for_peers(stream), delay) for make in PEERS.values()]
+        plain = for_peers(stream)
+        peers = [make(plain) for make in optional.values()] + [make() for make in PEERS.values()]
+        scores += [score(peer, plain, delay) for peer in peers]
         return name, *(right for right, _ in scores), *(loss for _, loss in scores[:-1])
 
-    names = [*OURS, *PEERS]
+    optional = moa_peers()
+    names = [*OURS, *optional, *PEERS]
     table(
         f"Accuracy in percent, and log loss, with labels {delay or 0} events late",
         ["Stream", *names, *(f"{name}, loss" for name in names[:-1])],
@@ -97,7 +101,7 @@ def flip() -> None:
     table(
         "The 500 events before and after a flip of Sine",
         ["Model", "Seed", "Sure and wrong after", "Epistemic before", "After", "Ratio"],
-        (row(name, seed) for name in OURS for seed in (1, 2, 3)),
+        (row(name, seed) for name in OURS for seed in range(1, 6)),
     )
 
 

@@ -18,11 +18,11 @@ from online_poss import (
 DELAY = 100
 RISK = 1 / 11
 MAX_ERRORS = {
-    "patients/rhc": 0.1,
-    "patients/covid_testing": 0.03,
-    "streams/weather": 0.1,
-    "streams/elec2_6": 0.1,
-    "patients/heart_four_sites": 0.1,
+    "patients/rhc": (0.1, 0.05),
+    "patients/covid_testing": (0.03, 0.05),
+    "streams/weather": (0.1, 0.05),
+    "streams/elec2_6": (0.1, 0.05),
+    "patients/heart_four_sites": (0.1,),
 }
 MODELS = {
     "logistic": LogisticRegression,
@@ -35,13 +35,21 @@ def run(data: Path) -> None:
     warnings.simplefilter("ignore")
     sets = {name: as_boolean(load(data / f"{name}.csv.gz")) for name in MAX_ERRORS}
     header = ("Stream", "Model", "Sensitivity", "Ruled out", "Hindsight")
-    header += ("Max error", "Error", "Answered", "Hindsight")
     rows = (
-        (Path(name).name, kind, *ruling_out(make(), s), *answering(make(), s, MAX_ERRORS[name]))
+        (Path(name).name, kind, *ruling_out(make(), s))
         for name, s in sets.items()
         for kind, make in MODELS.items()
     )
     table(f"Rates in percent, for a sensitivity of 95%, labels {DELAY} events late", header, rows)
+
+    header = ("Stream", "Model", "Max error", "Error", "Answered", "Hindsight")
+    rows = (
+        (Path(name).name, kind, *answering(make(), s, max_error))
+        for name, s in sets.items()
+        for max_error in MAX_ERRORS[name]
+        for kind, make in MODELS.items()
+    )
+    table(f"Rates in percent under max_error, labels {DELAY} events late", header, rows)
 
     header = ("Model", "Delay", "Deaths ruled out", "Caught", "At ½", "Abstain refers", "Caught")
     rows = (
@@ -66,13 +74,15 @@ def ruling_out(model, stream: Stream) -> tuple[float, float, float]:
 
 
 def answering(model, stream: Stream, max_error: float) -> tuple[float, ...]:
-    """Hindsight is the best fixed limit on total uncertainty for the same quadruples."""
+    """Hindsight is the best fixed limit on the same answers' total uncertainty or probability."""
     steps = steps_of(Abstain(model, max_error=max_error), stream)
     wrong = [not step.correct for step in steps if step.prediction is not None]
-    ranked = sorted(steps, key=lambda step: step.quadruple.total)
-    errors = np.cumsum([(s.quadruple.positive > s.quadruple.negative) != s.y for s in ranked])
-    answered = np.arange(1, len(steps) + 1)
-    best = answered[errors <= max_error * answered].max(initial=0)
+    risks = np.array([0.5 if step.probability is None else step.probability for step in steps])
+    is_wrong = (risks > 0.5) != np.array([step.y for step in steps])
+    answered, best = np.arange(1, len(steps) + 1), 0
+    for doubt in ([step.quadruple.total for step in steps], -np.abs(risks - 0.5)):
+        errors = np.cumsum(is_wrong[np.argsort(doubt, kind="stable")])
+        best = answered[errors <= max_error * answered].max(initial=best)
     error = np.mean(wrong) if wrong else np.nan
     return 100 * max_error, 100 * error, 100 * len(wrong) / len(steps), 100 * best / len(steps)
 
