@@ -77,7 +77,8 @@ def shape_of(schema: Schema | None, n_classes: int) -> str:
         return WORDS[n_classes > 2]
     if schema is None:
         return "many classes"
-    columns = len(schema.features) + sum(len(feature.recurring) for feature in schema.nominal)
+    numbers = len(schema.features) - len(schema.nominal)
+    columns = numbers + sum(len(feature.recurring) for feature in schema.nominal)
     if n_classes > 2:  # each event is learned by a model for each other class
         is_cheap = n_classes <= 8 and columns * (n_classes - 1) <= _MOST_COLUMNS
         return "few classes" if is_cheap else "many classes"

@@ -47,6 +47,13 @@ def test_the_linear_member_follows_the_classes():
     assert sum(member.weight for member in model.members) == pytest.approx(1)
 
 
+@pytest.mark.parametrize(("numbers", "is_exact"), [(28, True), (29, False)])
+def test_a_nominal_feature_counts_by_its_categories_alone(numbers, is_exact):
+    findings = [dict.fromkeys(range(50), answer) for answer in ("yes", "no") * 2]
+    stream = [(x | {f"n{j}": i / 2 for j in range(numbers)}, i > 1) for i, x in enumerate(findings)]
+    assert ("LogisticRegression" in names(taught(Adaptive(seed=0), stream))) == is_exact
+
+
 @pytest.mark.parametrize("labels", ["ab", "abc"])
 def test_words_leave_only_sparse_members_and_no_warning(labels, tmp_path):
     model, stream = Adaptive(seed=0), documents(150, labels)

@@ -15,6 +15,7 @@ from online_poss import (
     evaluate,
 )
 from online_poss.wrappers.late import first_answers
+from online_poss.wrappers.rates import ErrorRate
 from tests.streams import patients, taught
 from tests.wrappers.runs import graded, late_run
 
@@ -75,11 +76,6 @@ def test_holds_an_error_rate(rate, delay):
     assert len(wrong) / len(run) > 4 * rate  # the true risks would allow 0.43 and 0.77
 
 
-def error_of(run):
-    wrong = [prediction != y for prediction, y in run if prediction is not None]
-    return sum(wrong) / len(wrong)
-
-
 def mostly_unclear(size, seed=0):
     """One case in five is clear, and the rest are toss-ups."""
     rng = random.Random(seed)
@@ -106,17 +102,28 @@ def test_answers_whose_labels_never_come_hold_nothing_up():
     assert answers[50:100] == [None] * 50
 
 
-def test_a_debt_of_errors_is_paid_back():
-    stream = mostly_unclear(8000) + [({"clear": True}, False)] * 130 + mostly_unclear(8000, seed=1)
-    run = late_run(Abstain(TableClassifier(), max_error=0.1), stream, 0)
-    assert error_of(run) < 0.1
-    assert sum(prediction is not None for prediction, _ in run[-2000:]) > 350
+def in_debt():
+    """Clear cases with 2% of errors, and then a run of less clear ones that were all wrong."""
+    rule = ErrorRate(0.1)
+    for case in range(4000):
+        rule.record(0.9, wrong=case % 50 == 0, answered=True, ticket=None)
+    for _ in range(200):
+        rule.record(0.6, wrong=True, answered=True, ticket=None)
+    return rule
 
 
-def test_old_successes_do_not_excuse_endless_mistakes():
-    stream = [({}, True)] * 5000 + [({}, False)] * 500
-    run = late_run(Abstain(Coin(), max_error=0.1), stream, 0)
-    assert sum(prediction is True for prediction, _ in run[5000:]) <= 150
+def test_a_debt_of_errors_is_paid_back_from_the_clearest_cases():
+    rule = in_debt()
+    assert rule.debt == pytest.approx(-25 + 200 * 0.9)
+    assert rule.cutoff == 0.9
+
+
+def test_old_successes_do_not_excuse_more_mistakes():
+    rule, mistakes = in_debt(), 0
+    while rule.cutoff <= 0.9:
+        rule.record(0.9, wrong=True, answered=True, ticket=None)
+        mistakes += 1
+    assert 0 < mistakes < 80  # the old ones alone would excuse over 300
 
 
 def test_an_error_rate_does_not_trust_the_probability_of_a_strange_case():
