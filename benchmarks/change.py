@@ -15,7 +15,7 @@ from river.dummy import NoChangeClassifier
 from river.evaluate import progressive_val_score
 
 from benchmarks._common import Stream, data_sets, shuffled, table, with_means
-from benchmarks._drift import changing, in_turn
+from benchmarks._drift import changing
 from benchmarks._moa import moa_peers
 from benchmarks._prequential import for_peers, log_loss, score
 from benchmarks._streams import gaussian
@@ -90,18 +90,18 @@ def rivers_delay(streams: dict[str, Stream]) -> None:
 
 
 def flip() -> None:
-    def row(name: str, seed: int) -> tuple[Any, ...]:
-        stream = in_turn([synth.Sine(0, seed=seed), synth.Sine(1, seed=seed + 1)], 10_000)[:5500]
+    def row(name: str, at: int, seed: int) -> tuple[Any, ...]:
+        stream = [*synth.Sine(0, seed=seed).take(at), *synth.Sine(1, seed=seed + 1).take(500)]
         steps = list(evaluate.prequential(stream, OURS[name]()))
-        before, after = steps[4500:5000], steps[5000:]
+        before, after = steps[at - 500 : at], steps[at:]
         doubts = [statistics.fmean(s.quadruple.epistemic for s in part) for part in (before, after)]
         sure_and_wrong = sum(max(s.quadruple[:2]) > 0.8 and not s.correct for s in after)
-        return name, seed, sure_and_wrong, *doubts, doubts[1] / doubts[0]
+        return name, at, seed, sure_and_wrong, *doubts, doubts[1] / doubts[0]
 
     table(
         "The 500 events before and after a flip of Sine",
-        ["Model", "Seed", "Sure and wrong after", "Epistemic before", "After", "Ratio"],
-        (row(name, seed) for name in OURS for seed in range(1, 6)),
+        ["Model", "Flip at", "Seed", "Sure and wrong", "Epistemic before", "After", "Ratio"],
+        itertools.starmap(row, itertools.product(OURS, (2500, 5000, 10_000), range(11, 16))),
     )
 
 

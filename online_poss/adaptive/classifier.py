@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from online_poss._jit import Floats
 from online_poss._options import check_integer
 from online_poss.adaptive import mix, supmin
 from online_poss.adaptive.pool import Pool
@@ -90,7 +91,8 @@ class Adaptive(Classifier):
         self._schema: Any = Schema(nominal) if not inner or any(map(schema_of, inner)) else None
         self._extrapolates = bool(inner) and all(getattr(m, "extrapolate", True) for m in inner)
         self._shape = None if inner else mix.shape_of(self._schema, 0)
-        self._pool = Pool(self._plan(), secrets.randbits(32) if seed is None else int(seed))
+        seed = secrets.randbits(32) if seed is None else int(seed)
+        self._pool = Pool(self._plan(), seed, calibrates=not self._templates)
 
     @property
     @locked
@@ -116,7 +118,7 @@ class Adaptive(Classifier):
 
     def _learn(self, x: Event, y: Any, w: float) -> None:
         number, pool, event = self._classes.find(y), self._pool, self._read(x)
-        answered, likelihoods = self._likelihoods(event, number)
+        answered, forecast = self._forecast_then(event, number)
         if number is None or answered < pool.clock:  # else the forecast has had them all check it
             for _, member in pool.members:
                 if number is None and not self._templates:
@@ -126,7 +128,9 @@ class Adaptive(Classifier):
         if not w:
             return
         with self._changing():
-            self.drift_detected = likelihoods is not None and pool.score(likelihoods, w, answered)
+            self.drift_detected = False
+            if number is not None and forecast is not None:
+                self.drift_detected = pool.score(forecast, number, w, answered)
             with gathered_warnings() as warnings:
                 if self._take_in(x, y, w):
                     event = self._read(x)
@@ -142,18 +146,18 @@ class Adaptive(Classifier):
         for warning in {str(warning): warning for warning in warnings}.values():
             warn(warning)
 
-    def _likelihoods(self, event: Event, number: int | None) -> tuple[int, Any]:
-        """The clock when an event was answered, and what was forecast then for its label."""
+    def _forecast_then(self, event: Event, number: int | None) -> tuple[int, Floats | None]:
+        """The clock when an event was answered, and the forecast then, if it had this label."""
         pool = self._pool
         if self._recalled is None or self._recalled[0] >= pool.clock:
             if number is None:
                 return pool.clock, None
-            return pool.clock, pool.forecast(event, self._classes)[:, number].copy()
+            return pool.clock, pool.forecast(event, self._classes)
         answered, n_classes, packed = self._recalled
         logs = np.frombuffer(packed, "<f2")
         if number is None or number >= n_classes or len(logs) != n_classes * pool.n_scored:
             return answered, None  # a class that was unknown then, or another model's answer
-        return answered, np.exp(logs[number::n_classes].astype(float))
+        return answered, np.exp(logs.astype(float)).reshape(-1, n_classes)
 
     def _first_answer(self, x: Event) -> tuple[int, int, bytes]:
         forecast = self._pool.forecast(self._read(x), self._classes)[: self._pool.n_scored]

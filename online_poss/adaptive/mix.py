@@ -36,7 +36,7 @@ _RUNGS = (16, 64, 256, 2048, math.inf)
 _MOST_COLUMNS = 128  # for exact logistic regression, whose cost grows with their square
 
 # Coarser than by default: what the members lose by that is less than what sets them apart.
-_FOREST = PiForestClassifier(n_models=5, significance=10.0, revisit=3.0, max_size=25)
+_FOREST = PiForestClassifier(n_models=5, significance=10.0, revisit=3.0, softness=0.5, max_size=25)
 _FORESTS = Ladder(_FOREST, (1024, math.inf))
 _NEIGHBOURS, _STUMP = Ladder(Neighbours(memory=512)), Ladder(Stump(memory=20))
 # Exact fits are dear, and soon as good as they will get, so they lose little by resting.

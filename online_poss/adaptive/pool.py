@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from online_poss._jit import Floats, kernel
+from online_poss.adaptive.calibration import Calibration
 from online_poss.adaptive.detector import Detector
 from online_poss.adaptive.ladder import Seat, promote
 from online_poss.adaptive.mix import Ladder, Plan
@@ -37,7 +38,7 @@ class Pool:
 
     _last: tuple[list[Any], Floats | None]  # an event's keys and values, and its forecast
 
-    def __init__(self, plan: Plan, seed: int) -> None:
+    def __init__(self, plan: Plan, seed: int, *, calibrates: bool) -> None:
         self.seats = [seat for ladder in plan for seat in _seats(ladder)]
         ends = itertools.accumulate((len(ladder.limits) for ladder in plan), initial=0)
         self._ladders = [slice(*pair) for pair in itertools.pairwise(ends)]
@@ -46,6 +47,7 @@ class Pool:
         self._leads = np.zeros(len(self.seats))
         self._fill()
         self.weights, self._detector = Weights(self._taken), Detector()
+        self._calibrates, self._calibration = calibrates, Calibration(len(self.seats))
         self.n_scored = len(self.seats) + len(RULES)
 
     def forecast(self, x: Event, classes: Classes) -> Floats:
@@ -60,7 +62,9 @@ class Pool:
             for _, member in self.members:
                 said = member.predict_proba_one(x)
                 chances += map(said.get, classes.by_number, _ZEROS)
-            forecast = self.weights.forecast(np.array(chances), self._memories, self._taken)
+            forecast = self.weights.forecast(
+                np.array(chances), self._calibration.powers, self._memories, self._taken
+            )
             self._last = parts, forecast
         return forecast
 
@@ -71,13 +75,16 @@ class Pool:
         found = [(weights[i] / top, m) for i, m in self.members if weights[i] >= least * top]
         return sorted(found, key=operator.itemgetter(0), reverse=True)
 
-    def score(self, likelihoods: Floats, w: float, answered: int) -> bool:
-        """Weigh by what was forecast for a label when the clock was at `answered`.
+    def score(self, forecast: Floats, label: int, w: float, answered: int) -> bool:
+        """Weigh by a label, and the forecast that was made when the clock was at `answered`.
 
         True if that shows a change.
         """
         # Only relative weights count, or large ones would make every event decisive.
         power = w * (self.clock + 1) / (self._total_weight + w)
+        likelihoods = forecast[:, label].copy()
+        if self._calibrates:
+            self._calibration.update(forecast, label, min(power, 1.0))
         has_changed = self._detector.update(
             likelihoods, self.weights.overall, self._memories, min(power, 1.0), answered, self.clock
         )
@@ -114,6 +121,7 @@ class Pool:
         for rungs, ladder in zip(self._ladders, plan, strict=True):
             if self.seats[rungs.start].template is not ladder.model:
                 self.seats[rungs], self._leads[rungs] = _seats(ladder), 0.0
+                self._calibration.reset(rungs)
         self._fill()
         for i in np.flatnonzero(self._taken == 0.0).tolist():
             self.weights.move(i, self.members[0][0])
@@ -128,6 +136,7 @@ class Pool:
             "seed": self._seed,
             "total_weight": self._total_weight,
             "weights": self.weights.export(),
+            "calibration": self._calibration.export(),
             "detector": self._detector.export(),
         }
 
@@ -138,6 +147,7 @@ class Pool:
         self.clock, self._seed = state["clock"], state["seed"]
         self._total_weight, self._leads = state["total_weight"], np.array(state["leads"])
         self.weights.restore(state["weights"])
+        self._calibration.restore(state["calibration"])
         self._detector.restore(state["detector"])
         self._fill()
 

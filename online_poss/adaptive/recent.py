@@ -128,7 +128,7 @@ class Neighbours(Recent):
 class Stump(Recent):
     """Counts the events on the same side of the one split that divides the window best."""
 
-    _CREDIT = 0.2  # the same few events chose the split among many, so its sides look too pure
+    _CREDIT = 0.1  # the same few events chose the split among many, so its sides look too pure
 
     def _counter(self) -> Callable[..., Floats]:
         return window.count_same_side

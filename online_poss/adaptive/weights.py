@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from online_poss._jit import Floats, kernel, routine
+from online_poss.adaptive.calibration import sharpen
 
 # A rule raises each likelihood to a power, and then hands round a share of all weight. The rules
 # are weighed in turn by their own likelihood, so nobody has to know how fast the world changes.
@@ -27,12 +28,12 @@ class Weights:
         self._of_rules = np.full(len(RULES), 1 / len(RULES))
         self._combine()
 
-    def forecast(self, chances: Floats, memories: Floats, taken: Floats) -> Floats:
+    def forecast(self, chances: Floats, powers: Floats, memories: Floats, taken: Floats) -> Floats:
         """A row for each seat, then for each rule's mean, and last for the mean of those.
 
-        `chances` has the members' probabilities, end to end.
+        `chances` has the members' probabilities, end to end, and is sharpened by the `powers`.
         """
-        return _forecast(chances, memories, taken, self._by_rule, self._of_rules)
+        return _forecast(chances, powers, memories, taken, self._by_rule, self._of_rules)
 
     def update(self, likelihoods: Floats, taken: Floats, power: float, delay: int) -> None:
         """Weigh by the column of a forecast that came true, `delay` labels after it was made."""
@@ -68,13 +69,19 @@ def _mean(by_rule: Floats, of_rules: Floats) -> Floats:
 
 @kernel
 def _forecast(
-    chances: Floats, memories: Floats, taken: Floats, by_rule: Floats, of_rules: Floats
+    chances: Floats,
+    powers: Floats,
+    memories: Floats,
+    taken: Floats,
+    by_rule: Floats,
+    of_rules: Floats,
 ) -> Floats:
     seats, n_classes, start = len(taken), len(chances) // int(taken.sum()), 0
     out = np.zeros((seats + len(of_rules) + 1, n_classes))
     for seat in range(seats):
         if not taken[seat]:
             continue
+        sharpen(chances[start : start + n_classes], powers[seat])
         # Half an event, spread evenly, keeps a young member off 0 and 1, even for a class that it
         # has not seen.
         trust, total = (memories[seat] + 0.5) / (memories[seat] + 1.0), 0.0

@@ -4,11 +4,13 @@ import itertools
 import random
 import statistics
 
+import numpy as np
 import pandas as pd
 import pytest
 from river.datasets import synth
 
 from online_poss import Adaptive, Coin, LogisticRegression, TableClassifier, evaluate
+from online_poss.adaptive.calibration import Calibration, sharpen
 from online_poss.adaptive.ladder import Seat, promote
 from online_poss.wrappers.late import first_answers, learn_late
 from tests.streams import blobs, patients, plausibilities, taught
@@ -34,7 +36,7 @@ def test_after_a_flip_it_doubts_then_recovers():
         for part in (steps[1000:1200], steps[1200:1300])
     )
     assert after > 2 * before
-    assert sum(max(s.quadruple[:2]) > 0.8 and not s.correct for s in steps[1200:]) <= 15
+    assert sum(max(s.quadruple[:2]) > 0.8 and not s.correct for s in steps[1200:]) <= 10
     assert statistics.fmean(s.correct for s in steps[1500:]) > 0.9
     assert [1200 <= event < 1230 for event in changes] == [True]
     assert model.members[0].memory <= 512
@@ -108,6 +110,29 @@ def test_the_quadruple_is_the_sup_min_over_coins_rebuilt_from_the_members(thresh
         assert min(gaps) > -1e-12  # never surer
         exact += max(gaps) < 0.05
     assert exact > 0.95 * len(stream)  # elsewhere the mean contests a preference
+
+
+def test_the_probability_of_given_models_is_their_weighted_mean():
+    stream = flips((0.9, 150), (0.15, 30))
+    model, mean = taught(Adaptive(Coin()), stream), 0.0
+    for _, n, weight in model.members:
+        own = taught(Coin(), stream[len(stream) - n :]).predict_proba_one({})[True]
+        mean += weight * ((n + 0.5) * own + 0.25) / (n + 1)  # with half an event, spread evenly
+    assert model.predict_proba_one({})[True] == pytest.approx(mean)
+
+
+def test_calibration_finds_the_power_that_undoes_timidity_and_no_more():
+    rng, calibration = np.random.default_rng(0), Calibration(4)
+    timidity = np.array([[1.0], [1.8], [0.5], [1.0]])
+    for truth in rng.dirichlet([1, 1, 1], size=3000):
+        forecast = truth ** (1 / timidity)
+        forecast /= forecast.sum(axis=1, keepdims=True)
+        for chances, power in zip(forecast, calibration.powers, strict=True):
+            sharpen(chances, power)
+        assert forecast.sum(axis=1) == pytest.approx(1)
+        forecast[3] = 0.0  # an empty seat
+        calibration.update(forecast, int(rng.choice(3, p=truth)), 1.0)
+    assert calibration.powers == pytest.approx([1, 1.8, 1, 1], rel=0.1)
 
 
 def test_the_interval_spans_those_of_the_members_that_make_the_cut():
