@@ -30,6 +30,7 @@ from online_poss import (
 )
 
 DELAY = 100
+WIDTHS = 10, 30, 60, 120, 200, 1000
 OURS: dict[str, Callable[[], Any]] = {
     "Adaptive": lambda: Adaptive(seed=1),
     "Π-forest": lambda: PiForestClassifier(seed=1),
@@ -52,6 +53,7 @@ def run(data: Path) -> None:
     flip()
     still(data_sets(data, "binary", "patients", "trees"))
     speed(real | synthetic)
+    speed(data_sets(data, "patients") | {f"{n} features": gaussian(3000, n) for n in WIDTHS})
     endurance()
 
 
