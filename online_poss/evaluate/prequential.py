@@ -12,6 +12,7 @@ from online_poss.evaluate.extras import known_probabilities, named_label, read_e
 from online_poss.evaluate.steps import Run, Step
 from online_poss.features.values import Event, is_missing
 from online_poss.wrappers.abstain import Abstain
+from online_poss.wrappers.backlog import awaiting_label
 from online_poss.wrappers.delegate import prediction_of
 from online_poss.wrappers.late import first_answers, learn_late
 from online_poss.wrappers.sampler import EpistemicSampler
@@ -84,8 +85,11 @@ def _steps(
             clocks = _clocks(model, given, moment, delay)
         x = {name: given[name] for name in given if name not in clocks} if clocks else given
         if box is None:
-            answer = model.predict_one(x)
-            first = None if delay is None else first_answers(model, x)
+            if delay is None:
+                answer, first = model.predict_one(x), None
+            else:
+                with awaiting_label():
+                    answer, first = model.predict_one(x), first_answers(model, x)
             quadruple, details = _ask(model, x, label, extras)
             waiting[event] = quadruple, details, first, *(answer if is_active else (answer, True))
             continue

@@ -26,6 +26,7 @@ from online_poss.stream.answers import (
 from online_poss.stream.held import HeldCases
 from online_poss.stream.record import Record
 from online_poss.stream.watch import NOVICE, Watch
+from online_poss.wrappers.backlog import awaiting_label
 from online_poss.wrappers.late import first_answers
 
 MAX_HELD = 100_000
@@ -274,7 +275,8 @@ class LiveStream(Persistent):
 
     def _hold(self, case: Hashable, row: Event) -> Answer:
         is_repeat = case in self._held or case in self._labelled
-        answer = self._answer(row, case, None, hold=not is_repeat)
+        with awaiting_label(self.learn):
+            answer = self._answer(row, case, None, hold=not is_repeat)
         if is_repeat:
             self._trouble("repeated", f"repeated id {show(case)}: answered, but not held again")
             return answer

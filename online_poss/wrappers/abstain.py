@@ -75,8 +75,8 @@ class Abstain(Decider):
     max_error
         Answer the clearest cases, as many as keeps the share of wrong answers at this in the long
         run. That needs the labels of the cases that were not answered as well. Until they show that
-        it can be met, nothing is answered. Nor is it while far more answers than usual still wait
-        for their labels.
+        it can be met, nothing is answered. Nor does a stream that learns from late labels get
+        answers while far more than usual still wait for theirs.
 
     Examples
     --------

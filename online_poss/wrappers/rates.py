@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from online_poss._jit import Floats
-from online_poss.wrappers.backlog import Backlog
+from online_poss.wrappers.backlog import LABEL_IS_AWAITED, Backlog
 from online_poss.wrappers.window import Window
 
 _LONGEST = 50_000  # the most cases that are kept
@@ -85,15 +85,16 @@ class ErrorRate:
         """
         usual = self._coverage * Backlog.SPAN
         most = max(usual + 2.0 * math.sqrt(usual), self._AT_STAKE - self.debt)
-        return self.rate * (len(self._cases) + 1) < 1.0 or len(self._backlog) > most
+        is_surge = LABEL_IS_AWAITED.get() and len(self._backlog) > most
+        return is_surge or self.rate * (len(self._cases) + 1) < 1.0
 
-    def hold(self, answered: bool) -> int:
-        """Note a case whose label will come later, and give its ticket for `record`."""
-        return self._backlog.add(answered)
+    def hold(self, answered: bool) -> int | None:
+        """Note a case if its label is awaited, and give its ticket for `record`."""
+        return self._backlog.add(answered) if LABEL_IS_AWAITED.get() else None
 
     def record(self, sureness: float, wrong: bool, answered: bool, ticket: int | None) -> None:
         """Count a case, with how sure its best guess was."""
-        self._backlog.remove(self.hold(answered) if ticket is None else ticket)
+        self._backlog.remove(self._backlog.add(answered) if ticket is None else ticket)
         if answered:
             self.debt = max(self.debt + wrong - self.rate, -0.25 * self._MOST_DEBT)
         if sureness > 0.0:

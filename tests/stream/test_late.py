@@ -7,6 +7,7 @@ import pytest
 from online_poss import Abstain, Adaptive, Coin, LogisticRegression, Threshold, evaluate
 from online_poss.storage.container import dumps, loads
 from online_poss.stream import LiveStream
+from online_poss.wrappers.backlog import awaiting_label
 from online_poss.wrappers.late import first_answers, learn_late
 from tests.streams import patients
 
@@ -24,8 +25,9 @@ def by_hand(model, events, *, recall):
     for x, y in events:
         if len(waiting) == DELAY:
             learn_late(model, *waiting.popleft())
-        answers.append((model.predict_one(x), model.predict_quadruple_one(x, True)))
-        waiting.append((x, y, first_answers(model, x) if recall else None))
+        with awaiting_label():
+            answers.append((model.predict_one(x), model.predict_quadruple_one(x, True)))
+            waiting.append((x, y, first_answers(model, x) if recall else None))
     return answers
 
 

@@ -3,6 +3,7 @@
 import collections
 import random
 
+from online_poss.wrappers.backlog import awaiting_label
 from online_poss.wrappers.late import first_answers, learn_late
 
 
@@ -17,8 +18,9 @@ def late_run(model, stream, delay):
     """Each prediction with its label, which is learned `delay` events later."""
     held, run = collections.deque(), []
     for x, y in stream:
-        run.append((model.predict_one(x), y))
-        held.append((x, y, first_answers(model, x)))
+        with awaiting_label():
+            run.append((model.predict_one(x), y))
+            held.append((x, y, first_answers(model, x)))
         if len(held) > delay:
             learn_late(model, *held.popleft())
     return run

@@ -14,7 +14,7 @@ from online_poss import (
     datasets,
     evaluate,
 )
-from online_poss.wrappers.late import first_answers
+from online_poss.stream import LiveStream
 from online_poss.wrappers.rates import ErrorRate
 from tests.streams import patients, taught
 from tests.wrappers.runs import graded, late_run
@@ -85,21 +85,43 @@ def mostly_unclear(size, seed=0):
 
 def test_a_run_of_sure_mistakes_is_cut_short_before_its_labels_come():
     stream = mostly_unclear(3000) + [({"clear": True}, False)] * 100
-    run = late_run(Abstain(TableClassifier(), max_error=0.02), stream, 100)
-    assert sum(prediction is not None for prediction, _ in run[1000:3000]) > 350
-    assert sum(prediction is not None for prediction, _ in run[3000:]) <= 35
+    steps = evaluate.prequential(stream, Abstain(TableClassifier(), max_error=0.02), delay=100)
+    answered = [step.prediction is not None for step in steps]
+    assert sum(answered[1000:3000]) > 350
+    assert sum(answered[3000:]) <= 35
+
+
+def live(**options):
+    model = taught(Abstain(TableClassifier(), max_error=0.02), mostly_unclear(2000))
+    return LiveStream(model, target="y", id="id", **options)
+
+
+def surge(stream, ids):
+    return [stream.process({"clear": True, "id": i}).prediction for i in ids]
 
 
 def test_answers_whose_labels_never_come_hold_nothing_up():
-    model, answers = taught(Abstain(TableClassifier(), max_error=0.02), mostly_unclear(2000)), []
-    for _ in range(150):
-        answers.append(model.predict_one({"clear": True}))
-        first_answers(model, {"clear": True})
-        if len(answers) == 50:
-            assert model.decide_one({"clear": True})[:2] == (None, "epistemic")
-            model = pickle.loads(pickle.dumps(model))
+    stream = live()
+    answers = surge(stream, range(50))
+    answers += surge(pickle.loads(pickle.dumps(stream)), range(50, 150))
     assert answers[:20] == answers[101:121] == [True] * 20
     assert answers[50:100] == [None] * 50
+
+
+def test_a_model_that_is_taken_out_of_a_surge_answers_by_its_cutoff():
+    stream = live()
+    assert surge(stream, range(60))[-1] is None
+    assert stream.model.predict_one({"clear": True}) is True
+    assert stream.model.predict_one({"clear": False}) is None
+    frozen = LiveStream(stream.model, target="y", id="id", learn=False)
+    assert surge(frozen, range(100)) == [True] * 100
+
+
+def test_a_stream_that_does_not_learn_leaves_no_backlog():
+    stream = live(learn=False)
+    before = pickle.dumps(stream.model)
+    assert surge(stream, range(100)) == [True] * 100
+    assert pickle.dumps(stream.model) == before
 
 
 def in_debt():
