@@ -1,6 +1,7 @@
 """What every classifier promises."""
 
 import copy
+import itertools
 import math
 import pickle
 import random
@@ -21,6 +22,7 @@ from online_poss import (
     Pairwise,
     PiForestClassifier,
     PiTreeClassifier,
+    SparseLogisticRegression,
     TableClassifier,
 )
 from tests.streams import patients, taught
@@ -223,6 +225,18 @@ def test_an_event_that_is_edited_after_a_prediction_is_read_again(reader):
         x.update(event)
         reader.learn_one(x, y)
     assert answers(reader) == answers(expected)
+
+
+@pytest.mark.parametrize("model", [*READERS, SparseLogisticRegression(), Adaptive(seed=0)], ids=str)
+def test_a_value_is_not_taken_for_an_equal_one_that_came_just_before(model):
+    model = taught(model.clone(), [({"a": 0.1}, True), ({"a": 1.0}, False)] * 10)
+    for before, value in itertools.permutations([0.1, np.float32(0.1)]):
+        expected = copy.deepcopy(model).predict_proba_one({"a": value})
+        model.predict_proba_one({"a": before})
+        assert model.predict_proba_one({"a": value}) == expected
+    model.predict_one({"a": 1.0})
+    with pytest.raises(TypeError, match="'a'"):
+        model.predict_one({"a": np.ones(1)})
 
 
 @pytest.mark.parametrize("cut", [0, 1, 77])

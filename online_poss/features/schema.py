@@ -81,6 +81,7 @@ class Schema:
     """
 
     _codes: list[tuple[int, dict[Hashable, float]]]  # of each nominal feature, with its position
+    _last_event: Event | None
     _last_values: Any
     _last_row: Row
 
@@ -203,13 +204,14 @@ class Schema:
     def _read_complete(self, x: Event) -> Row | None:
         """The row of a dict with a finite number or a recurring category for each feature.
 
-        It also knows the last row that had nothing new, even if that had gaps.
+        An event is usually asked about and then learned, so the last that had nothing new is kept,
+        even with gaps. Another that is only equal will not do: NumPy equates 0.1 with its float32.
         """
         if type(x) is not dict or len(x) != self._width:
             return None
         try:
             values = given = self._values_of(x)
-            if given == self._last_values:  # an event is usually asked about, and then learned
+            if x is self._last_event and given == self._last_values:
                 return self._last_row
             if self._codes:
                 values = list(values)
@@ -222,7 +224,7 @@ class Schema:
             return None
         row = self._pack(*values)
         if type(total) is float:  # else a value might be an array, and change in place
-            self._last_values, self._last_row = given, row
+            self._last_event, self._last_values, self._last_row = x, given, row
         return row
 
     def _read_incomplete(self, x: Event) -> tuple[Row, bool]:
@@ -230,7 +232,7 @@ class Schema:
         values = self._read_any(x)
         row, is_settled = _pack(values), self._is_settled(x, values)
         if is_settled and type(x) is dict and x.keys() == self.positions.keys():
-            self._last_values, self._last_row = self._values_of(x), row
+            self._last_event, self._last_values, self._last_row = x, self._values_of(x), row
         return row, is_settled
 
     def _read_any(self, x: Event) -> list[float]:
@@ -341,7 +343,7 @@ class Schema:
         self._values_of: Any = (
             operator.itemgetter(*names) if len(names) > 1 else lambda x: [x[n] for n in names]
         )
-        self._last_values = None
+        self._last_event = self._last_values = None
         self._last_row = b""
         self.nominal = [f for f in self.features if isinstance(f, Nominal)]
         self._codes = [(self.positions[f.name], f.recurring) for f in self.nominal]

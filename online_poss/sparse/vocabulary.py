@@ -47,7 +47,7 @@ class Vocabulary:
         self.rows: dict[Hashable, float] = {}
         self.nominal: dict[Hashable, Nominal | None] = dict.fromkeys(self._declared)
         self.nbytes = 0
-        self._last: tuple[Event, Mapping[Hashable, Any], bytes] | None = None
+        self._last: tuple[Event, Event, Mapping[Hashable, Any], bytes] | None = None
 
     def read(self, x: Event) -> tuple[Mapping[Hashable, Any], bytes]:
         """An event as finite numbers by key, and those packed. Nothing changes.
@@ -55,15 +55,15 @@ class Vocabulary:
         An event is usually asked about and then learned, so the last of known keys is kept.
         """
         try:
-            if self._last and type(x) is dict and x == self._last[0]:
-                return self._last[1:]
+            if self._last and x is self._last[0] and x == self._last[1]:  # and not edited since
+                return self._last[2:]
         except (TypeError, ValueError):
             pass  # a value that cannot be compared
         numbers = self._numbers(x)
         packed = self.pack(numbers)
         if type(x) is dict and numbers.keys() <= self.rows.keys():
             kept = x.copy()
-            self._last = kept, kept if numbers is x else numbers, packed
+            self._last = x, kept, kept if numbers is x else numbers, packed
         return numbers, packed
 
     def pack(self, numbers: Mapping[Hashable, Any]) -> bytes:
