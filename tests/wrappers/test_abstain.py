@@ -15,6 +15,7 @@ from online_poss import (
     evaluate,
 )
 from online_poss.stream import LiveStream
+from online_poss.wrappers.backlog import awaiting_label
 from online_poss.wrappers.rates import ErrorRate
 from tests.streams import patients, taught
 from tests.wrappers.runs import graded, late_run
@@ -103,6 +104,8 @@ def surge(stream, ids):
 def test_answers_whose_labels_never_come_hold_nothing_up():
     stream = live()
     answers = surge(stream, range(50))
+    with awaiting_label():
+        assert stream.model.decide_one({"clear": True})[:2] == (None, "epistemic")
     answers += surge(pickle.loads(pickle.dumps(stream)), range(50, 150))
     assert answers[:20] == answers[101:121] == [True] * 20
     assert answers[50:100] == [None] * 50
