@@ -18,10 +18,10 @@ from online_poss import (
 DELAY = 100
 RISK = 1 / 11
 MAX_ERRORS = {
-    "patients/rhc": (0.1, 0.05),
+    "patients/rhc": (0.1, 0.05, 0.03),
     "patients/covid_testing": (0.03, 0.05),
-    "streams/weather": (0.1, 0.05),
-    "streams/elec2_6": (0.1, 0.05),
+    "streams/weather": (0.1, 0.05, 0.03),
+    "streams/elec2_6": (0.1, 0.05, 0.03),
     "patients/heart_four_sites": (0.1,),
 }
 MODELS = {
