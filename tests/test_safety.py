@@ -24,9 +24,11 @@ from online_poss import (
     SparseLogisticRegression,
     TableClassifier,
     Threshold,
+    evaluate,
     load,
     save,
 )
+from online_poss.stream import LiveStream
 from tests.streams import patients, taught
 
 MODELS = [
@@ -174,6 +176,29 @@ def test_an_exception_at_any_step_leaves_a_model_sound_or_refusing(template):
 @pytest.mark.parametrize("template", MODELS, ids=str)
 def test_a_model_goes_on_after_ctrl_c_at_any_step(template):
     assert outcomes(template, ctrl_c).keys() == {"sound"}
+
+
+def hold_in_a_run():
+    evaluate.prequential([({}, True)], Coin(), delay=5).finish()
+
+
+def hold_in_a_stream():
+    LiveStream(Coin(), target="y", id="id").process({"id": 1})
+
+
+@pytest.mark.parametrize("hold", [hold_in_a_run, hold_in_a_stream])
+def test_an_interrupt_while_a_case_is_held_changes_no_other_models_answers(hold):
+    bystander = Abstain(TableClassifier(), max_error=0.02)
+    taught(bystander, [({"clear": i % 5 == 0}, i % 5 == 0 or i % 2 == 0) for i in range(2000)])
+    surge = LiveStream(bystander, target="y", id="id")
+    assert [surge.process({"clear": True, "id": i}) for i in range(60)][-1].prediction is None
+    hold()  # imports and caches make the first run longer
+    with at_line(-1, throw) as lines:
+        hold()
+    for number in range(next(lines)):
+        with pytest.raises(KeyboardInterrupt), at_line(number, throw):
+            hold()
+        assert bystander.predict_one({"clear": True}) is True
 
 
 def test_a_torn_model_refuses_everything_but_a_fresh_clone(monkeypatch, tmp_path):

@@ -88,8 +88,8 @@ def _steps(
             if delay is None:
                 answer, first = model.predict_one(x), None
             else:
-                with awaiting_label():
-                    answer, first = model.predict_one(x), first_answers(model, x)
+                answer = awaiting_label(model.predict_one, x)
+                first = awaiting_label(first_answers, model, x)
             quadruple, details = _ask(model, x, label, extras)
             waiting[event] = quadruple, details, first, *(answer if is_active else (answer, True))
             continue

@@ -1,6 +1,7 @@
 """A model at work on a stream: it answers, holds the case, and learns when the label comes."""
 
 import collections
+import functools
 import logging
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
@@ -275,8 +276,8 @@ class LiveStream(Persistent):
 
     def _hold(self, case: Hashable, row: Event) -> Answer:
         is_repeat = case in self._held or case in self._labelled
-        with awaiting_label(self.learn):
-            answer = self._answer(row, case, None, hold=not is_repeat)
+        ask = functools.partial(self._answer, row, case, None, hold=not is_repeat)
+        answer = awaiting_label(ask) if self.learn else ask()
         if is_repeat:
             self._trouble("repeated", f"repeated id {show(case)}: answered, but not held again")
             return answer

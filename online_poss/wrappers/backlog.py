@@ -1,25 +1,23 @@
 """The recent answers whose labels have not come yet."""
 
-import contextlib
-from collections.abc import Iterator
-from contextvars import ContextVar
-from typing import Any
+from collections.abc import Callable
+from contextvars import ContextVar, copy_context
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
 
 LABEL_IS_AWAITED = ContextVar("label_is_awaited", default=False)
 
 
-@contextlib.contextmanager
-def awaiting_label(is_awaited: bool = True) -> Iterator[None]:
-    """Say whether the case that is answered in this block will wait for a label to learn from.
+def awaiting_label(ask: Callable[..., Result], *arguments: Any) -> Result:
+    """Call `ask` about a case that will wait for a label to learn from.
 
     Only such cases join a backlog or are held up by one. Other questions move no clock, so a
     backlog would hold them up for good.
     """
-    token = LABEL_IS_AWAITED.set(is_awaited)
-    try:
-        yield
-    finally:
-        LABEL_IS_AWAITED.reset(token)
+    context = copy_context()  # setting and resetting our own could be cut in between by Ctrl-C
+    context.run(LABEL_IS_AWAITED.set, True)
+    return context.run(ask, *arguments)
 
 
 class Backlog:

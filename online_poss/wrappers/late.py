@@ -10,7 +10,7 @@ from online_poss.wrappers.unwrap import layers
 def first_answers(model: Any, x: Event) -> list[Any] | None:
     """What to keep with a case for `learn_late`, as plain data; None if nothing is needed.
 
-    Call it once, just after the case's prediction, and both under `awaiting_label`.
+    Call it once, just after the case's prediction, and both through `awaiting_label`.
     """
     answers = [
         (type(layer).__name__, first_answer(layer, event))

@@ -25,9 +25,8 @@ def by_hand(model, events, *, recall):
     for x, y in events:
         if len(waiting) == DELAY:
             learn_late(model, *waiting.popleft())
-        with awaiting_label():
-            answers.append((model.predict_one(x), model.predict_quadruple_one(x, True)))
-            waiting.append((x, y, first_answers(model, x) if recall else None))
+        answers.append((awaiting_label(model.predict_one, x), model.predict_quadruple_one(x, True)))
+        waiting.append((x, y, awaiting_label(first_answers, model, x) if recall else None))
     return answers
 
 

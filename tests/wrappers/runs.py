@@ -18,9 +18,8 @@ def late_run(model, stream, delay):
     """Each prediction with its label, which is learned `delay` events later."""
     held, run = collections.deque(), []
     for x, y in stream:
-        with awaiting_label():
-            run.append((model.predict_one(x), y))
-            held.append((x, y, first_answers(model, x)))
+        run.append((awaiting_label(model.predict_one, x), y))
+        held.append((x, y, awaiting_label(first_answers, model, x)))
         if len(held) > delay:
             learn_late(model, *held.popleft())
     return run

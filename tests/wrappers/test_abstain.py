@@ -104,8 +104,7 @@ def surge(stream, ids):
 def test_answers_whose_labels_never_come_hold_nothing_up():
     stream = live()
     answers = surge(stream, range(50))
-    with awaiting_label():
-        assert stream.model.decide_one({"clear": True})[:2] == (None, "epistemic")
+    assert awaiting_label(stream.model.decide_one, {"clear": True})[:2] == (None, "epistemic")
     answers += surge(pickle.loads(pickle.dumps(stream)), range(50, 150))
     assert answers[:20] == answers[101:121] == [True] * 20
     assert answers[50:100] == [None] * 50
