@@ -2,12 +2,9 @@
 
 import collections
 import concurrent.futures
-import contextlib
 import copy
-import itertools
 import pickle
 import random
-import signal
 import sys
 
 import pytest
@@ -29,6 +26,7 @@ from online_poss import (
     save,
 )
 from online_poss.stream import LiveStream
+from tests.interrupts import count_lines, ctrl_c, is_cut, throw
 from tests.streams import patients, taught
 
 MODELS = [
@@ -114,35 +112,6 @@ def test_threads_lose_no_flip_and_merge_without_deadlock():
         list(pool.map(Coin.merge, [coin, other] * 20, [other, coin] * 20, timeout=60))
 
 
-@contextlib.contextmanager
-def at_line(number, act):
-    """Call `act` at the nth line that the package runs."""
-    lines = itertools.count()
-
-    def trace(frame, event, argument):
-        if not frame.f_globals.get("__name__", "").startswith("online_poss."):
-            return None
-        if event == "line" and next(lines) == number:
-            act()
-        return trace
-
-    usual, handler = sys.gettrace(), signal.signal(signal.SIGINT, signal.default_int_handler)
-    sys.settrace(trace)
-    try:
-        yield lines
-    finally:
-        sys.settrace(usual)
-        signal.signal(signal.SIGINT, handler)
-
-
-def throw():
-    raise KeyboardInterrupt
-
-
-def ctrl_c():
-    signal.raise_signal(signal.SIGINT)
-
-
 def outcomes(template, act):
     """Cut an update that has much to do, and then a usual one, at each of their lines."""
     found = collections.Counter()
@@ -151,14 +120,10 @@ def outcomes(template, act):
     for size, (x, y) in (15, novel), (63, STREAM[63]):
         before, later = taught(template.clone(), STREAM[:size]), [(x, y), *STREAM[size : size + 2]]
         allowed = [answers(taught(copy.deepcopy(before), e)) for e in (later, [(x, y), *later])]
-        model = copy.deepcopy(before)
-        with at_line(-1, act) as lines:
-            model.learn_one(x, y)
-        total = next(lines)
+        total = count_lines(copy.deepcopy(before).learn_one, x, y)
         for number in sorted(random.Random(0).sample(range(total), min(total, 120))):
             model = copy.deepcopy(before)
-            with pytest.raises(KeyboardInterrupt), at_line(number, act):
-                model.learn_one(x, y)
+            assert is_cut(number, act, model.learn_one, x, y)
             try:
                 found["sound" if answers(taught(model, later)) in allowed else "wrong"] += 1
             except RuntimeError as error:
@@ -193,11 +158,8 @@ def test_an_interrupt_while_a_case_is_held_changes_no_other_models_answers(hold)
     surge = LiveStream(bystander, target="y", id="id")
     assert [surge.process({"clear": True, "id": i}) for i in range(60)][-1].prediction is None
     hold()  # imports and caches make the first run longer
-    with at_line(-1, throw) as lines:
-        hold()
-    for number in range(next(lines)):
-        with pytest.raises(KeyboardInterrupt), at_line(number, throw):
-            hold()
+    for number in range(count_lines(hold)):
+        assert is_cut(number, throw, hold)
         assert bystander.predict_one({"clear": True}) is True
 
 

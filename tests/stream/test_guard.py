@@ -4,7 +4,6 @@ import concurrent.futures
 import copy
 import itertools
 import random
-import signal
 import sys
 
 import pytest
@@ -12,6 +11,7 @@ import pytest
 from online_poss import Abstain, TableClassifier
 from online_poss.storage.container import dumps, loads
 from online_poss.stream import LiveStream
+from tests.interrupts import ctrl_c, is_cut, throw
 
 
 def fresh():
@@ -46,51 +46,24 @@ def test_threads_give_the_results_of_some_order():
     assert alone.summary() == stream.summary()
 
 
-def process_until(stream, row, step, act):
-    """Process a row, and `act` before that line of the package. False if there were fewer."""
-    lines = itertools.count()
-
-    def trace(frame, event, _):
-        if "online_poss" not in frame.f_globals.get("__name__", ""):
-            return None
-        # CPython would never forget an exception whose handler a tracer had cut short.
-        if event == "line" and not sys.exception() and next(lines) == step:
-            act()
-        return trace
-
-    sys.settrace(trace)
-    try:
-        stream.process(row)
-    except KeyboardInterrupt:
-        return True
-    finally:
-        sys.settrace(None)
-    return False
-
-
-def cut():
-    raise KeyboardInterrupt
-
-
-@pytest.mark.parametrize("act", [lambda: signal.raise_signal(signal.SIGINT), cut])
+@pytest.mark.parametrize("act", [ctrl_c, throw])
 @pytest.mark.parametrize("row", [case(9), {"id": 9, "ward": "d"}, {"id": 0, "y": True}])
 def test_an_interrupt_at_any_line_leaves_it_whole_or_refusing(row, act):
-    start, handler = fresh(), signal.signal(signal.SIGINT, signal.default_int_handler)
+    start = fresh()
     for earlier in [{"id": 0, "ward": "a"}, case(1), case(2)]:
         start.process(earlier)
     done = copy.deepcopy(start)
     done.process(row)
     whole, refusals = {dumps(start), dumps(done)}, 0
     for step in itertools.count():
-        if not process_until(stream := copy.deepcopy(start), row, step, act):
+        stream = copy.deepcopy(start)
+        if not is_cut(step, act, stream.process, row):
             break
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
             assert dumps(stream) in whole
         except RuntimeError:
             refusals += 1
             with pytest.raises(RuntimeError, match="interrupted"):
                 stream.process(case(10))
-    signal.signal(signal.SIGINT, handler)
     assert step > 50
-    assert (refusals > 0) == (act is cut)  # one real Ctrl-C never costs the stream
+    assert (refusals > 0) == (act is throw)  # one real Ctrl-C never costs the stream

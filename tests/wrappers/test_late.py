@@ -1,12 +1,12 @@
 import itertools
 import pickle
-import sys
 
 import pytest
 from river import compose
 
 from online_poss import Abstain, Coin, TableClassifier, Threshold
 from online_poss.wrappers.late import first_answers, learn_late
+from tests.interrupts import is_cut, throw
 from tests.streams import taught
 from tests.wrappers.runs import graded, late_run
 
@@ -80,25 +80,10 @@ def test_a_rejection_rate_stays_steady(delay):
 def test_an_interrupt_at_any_line_leaves_the_rates_usable():
     model = Abstain(Threshold(Coin(), sensitivity=0.9), rejection_rate=0.2, max_error=0.4)
     taught(model, [({}, i % 5 > 0) for i in range(700)])
+    rates = tuple(f"online_poss.wrappers.{name}" for name in ("window", "rates", "quota"))
     for last in itertools.count():
-        lines = itertools.count()
-
-        def trace(frame, event, _, lines=lines, last=last):
-            if frame.f_code.co_filename.endswith(("window.py", "rates.py", "quota.py")):
-                if event == "line" and next(lines) == last:
-                    raise KeyboardInterrupt
-                return trace
-            return None
-
-        before = sys.gettrace()
-        sys.settrace(trace)
-        try:
-            model.learn_one({}, True)
+        if not is_cut(last, throw, model.learn_one, {}, True, within=rates):
             break
-        except KeyboardInterrupt:
-            pass
-        finally:
-            sys.settrace(before)
         taught(model, [({}, False), ({}, True)])
         assert model.model.current_risk == pickle.loads(pickle.dumps(model)).model.current_risk
     assert last > 30
