@@ -228,15 +228,21 @@ def test_an_event_that_is_edited_after_a_prediction_is_read_again(reader):
 
 
 @pytest.mark.parametrize("model", [*READERS, SparseLogisticRegression(), Adaptive(seed=0)], ids=str)
-def test_a_value_is_not_taken_for_an_equal_one_that_came_just_before(model):
-    model = taught(model.clone(), [({"a": 0.1}, True), ({"a": 1.0}, False)] * 10)
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_value_is_not_taken_for_an_equal_one_that_came_just_before(model, in_place):
+    model, x = taught(model.clone(), [({"a": 0.1}, True), ({"a": 1.0}, False)] * 10), {}
+
+    def event(value):
+        x["a"] = value
+        return x if in_place else x.copy()
+
     for before, value in itertools.permutations([0.1, np.float32(0.1)]):
         expected = copy.deepcopy(model).predict_proba_one({"a": value})
-        model.predict_proba_one({"a": before})
-        assert model.predict_proba_one({"a": value}) == expected
-    model.predict_one({"a": 1.0})
+        model.predict_proba_one(event(before))
+        assert model.predict_proba_one(event(value)) == expected
+    model.predict_one(event(1.0))
     with pytest.raises(TypeError, match="'a'"):
-        model.predict_one({"a": np.ones(1)})
+        model.predict_one(event(np.ones(1)))
 
 
 @pytest.mark.parametrize("cut", [0, 1, 77])

@@ -205,13 +205,13 @@ class Schema:
         """The row of a dict with a finite number or a recurring category for each feature.
 
         An event is usually asked about and then learned, so the last that had nothing new is kept,
-        even with gaps. Another that is only equal will not do: NumPy equates 0.1 with its float32.
+        even with gaps. Values that are only equal will not do: NumPy equates 0.1 with its float32.
         """
         if type(x) is not dict or len(x) != self._width:
             return None
         try:
             values = given = self._values_of(x)
-            if x is self._last_event and given == self._last_values:
+            if x is self._last_event and all(map(operator.is_, given, self._last_values)):
                 return self._last_row
             if self._codes:
                 values = list(values)

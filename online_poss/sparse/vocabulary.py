@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import operator
 import struct
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
@@ -54,11 +55,8 @@ class Vocabulary:
 
         An event is usually asked about and then learned, so the last of known keys is kept.
         """
-        try:
-            if self._last and x is self._last[0] and x == self._last[1]:  # and not edited since
-                return self._last[2:]
-        except (TypeError, ValueError):
-            pass  # a value that cannot be compared
+        if self._last and x is self._last[0] and _is_unedited(x, self._last[1]):
+            return self._last[2:]
         numbers = self._numbers(x)
         packed = self.pack(numbers)
         if type(x) is dict and numbers.keys() <= self.rows.keys():
@@ -167,3 +165,8 @@ def _size_of(key: Any) -> int:
     if type(key) is tuple:
         return _KEY_BYTES + sum(60 + len(part) for part in key if isinstance(part, _TEXT))
     return _KEY_BYTES + (len(key) if isinstance(key, _TEXT) else 0)
+
+
+def _is_unedited(x: Event, copy: Event) -> bool:
+    """Whether an event still holds the very values of its copy, and not just equal ones."""
+    return all(map(operator.is_, x.values(), copy.values())) and list(x) == list(copy)
