@@ -14,7 +14,7 @@ test: $(VENV)/.dev
 # The kernels' tests again, with every index checked.
 test-bounds: $(VENV)/.dev
 	NUMBA_BOUNDSCHECK=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 \
-		$(addprefix tests/,possibility features counting linear sparse tree adaptive)
+		$(addprefix tests/,possibility features counting linear sparse tree ensemble/adaptive)
 
 test-spark: $(VENV)/.dev $(VENV)/.spark
 	$(BIN)/pytest tests/spark

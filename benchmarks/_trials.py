@@ -18,7 +18,9 @@ from pathlib import Path
 
 from online_poss import load
 from online_poss.cli import main
-from online_poss.io import job, source, waiting
+from online_poss.io import job
+from online_poss.io.checkpoint import waiting
+from online_poss.io.read import source
 from online_poss.storage.container import dumps
 
 PAUSE = 0.01  # seconds; the command's own patience is cut to match

@@ -3,10 +3,15 @@
 import importlib
 from typing import Any
 
-from online_poss import datasets, evaluate, possibility
-from online_poss.adaptive.classifier import Adaptive
+from online_poss import _moved, datasets, evaluate, possibility
 from online_poss.counting.coin import Coin
 from online_poss.counting.table import TableClassifier
+from online_poss.decision.abstain import Abstain
+from online_poss.decision.sampler import EpistemicSampler
+from online_poss.decision.threshold import Threshold
+from online_poss.decision.unwrap import predict_interval_one, predict_quadruple_one, unfamiliar_one
+from online_poss.ensemble.adaptive.classifier import Adaptive
+from online_poss.ensemble.pairwise import Pairwise
 from online_poss.io.models import load, save
 from online_poss.linear.logistic import LogisticRegression
 from online_poss.possibility import Quadruple
@@ -14,11 +19,6 @@ from online_poss.sparse.logistic import SparseLogisticRegression
 from online_poss.tree.classifier import PiTreeClassifier
 from online_poss.tree.forest import PiForestClassifier
 from online_poss.tree.regressor import PiTreeRegressor
-from online_poss.wrappers.abstain import Abstain
-from online_poss.wrappers.pairwise import Pairwise
-from online_poss.wrappers.sampler import EpistemicSampler
-from online_poss.wrappers.threshold import Threshold
-from online_poss.wrappers.unwrap import predict_interval_one, predict_quadruple_one, unfamiliar_one
 
 __version__ = "0.2.0"
 
@@ -45,6 +45,8 @@ __all__ = [
     "save",
     "unfamiliar_one",
 ]
+
+_moved.keep_old_names()
 
 
 def __getattr__(name: str) -> Any:

@@ -9,13 +9,13 @@ import numpy as np
 from river import base
 
 from online_poss._options import check_integer
-from online_poss.adaptive.classifier import Adaptive
 from online_poss.base.learner import schema_of
+from online_poss.decision.unwrap import layers, predict_quadruple_one, unwrap
+from online_poss.ensemble.adaptive.classifier import Adaptive
 from online_poss.evaluate import RejectionCurve, Step, Table
 from online_poss.features.values import Event, is_missing, sort_key
 from online_poss.possibility.counts import count_plausibilities
 from online_poss.possibility.quadruple import Quadruple
-from online_poss.wrappers.unwrap import layers, predict_quadruple_one, unwrap
 
 try:
     from matplotlib import colors, pyplot, ticker

@@ -18,18 +18,21 @@ PACKAGE = Path(online_poss.__file__).parent
 
 # Each part may import from the lines above its own, and from no other.
 LAYERS = [
-    {"_jit", "_options"},
+    {"_jit", "_moved", "_options"},
     {"possibility"},
     {"features"},
-    {"storage", "datasets"},
+    {"storage", "datasets", "table"},
     {"base"},
     {"counting", "linear", "sparse", "tree"},
-    {"wrappers"},
-    {"adaptive", "evaluate"},
+    {"decision"},
+    {"ensemble", "metrics"},
+    {"evaluate"},
     {"stream"},
     {"io"},
     {"__init__"},
-    {"cli", "plot", "spark"},
+    {"plot", "report", "sklearn", "spark"},
+    {"serve"},
+    {"cli"},
     {"__main__"},
 ]
 MODULE_TREES = {path: ast.parse(path.read_text("utf-8")) for path in sorted(PACKAGE.rglob("*.py"))}

@@ -10,13 +10,13 @@ from online_poss.base.persistent import Persistent, options_of
 from online_poss.cli.messages import console, summary
 from online_poss.cli.odds import print_odds_ratios
 from online_poss.cli.paths import check_paths
-from online_poss.cli.report import write_report
 from online_poss.features.kinds import Nominal
 from online_poss.features.values import show
-from online_poss.io.columns import DATE
-from online_poss.io.labels import Labels
-from online_poss.io.state import State
-from online_poss.io.state_file import read_saved
+from online_poss.io.checkpoint.state import State
+from online_poss.io.checkpoint.state_file import read_saved
+from online_poss.io.read.columns import DATE
+from online_poss.io.read.labels import Labels
+from online_poss.report import write_report
 from online_poss.stream.answers import features_of, labels_of, learner
 from online_poss.stream.live import LiveStream, positive_of
 

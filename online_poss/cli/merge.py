@@ -11,9 +11,9 @@ from online_poss.cli.paths import check_paths
 from online_poss.features import words
 from online_poss.features.kinds import Nominal
 from online_poss.features.values import show
+from online_poss.io.checkpoint.state import State
+from online_poss.io.checkpoint.state_file import read_saved
 from online_poss.io.models import save
-from online_poss.io.state import State
-from online_poss.io.state_file import read_saved
 from online_poss.storage.container import dumps
 from online_poss.stream.answers import features_of, labels_of, learner
 from online_poss.stream.live import LiveStream

@@ -10,7 +10,7 @@ from typing import Any, TextIO
 from numba.core import event
 from rich.console import Console
 
-from online_poss.io.state import State
+from online_poss.io.checkpoint.state import State
 from online_poss.stream.answers import is_regressor
 from online_poss.stream.live import events_of, positive_of
 from online_poss.stream.summary import summary_lines

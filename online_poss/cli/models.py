@@ -9,15 +9,15 @@ from typing import Any
 from online_poss.base.persistent import options_of
 from online_poss.cli.messages import say
 from online_poss.counting.coin import Coin
+from online_poss.decision.abstain import Abstain
+from online_poss.decision.threshold import Threshold
+from online_poss.ensemble.pairwise import Pairwise
 from online_poss.features.values import show
-from online_poss.io.labels import Labels
-from online_poss.io.state import State
+from online_poss.io.checkpoint.state import State
+from online_poss.io.read.labels import Labels
 from online_poss.storage.codec import model_class
 from online_poss.stream.answers import core, is_regressor, learner
 from online_poss.stream.live import expect_labels, positive_of, with_options
-from online_poss.wrappers.abstain import Abstain
-from online_poss.wrappers.pairwise import Pairwise
-from online_poss.wrappers.threshold import Threshold
 
 # What a model of format 1 lacks: the value that it opens with, and that of a new one.
 _SAFEGUARDS = {"extrapolate": (True, "false"), "softness": (0, "1")}

@@ -9,7 +9,7 @@ from rich.table import Column, Table
 
 from online_poss.features.kinds import Nominal
 from online_poss.features.values import show
-from online_poss.io.labels import Labels
+from online_poss.io.read.labels import Labels
 from online_poss.linear.logistic import LogisticRegression, odds_ratios
 from online_poss.stream.answers import features_of, labels_of, learner
 

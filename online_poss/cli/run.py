@@ -15,14 +15,14 @@ import typer
 from online_poss.cli.messages import Commentary, say, silence, summary
 from online_poss.cli.models import Model, ModelFlags, add_threshold, upgrade_notice
 from online_poss.cli.paths import check_paths
-from online_poss.cli.report import write_report
 from online_poss.cli.settings import Settings, prepare
 from online_poss.io.answering import BadRow
+from online_poss.io.checkpoint.state import State
+from online_poss.io.checkpoint.state_file import StateFile, read_unsettled
 from online_poss.io.job import Job
-from online_poss.io.source import Source, Stopped
-from online_poss.io.state import State
-from online_poss.io.state_file import StateFile, read_unsettled
-from online_poss.io.writers import CsvWriter, JsonWriter
+from online_poss.io.read.source import Source, Stopped
+from online_poss.io.write.writers import CsvWriter, JsonWriter
+from online_poss.report import write_report
 from online_poss.storage.migrations import FORMAT
 from online_poss.stream.live import MAX_HELD
 

@@ -13,8 +13,8 @@ from online_poss.cli.models import (
 )
 from online_poss.features.values import show
 from online_poss.features.words import column_key, fold
-from online_poss.io.labels import Labels
-from online_poss.io.state import State
+from online_poss.io.checkpoint.state import State
+from online_poss.io.read.labels import Labels
 from online_poss.stream.answers import features_of, labels_of
 from online_poss.stream.live import MAX_HELD, LiveStream, events_of, positive_of, with_options
 

@@ -1,11 +1,11 @@
 """Does the uncertainty mean anything? Prequential runs, and the studies made from them."""
 
 from online_poss.evaluate.prequential import prequential
-from online_poss.evaluate.rejection import RejectionCurve
-from online_poss.evaluate.scores import Scores
 from online_poss.evaluate.steps import Run, Step
 from online_poss.evaluate.studies import by_group, by_sample_size, rank_correlation
-from online_poss.evaluate.table import Table
+from online_poss.metrics.rejection import RejectionCurve
+from online_poss.metrics.scores import Scores
+from online_poss.table import Table
 
 __all__ = [
     "RejectionCurve",

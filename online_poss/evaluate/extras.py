@@ -4,8 +4,8 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 from online_poss.base.classifier import classes_of
+from online_poss.decision.unwrap import layers
 from online_poss.features.values import Event, show
-from online_poss.wrappers.unwrap import layers
 
 
 def in_words(unfamiliar: dict[Hashable, str]) -> str | None:

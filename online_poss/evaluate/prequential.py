@@ -8,15 +8,15 @@ import numpy as np
 from river.active.base import ActiveLearningClassifier
 
 from online_poss.base.classifier import Classifier, classes_of
+from online_poss.decision.abstain import Abstain
+from online_poss.decision.backlog import awaiting_label
+from online_poss.decision.delegate import prediction_of
+from online_poss.decision.late import first_answers, learn_late
+from online_poss.decision.sampler import EpistemicSampler
+from online_poss.decision.unwrap import layers, unwrap
 from online_poss.evaluate.extras import known_probabilities, named_label, read_extras
 from online_poss.evaluate.steps import Run, Step
 from online_poss.features.values import Event, is_missing
-from online_poss.wrappers.abstain import Abstain
-from online_poss.wrappers.backlog import awaiting_label
-from online_poss.wrappers.delegate import prediction_of
-from online_poss.wrappers.late import first_answers, learn_late
-from online_poss.wrappers.sampler import EpistemicSampler
-from online_poss.wrappers.unwrap import layers, unwrap
 
 Stream = Iterable[tuple[Any, ...]]
 

@@ -6,11 +6,11 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
 from online_poss.evaluate.extras import EXTRAS, read_extras
-from online_poss.evaluate.scores import Scores, scored_class, share
-from online_poss.evaluate.table import Table
-from online_poss.evaluate.tally import Tally, forecast
 from online_poss.features.values import Event
+from online_poss.metrics.scores import Scores, scored_class, share
+from online_poss.metrics.tally import Tally, forecast
 from online_poss.possibility.quadruple import Quadruple
+from online_poss.table import Table
 
 
 class _Fields(NamedTuple):

@@ -10,14 +10,14 @@ import numpy as np
 from river.active.base import ActiveLearningClassifier
 
 from online_poss._options import check_integer
+from online_poss.decision.unwrap import predict_quadruple_one
 from online_poss.evaluate.prequential import Stream
-from online_poss.evaluate.scores import RATES, Scores, scored_class, share
 from online_poss.evaluate.steps import LatestLabel, Step, count
-from online_poss.evaluate.table import Table
-from online_poss.evaluate.tally import Tally
 from online_poss.features.values import Event, is_missing, sort_key
+from online_poss.metrics.scores import RATES, Scores, scored_class, share
+from online_poss.metrics.tally import Tally
 from online_poss.possibility.quadruple import Quadruple
-from online_poss.wrappers.unwrap import predict_quadruple_one
+from online_poss.table import Table
 
 _SUMMARY = ("accuracy", "coverage", "aleatoric", "epistemic", "total")
 _SCORES = ("baseline", *RATES, "auc", "expected", "observed")

@@ -7,12 +7,12 @@ from typing import Any
 
 from online_poss.features.classes import LabelError, ThirdLabel
 from online_poss.features.values import FeatureError, show
-from online_poss.io.lines import Lines, Unfinished
-from online_poss.io.numbers import as_missing
-from online_poss.io.records import Records
-from online_poss.io.source import Unreadable
-from online_poss.io.state import State, teaching
-from online_poss.io.writers import Writer
+from online_poss.io.checkpoint.state import State, teaching
+from online_poss.io.read.lines import Lines, Unfinished
+from online_poss.io.read.numbers import as_missing
+from online_poss.io.read.records import Records
+from online_poss.io.read.source import Unreadable
+from online_poss.io.write.writers import Writer
 from online_poss.stream.answers import Answer
 from online_poss.stream.live import consumer, send_notices
 

@@ -10,18 +10,18 @@ from typing import BinaryIO
 
 from online_poss.features.values import show
 from online_poss.io.answering import Answering, BadRow
-from online_poss.io.destination import open_sink
-from online_poss.io.input_offsets import EndedEarly
-from online_poss.io.lines import Lines
-from online_poss.io.opening import Opening
-from online_poss.io.output_offsets import Sink
-from online_poss.io.records import HeaderSearch, Records
-from online_poss.io.resuming import Resumption
-from online_poss.io.source import Corrupt, Source, Stopped, Unreadable
-from online_poss.io.state import Batch, State
-from online_poss.io.state_file import StateFile
-from online_poss.io.text import blocks
-from online_poss.io.writers import CsvWriter, Writer
+from online_poss.io.checkpoint.input_offsets import EndedEarly
+from online_poss.io.checkpoint.output_offsets import Sink
+from online_poss.io.checkpoint.resuming import Resumption
+from online_poss.io.checkpoint.state import Batch, State
+from online_poss.io.checkpoint.state_file import StateFile
+from online_poss.io.read.lines import Lines
+from online_poss.io.read.opening import Opening
+from online_poss.io.read.records import HeaderSearch, Records
+from online_poss.io.read.source import Corrupt, Source, Stopped, Unreadable
+from online_poss.io.read.text import blocks
+from online_poss.io.write.destination import open_sink
+from online_poss.io.write.writers import CsvWriter, Writer
 
 _FIRST_ROWS = 16  # of a pipe, journalled together if they came so, to recognise it by
 _FLUSH_SECONDS = 0.05

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from online_poss.io.state_file import read_saved
+from online_poss.io.checkpoint.state_file import read_saved
 from online_poss.storage.codec import is_model
 from online_poss.storage.container import pieces, verify
 from online_poss.storage.disk import write_atomically

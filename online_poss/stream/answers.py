@@ -8,15 +8,15 @@ from river import base
 from online_poss.base.classifier import classes_of
 from online_poss.base.learner import schema_of
 from online_poss.base.persistent import Persistent
+from online_poss.decision.abstain import Abstain
+from online_poss.decision.delegate import Delegate
+from online_poss.decision.late import learn_late
 from online_poss.evaluate.extras import known_probabilities
-from online_poss.evaluate.tally import NO_FORECAST, Forecast, forecast
 from online_poss.features.classes import LabelError, read_label
 from online_poss.features.values import Event, show
 from online_poss.features.words import truth
+from online_poss.metrics.tally import NO_FORECAST, Forecast, forecast
 from online_poss.possibility.gaussian import Mood
-from online_poss.wrappers.abstain import Abstain
-from online_poss.wrappers.delegate import Delegate
-from online_poss.wrappers.late import learn_late
 
 ALPHA = 0.1  # the cut that is a 90% interval
 _OPPOSITES = {"no": "yes", "n": "y", "false": "true", "0": "1"}

@@ -11,6 +11,8 @@ from online_poss.base.classifier import Classifier
 from online_poss.base.guard import locked
 from online_poss.base.learner import schema_of
 from online_poss.base.persistent import Persistent, options_of
+from online_poss.decision.backlog import awaiting_label
+from online_poss.decision.late import first_answers
 from online_poss.evaluate.extras import named_label, read_extras
 from online_poss.features.classes import LabelError
 from online_poss.features.values import Event, is_missing, plain, read_category, read_number, show
@@ -27,8 +29,6 @@ from online_poss.stream.answers import (
 from online_poss.stream.held import HeldCases
 from online_poss.stream.record import Record
 from online_poss.stream.watch import NOVICE, Watch
-from online_poss.wrappers.backlog import awaiting_label
-from online_poss.wrappers.late import first_answers
 
 MAX_HELD = 100_000
 _MAX_WAITING = 256  # answers, or outcomes, that the record has yet to count

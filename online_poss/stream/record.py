@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from online_poss.evaluate.rejection import RankedLosses, log_odds
-from online_poss.evaluate.scores import Scores, figures, scored_class
-from online_poss.evaluate.tally import Tally
+from online_poss.metrics.rejection import RankedLosses, log_odds
+from online_poss.metrics.scores import Scores, figures, scored_class
+from online_poss.metrics.tally import Tally
 from online_poss.stream.answers import Answer
 from online_poss.stream.history import History
 

@@ -19,8 +19,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from online_poss.evaluate.scores import rate
 from online_poss.features.values import Event, is_missing, is_number, plain, show, sort_key
+from online_poss.metrics.scores import rate
 
 BATCH = 50
 _FIRST_REFERENCE, _FULL_REFERENCE = 100, 400  # rows

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from online_poss.evaluate.scores import Rate, Scores
 from online_poss.features.values import show
+from online_poss.metrics.scores import Rate, Scores
 from online_poss.stream.answers import ALPHA, features_of, is_regressor, labels_of
 from online_poss.stream.live import LiveStream, positive_of, record_of, watch_of
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from online_poss import Abstain, Coin, LogisticRegression, PiTreeRegressor, TableClassifier
-from online_poss.cli.report import write_report
-from online_poss.io.state import State
+from online_poss.io.checkpoint.state import State
+from online_poss.report import write_report
 from online_poss.stream import LiveStream
 
 HOSTILE = "<img src=x onerror=document.body.remove()>"

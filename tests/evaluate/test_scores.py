@@ -10,8 +10,8 @@ from scipy import stats
 from sklearn import metrics
 
 from online_poss import Abstain, Coin, LogisticRegression, TableClassifier, evaluate
-from online_poss.evaluate.scores import figures
-from online_poss.evaluate.tally import EDGES, Tally
+from online_poss.metrics.scores import figures
+from online_poss.metrics.tally import EDGES, Tally
 from online_poss.stream import LiveStream
 
 

@@ -10,7 +10,8 @@ import pytest
 
 from benchmarks._trials import trial, warm_up
 from online_poss import load
-from online_poss.io import source, waiting
+from online_poss.io.checkpoint import waiting
+from online_poss.io.read import source
 from online_poss.storage.container import dumps
 from online_poss.stream.answers import labels_of
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from online_poss import load
-from online_poss.io.names import MAX_COLUMNS
-from online_poss.io.text import MAX_LINE
+from online_poss.io.read.names import MAX_COLUMNS
+from online_poss.io.read.text import MAX_LINE
 
 RUN = "--target disease"
 

@@ -8,7 +8,7 @@ import types
 
 import pytest
 
-from online_poss.io import output_offsets
+from online_poss.io.checkpoint import output_offsets
 from online_poss.storage import disk
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from online_poss import load
-from online_poss.io.state_file import StateFile
+from online_poss.io.checkpoint.state_file import StateFile
 
 RUN = "--target disease --state s --output out"
 

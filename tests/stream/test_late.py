@@ -5,10 +5,10 @@ import collections
 import pytest
 
 from online_poss import Abstain, Adaptive, Coin, LogisticRegression, Threshold, evaluate
+from online_poss.decision.backlog import awaiting_label
+from online_poss.decision.late import first_answers, learn_late
 from online_poss.storage.container import dumps, loads
 from online_poss.stream import LiveStream
-from online_poss.wrappers.backlog import awaiting_label
-from online_poss.wrappers.late import first_answers, learn_late
 from tests.streams import patients
 
 DELAY = 30

@@ -1,5 +1,0 @@
-"""The report: one HTML page that holds all that it shows."""
-
-from online_poss.cli.report.page import write_report
-
-__all__ = ["write_report"]

@@ -1,0 +1,308 @@
+"""The estimator."""
+
+import secrets
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from online_poss._jit import Floats
+from online_poss._options import check_integer
+from online_poss.base.classifier import Classifier, classes_of
+from online_poss.base.guard import locked
+from online_poss.base.learner import check_frame, schema_of
+from online_poss.decision.delegate import Delegate
+from online_poss.ensemble.adaptive import mix, supmin
+from online_poss.ensemble.adaptive.pool import Pool
+from online_poss.features.classes import Classes
+from online_poss.features.frames import Frame
+from online_poss.features.notices import gathered_warnings, warn
+from online_poss.features.schema import Schema
+from online_poss.features.values import Event, as_text, is_missing
+from online_poss.possibility.quadruple import (
+    Quadruple,
+    as_quadruple,
+    likelihood_cut,
+    to_parts,
+)
+
+_ALMOST_ONE = 1.0 - 2.0**-53
+
+
+class Member(NamedTuple):
+    """One member of an `Adaptive`: its class, how many events it remembers, and its weight."""
+
+    model: str
+    memory: int
+    weight: float
+
+
+class Adaptive(Classifier):
+    """Follows a changing world with no setting, and admits the change.
+
+    It keeps members that differ in memory and in model, and weighs them by their likelihood on
+    recent events. Probabilities are their weighted mean. The quadruple is the sup–min over them,
+    so plausible members that disagree, or a short memory that takes over, show as epistemic.
+
+    Parameters
+    ----------
+    model
+        One of our classifiers, or a list of them, as templates. By default it mixes forests, a
+        stump, nearest neighbours, and the logistic regression that suits the stream's width.
+    seed
+        Fixes the members' random choices.
+
+    Attributes
+    ----------
+    drift_detected
+        Whether the last call that learned showed a change.
+
+    Examples
+    --------
+    >>> from online_poss import Coin
+    >>> coin, changes = Adaptive(Coin()), []
+    >>> for event, flip in enumerate([True] * 1000 + [False] * 30):
+    ...     coin.learn_one({}, flip)
+    ...     changes += [event] * coin.drift_detected
+    >>> coin.predict_one({}), changes
+    (False, [1005])
+
+    References
+    ----------
+    M. Herbster and M. Warmuth, "Tracking the best expert", Machine Learning, 1998.
+
+    E. Page, "Continuous inspection schemes", Biometrika, 1954.
+    """
+
+    def __init__(self, model: Any = None, *, seed: int | None = None) -> None:
+        check_integer("seed", seed, 0, optional=True)
+        self.model = list(model) if isinstance(model, tuple) else model
+        self.seed = seed
+        self.drift_detected = False
+        self._templates = _templates(self.model)
+        blanks = [template.clone() for template in self._templates]
+        self._classes = Classes(
+            (label for blank in blanks for label in classes_of(blank).labels),  # those of a prior
+            binary=any(classes_of(blank).binary for blank in blanks),
+        )
+        inner = [getattr(template, "model", template) for template in self._templates]
+        nominal = [name for m in inner for name in getattr(m, "nominal_attributes", None) or ()]
+        # It reads each event first, and remembers the ranges that short memories would forget.
+        self._schema: Any = Schema(nominal) if not inner or any(map(schema_of, inner)) else None
+        self._extrapolates = bool(inner) and all(getattr(m, "extrapolate", True) for m in inner)
+        self._shape = None if inner else mix.shape_of(self._schema, 0)
+        seed = secrets.randbits(32) if seed is None else int(seed)
+        self._pool = Pool(self._plan(), seed, calibrates=not self._templates)
+
+    @property
+    @locked
+    def members(self) -> list[Member]:
+        """Each member's model, memory and weight; the leader first. One at rest weighs 0."""
+        pool = self._pool
+        found = [
+            Member(_name(seat.model), round(seat.memory(pool.clock)), weight)
+            for seat, weight in zip(pool.seats, pool.weights.overall.tolist(), strict=True)
+            if seat.model is not None
+        ]
+        return sorted(found, key=lambda member: -member.weight)
+
+    @locked
+    def learn_many(self, X: Any, y: Any, *, w: Any = 1.0) -> None:
+        """`learn_one` for each row of a frame or array. One bad row refuses them all."""
+        frame, labels, weights = Frame(X).examples(y, w)
+        self._check_frame(frame, labels)
+        has_changed = False
+        for x, label, weight in zip(frame.events(), labels, weights.tolist(), strict=True):
+            self._learn(x, label, weight)
+            has_changed = self.drift_detected = has_changed or self.drift_detected
+
+    def _learn(self, x: Event, y: Any, w: float) -> None:
+        number, pool, event = self._classes.find(y), self._pool, self._read(x)
+        answered, forecast = self._forecast_then(event, number)
+        if number is None or answered < pool.clock:  # else the forecast has had them all check it
+            for _, member in pool.members:
+                if number is None and not self._templates:
+                    member.predict_proba_one(event)  # the default mix makes room for any label
+                else:
+                    member.learn_one(event, y, w=0.0)
+        if not w:
+            return
+        with self._changing():
+            self.drift_detected = False
+            if number is not None and forecast is not None:
+                self.drift_detected = pool.score(forecast, number, w, answered)
+            with gathered_warnings() as warnings:
+                if self._take_in(x, y, w):
+                    event = self._read(x)
+                own = len(warnings)
+                pool.learn(event, y, w, self._schema, warnings)
+            if warnings:
+                self._pass_on(warnings, own)
+
+    def _pass_on(self, warnings: list[Warning], own: int) -> None:
+        """Give each warning once. The first `own` are the schema's, and the rest the members'."""
+        if self._schema and not self._templates:  # theirs concern options that nobody chose
+            warnings = warnings[:own]
+        for warning in {str(warning): warning for warning in warnings}.values():
+            warn(warning)
+
+    def _forecast_then(self, event: Event, number: int | None) -> tuple[int, Floats | None]:
+        """The clock when an event was answered, and the forecast then, if it had this label."""
+        pool = self._pool
+        if self._recalled is None or self._recalled[0] >= pool.clock:
+            if number is None:
+                return pool.clock, None
+            return pool.clock, pool.forecast(event, self._classes)
+        answered, n_classes, packed = self._recalled
+        logs = np.frombuffer(packed, "<f2")
+        if number is None or number >= n_classes or len(logs) != n_classes * pool.n_scored:
+            return answered, None  # a class that was unknown then, or another model's answer
+        return answered, np.exp(logs.astype(float)).reshape(-1, n_classes)
+
+    def _first_answer(self, x: Event) -> tuple[int, int, bytes]:
+        forecast = self._pool.forecast(self._read(x), self._classes)[: self._pool.n_scored]
+        with np.errstate(divide="ignore"):
+            return self._pool.clock, forecast.shape[1], np.log(forecast).astype("<f2").tobytes()
+
+    def _take_in(self, x: Event, y: Any, w: float) -> bool:
+        """Note an event's features and label, and fit the mix to them; true if any was new."""
+        schema, classes = self._schema, self._classes
+        before = len(classes), schema and schema.revision
+        classes.add(y)
+        if schema:
+            row = schema.learn(x, w)  # which may replace the experience
+            schema.experience.observe(row, w)
+        if before == (len(classes), schema and schema.revision):
+            return False
+        if self._shape and (shape := mix.shape_of(schema, len(classes))) != self._shape:
+            self._shape = shape
+            self._schema = None if shape in mix.WORDS else schema or Schema()
+            self._pool.follow(self._plan())
+        return True
+
+    def _predict(self, x: Event) -> Any:
+        return _most_probable(self._chances(self._read(x)))
+
+    def _proba(self, x: Event) -> dict[Any, float]:
+        return self._chances(self._read(x)) or dict.fromkeys(self._probable_labels(), 0.5)
+
+    def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
+        novelty, event = self._doubt(x)
+        label, chance = self._subject(event, label)
+        plus, minus = supmin.plausibilities(self._pool.plausible(), event, label, chance, threshold)
+        return _doubting(plus, minus, novelty)
+
+    def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
+        (novelty, event), cut = self._doubt(x), likelihood_cut(level)
+        label, chance = self._subject(event, label)
+        if novelty >= cut:
+            return 0.0, 1.0
+        return supmin.interval(self._pool.plausible(cut), event, label, chance, level)
+
+    def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
+        if len(pairs) == 1:
+            return [self._quadruple(x, pairs[0][0], 0.5)]
+        novelty, event = self._doubt(x)
+        duels = supmin.duels(self._pool.plausible(), event, pairs, self._chances(event))
+        return [_doubting(plus, minus, novelty) for plus, minus in duels]
+
+    def _unfamiliar(self, x: Event) -> dict[Hashable, str]:
+        reader = self._pool.members[0][1]  # it has all events, or all since they proved to be words
+        return dict(self._schema.unfamiliar(x) if self._schema else reader.unfamiliar_one(x))
+
+    def _chances(self, event: Event) -> dict[Any, float]:
+        known, mean = self._classes.known, self._pool.forecast(event, self._classes)[-1].tolist()
+        most = _ALMOST_ONE if len(known) > 1 else 1.0
+        return {label: min(mean[number], most) for label, number in known.items()}
+
+    def _subject(self, event: Event, label: Hashable) -> tuple[Hashable, float]:
+        """The class that a question is about, and its probability."""
+        chances = self._chances(event)
+        if label is None and (label := self._classes.default) is None:
+            label = _most_probable(chances)
+        return label, chances.get(label, 0.0)
+
+    def _doubt(self, x: Event) -> tuple[float, Event]:
+        """How possible it is that anything holds for an event; and the event as members take it."""
+        event, schema = self._read(x), self._schema
+        if not schema or self._extrapolates or not (unfamiliar := schema.unfamiliar(x)):
+            return 0.0, event
+        novelty = schema.experience.novelty(schema.read(x))
+        if self._shape and any(is_missing(x.get(name)) for name in unfamiliar):
+            # A sparse member would read the gap as a zero, so here it knows nothing.
+            blind = (r for r, member in self._pool.plausible() if not schema_of(member))
+            novelty = max(novelty, next(blind, 0.0))
+        return novelty, event
+
+    def _read(self, x: Event) -> Event:
+        """Check an event, and write all its categories as text.
+
+        A young member that first met a number among a feature's categories would take it for
+        numeric.
+        """
+        if not (schema := self._schema):
+            return x
+        schema.read(x)
+        if not schema.nominal:
+            return x
+        odd = [f.name for f in schema.nominal if type(x.get(f.name)) is not str]
+        codes = {n: as_text(x[n]) for n in odd if not is_missing(x.get(n))}
+        return {**x, **codes} if codes else x
+
+    def _plan(self) -> mix.Plan:
+        return mix.around(self._templates) if self._shape is None else mix.default(self._shape)
+
+    def _check_frame(self, frame: Frame, labels: list[Any]) -> None:
+        super()._check_frame(frame, labels)
+        if self._templates:
+            for seat in self._pool.seats:
+                if seat.model is not None and not seat.born:
+                    check_frame(seat.model, frame, labels)
+        elif not self._schema:
+            frame.check(Schema())
+
+    def _export(self) -> dict[str, Any]:
+        return {
+            "schema": self._schema and self._schema.export(),
+            "classes": self._classes.labels,
+            "shape": self._shape,
+            "pool": self._pool.export(),
+            "drift_detected": self.drift_detected,
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        if state["schema"] is None:
+            self._schema = None
+        else:
+            self._schema.restore(state["schema"])
+        self._classes = Classes(state["classes"], binary=self._classes.binary)
+        self._shape, self.drift_detected = state["shape"], state["drift_detected"]
+        self._pool.follow(self._plan())
+        self._pool.restore(state["pool"])
+
+
+def _templates(model: Any) -> list[Any]:
+    models = [] if model is None else model if isinstance(model, list) else [model]
+    if model is not None and not models:
+        raise ValueError("Adaptive needs at least one model in its list, or None for the default")
+    for template in models:
+        kinds = type(template).__mro__  # to isinstance, a River pipeline passes as its last step
+        if Classifier not in kinds or Delegate in kinds or Adaptive in kinds:
+            raise TypeError(
+                f"Adaptive needs classifiers of online_poss; got {type(template).__name__}. "
+                "A pipeline, Abstain or Threshold goes around it: Abstain(Adaptive(model))"
+            )
+    return models
+
+
+def _most_probable(chances: dict[Any, float]) -> Any:
+    return max(chances, key=chances.__getitem__, default=None)
+
+
+def _doubting(plus: float, minus: float, novelty: float) -> Quadruple:
+    return as_quadruple(to_parts(max(plus, novelty), max(minus, novelty)))
+
+
+def _name(model: Any) -> str:
+    inner = getattr(model, "model", None)
+    return type(model).__name__ + ("" if inner is None else f"({_name(inner)})")

@@ -1,0 +1,91 @@
+"""Which members there are: around a given model, and by default."""
+
+import math
+from typing import Any, NamedTuple
+
+from online_poss.ensemble.adaptive.recent import Neighbours, Stump
+from online_poss.ensemble.pairwise import Pairwise
+from online_poss.features.ranges import PRESENT, TOTAL
+from online_poss.features.schema import Schema
+from online_poss.linear.logistic import LogisticRegression
+from online_poss.sparse.logistic import SparseLogisticRegression
+from online_poss.tree.forest import PiForestClassifier
+
+
+class Ladder(NamedTuple):
+    """The seats for copies of one model.
+
+    Attributes
+    ----------
+    model
+        The template. None leaves the seats empty.
+    limits
+        For each rung, the most events that the copy there may learn.
+    may_rest
+        Whether a copy that is far behind the others sits out for a while.
+    """
+
+    model: Any
+    limits: tuple[float, ...] = (math.inf,)
+    may_rest: bool = False
+
+
+Plan = list[Ladder]
+
+_RUNGS = (16, 64, 256, 2048, math.inf)
+_MOST_COLUMNS = 128  # for exact logistic regression, whose cost grows with their square
+
+# Coarser than by default: what the members lose by that is less than what sets them apart.
+_FOREST = PiForestClassifier(n_models=5, significance=10.0, revisit=3.0, softness=0.5, max_size=25)
+_FORESTS = Ladder(_FOREST, (1024, math.inf))
+_NEIGHBOURS, _STUMP = Ladder(Neighbours(memory=512)), Ladder(Stump(memory=20))
+# Exact fits are dear, and soon as good as they will get, so they lose little by resting.
+_EXACT = Ladder(LogisticRegression(tol=0.1, max_size=25), may_rest=True)
+_EXACT_PAIRS = Ladder(Pairwise(LogisticRegression(tol=0.1, max_size=2)), may_rest=True)
+_SPARSE = Ladder(SparseLogisticRegression(max_size=25))
+_FADING = Ladder(SparseLogisticRegression(max_size=25, half_life=256))
+_EMPTY = Ladder(None)
+
+# For each shape of stream: a linear member with all events, and one that forgets.
+_LINEAR = {
+    "narrow": (_EXACT, _FADING),
+    "wide": (_SPARSE, _FADING),
+    "few classes": (_EXACT_PAIRS, _EMPTY),
+    "many classes": (_EMPTY, _EMPTY),
+    "words": (_SPARSE, _FADING),
+    "words in classes": (Ladder(Pairwise(SparseLogisticRegression(max_size=2))), _EMPTY),
+}
+WORDS = ("words", "words in classes")  # the shapes whose events are too wide for a schema
+
+
+def around(models: list[Any]) -> Plan:
+    """Each model with all events, and with shorter memories."""
+    return [ladder for model in models for ladder in (Ladder(model), Ladder(model, _RUNGS))]
+
+
+def default(shape: str) -> Plan:
+    """The mix for a stream of this shape. Every shape has the same seats."""
+    dense = [_FORESTS, _STUMP, _NEIGHBOURS]
+    if shape in WORDS:
+        dense = [ladder._replace(model=None) for ladder in dense]
+    return [*dense, *_LINEAR[shape]]
+
+
+def shape_of(schema: Schema | None, n_classes: int) -> str:
+    """The shape of a stream so far. With no schema it is of words."""
+    if n_classes <= 20 and (schema is None or _is_sparse(schema)):
+        return WORDS[n_classes > 2]
+    if schema is None:
+        return "many classes"
+    numbers = len(schema.features) - len(schema.nominal)
+    columns = numbers + sum(len(feature.recurring) for feature in schema.nominal)
+    if n_classes > 2:  # each event is learned by a model for each other class
+        is_cheap = n_classes <= 8 and columns * (n_classes - 1) <= _MOST_COLUMNS
+        return "few classes" if is_cheap else "many classes"
+    return "narrow" if columns <= _MOST_COLUMNS else "wide"
+
+
+def _is_sparse(schema: Schema) -> bool:
+    """Whether there are hundreds of features, and an average event has few of them."""
+    seen = schema.experience.ranges[0]
+    return len(seen) > 500 and seen[:, PRESENT].mean() < 0.05 * seen[:, TOTAL].max()

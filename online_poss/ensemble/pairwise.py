@@ -1,0 +1,353 @@
+"""Many classes from a binary model."""
+
+import copy
+import itertools
+import math
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+
+import numpy as np
+
+from online_poss.base.classifier import Classifier
+from online_poss.base.learner import schema_of
+from online_poss.decision.delegate import WrappingClassifier
+from online_poss.features import ranges
+from online_poss.features.classes import Classes
+from online_poss.features.frames import Frame
+from online_poss.features.notices import FeatureWarning, gathered_warnings, warn
+from online_poss.features.schema import Schema
+from online_poss.features.values import Event, as_text, is_missing, is_text, plain, show
+from online_poss.linear.logistic import LogisticRegression
+from online_poss.linear.width import too_wide
+from online_poss.possibility.quadruple import (
+    IGNORANCE,
+    Quadruple,
+    as_quadruple,
+    likelihood_cut,
+    opposite,
+    to_parts,
+)
+
+MAX_CLASSES = 50
+_WIDE = "wide"  # among the warnings given
+
+Duels = Callable[[int, int], Quadruple]
+
+
+class Pairwise(WrappingClassifier):
+    """Many classes from a binary model, with one copy of it for each pair of classes.
+
+    Each class also keeps a copy that has learned that class alone. A pair starts from it when its
+    second class appears, so no early event is lost.
+
+    Against the rest, a class is as plausible as it is against its strongest rival, and the rest are
+    as plausible as their most plausible member is against it. At a threshold other than ½ the
+    question is about the class's probability among all classes.
+
+    Parameters
+    ----------
+    model
+        One of our classifiers, as a template; put any pipeline around the `Pairwise`. Its
+        `max_size` and `half_life` apply to each copy, which counts only its own classes' events.
+
+    Examples
+    --------
+    >>> from river import datasets, evaluate, metrics
+    >>> model = Pairwise(LogisticRegression())
+    >>> segments = datasets.ImageSegments().take(300)
+    >>> evaluate.progressive_val_score(segments, model, metrics.Accuracy())
+    Accuracy: 85.95%
+
+    References
+    ----------
+    D. Price, S. Knerr, L. Personnaz and G. Dreyfus, "Pairwise neural network classifiers with
+    probabilistic outputs", NIPS 1994.
+    """
+
+    def __init__(self, model: Any) -> None:
+        if Classifier not in type(model).__mro__:
+            raise TypeError(
+                f"Pairwise needs a classifier of online_poss; got {type(model).__name__}. "
+                "A pipeline goes around it: transformer | Pairwise(model)"
+            )
+        self._template = model
+        self._classes = Classes()
+        # Reads each event first, so that one copy cannot refuse what another has learned.
+        nominal, half_life = (getattr(model, n, None) for n in ("nominal_attributes", "half_life"))
+        self._schema = Schema(nominal, half_life=half_life)
+        self._alone: list[Classifier] = []
+        self._pairs: dict[tuple[int, int], Classifier] = {}  # True is the earlier class
+        self._warned: list[str] = []
+        self._settings: dict[str, Any] | None = None  # the mutable options that the copies have
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        yield {"model": LogisticRegression()}
+
+    @property
+    def model(self) -> Any:
+        """The template. Its mutable options can be changed, and the copies follow."""
+        return self._template
+
+    @model.setter
+    def model(self, model: Any) -> None:
+        if self._classes.labels:
+            raise ValueError("a Pairwise that has learned keeps its model; only options can change")
+        Pairwise.__init__(self, model)
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return {"model"}
+
+    @property
+    def _wrapped_model(self) -> Any:
+        return self.model
+
+    @property
+    def _multiclass(self) -> bool:
+        return True
+
+    def learn_one(self, x: Event, y: Any, *, w: float = 1.0, **kwargs: Any) -> None:
+        if kwargs:  # River asks wrappers to take them, but none of our models has any
+            raise TypeError(f"learn_one got unexpected arguments: {', '.join(kwargs)}")
+        super().learn_one(x, y, w=w)
+
+    def _learn(self, x: Event, y: Any, w: float) -> None:
+        number, schema = self._classes.find(y), self._schema
+        if number is None:
+            self._check_room([y])
+        schema.read(x)
+        if not w:
+            return
+        with self._changing():
+            revision = schema.revision
+            packed = schema.learn(x, w)  # which may replace the experience
+            schema.experience.observe(packed, w)
+            if number is None or schema.revision != revision:
+                self._warn_of_width()
+            with gathered_warnings() as warnings:
+                self._teach(self._read(x)[0], self._meet(y) if number is None else number, w)
+            # Each copy has the same to say, and our own schema has spoken for theirs.
+            for warning in warnings:
+                if not (isinstance(warning, FeatureWarning) or str(warning) in self._warned):
+                    self._warned.append(str(warning))
+                    warn(warning)
+
+    def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
+        x, novelty = self._read(x)
+        if not self._classes.labels:
+            return IGNORANCE
+        duels = self._duels(x)
+        number, rivals = self._sides(x, label, duels)
+        if threshold != 0.5:
+            duels = self._duels(x, self._pair_threshold(x, number, rivals, threshold))
+        found = [duels(number, rival) for rival in rivals]
+        plus = min(q.positive_plausibility for q in found)
+        return _widened(plus, max(q.negative_plausibility for q in found), novelty)
+
+    def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
+        """The pairs' intervals, coupled as their probabilities are."""
+        x, novelty = self._read(x)
+        if not self._classes.labels or novelty >= likelihood_cut(level):
+            return 0.0, 1.0
+        number, rivals = self._sides(x, label, self._duels(x))
+        ends = []
+        for rival in rivals:
+            if not (model := self._judge(number, rival)):
+                return 0.0, 1.0
+            interval = model.predict_interval_one(x, number < rival, level=level)
+            ends.append((interval.lower, interval.upper))
+        with np.errstate(divide="ignore", over="ignore"):
+            low, high = (1 / (1 + np.sum(1 / np.array(ends) - 1, axis=0))).tolist()
+        if len(rivals) > 1 and number < len(self._classes):
+            # Pairs that disagree can move the normalised probability outside.
+            probability = self._coupled(x)[number]
+            low, high = min(low, probability), max(high, probability)
+        return low, high
+
+    def _predict(self, x: Event) -> Any:
+        x, _ = self._read(x)
+        return self._leader(x, self._duels(x))
+
+    def _proba(self, x: Event) -> dict[Any, float]:
+        shares = self._coupled(self._read(x)[0])
+        return {label: shares[number] for label, number in self._classes.known.items()}
+
+    def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
+        (x, novelty), number = self._read(x), self._classes.known
+        duels = self._duels(x)
+        found = [duels(number[a], number[b]) for a, b in pairs]
+        if not novelty:
+            return found
+        return [_widened(q.positive_plausibility, q.negative_plausibility, novelty) for q in found]
+
+    def _leader(self, x: Event, duels: Duels) -> Any:
+        """The class that fares best against its strongest rival; on a tie, the most probable.
+
+        Once a good class is known, most others are out after a duel with it.
+        """
+        known = self._classes.known
+        if len(known) < 2:
+            return next(iter(known), None)
+        favourite = 0
+        for rival in range(1, len(known)):
+            if self._odds_against(x, favourite, rival) > 1.0:
+                favourite = rival
+        order = [favourite, *(number for number in range(len(known)) if number != favourite)]
+        best, leaders = -math.inf, [favourite]
+        for number in order:
+            worst = 1.0
+            for rival in order:
+                if rival != number and worst >= best:
+                    q = duels(number, rival)
+                    worst = min(worst, q.positive - q.negative)
+            if worst >= best:
+                best, leaders = worst, [*leaders, number] if worst == best else [number]
+        labels = [label for label, number in known.items() if number in leaders]
+        if len(labels) == 1:
+            return labels[0]
+        shares = self._coupled(x)
+        return max(labels, key=lambda label: shares[known[label]])
+
+    def _sides(self, x: Event, label: Hashable, duels: Duels) -> tuple[int, list[int]]:
+        """The number of the class that a question is about, and those of its rivals."""
+        classes = self._classes
+        if label is None:
+            label = self._leader(x, duels) if classes.default is None else classes.default
+        number = classes.numbers.get(label, len(classes))
+        return number, [rival for rival in range(max(len(classes), 2)) if rival != number]
+
+    def _coupled(self, x: Event) -> list[float]:
+        """The probability of each class number, by the rule of Price et al."""
+        totals = [1.0] * len(self._classes.known)
+        for a, b in itertools.combinations(range(len(totals)), 2):
+            odds = self._odds_against(x, a, b)
+            totals[a] += odds
+            totals[b] += 1.0 / odds
+        shares = [1.0 / total for total in totals]
+        whole = math.fsum(shares)
+        return [share / whole for share in shares]
+
+    def _pair_threshold(self, x: Event, number: int, rivals: list[int], threshold: float) -> float:
+        """What a class must reach against its strongest rival, to reach `threshold` among all."""
+        odds = [self._odds_against(x, number, rival) for rival in rivals]
+        scaled = threshold * (sum(odds) / max(odds))
+        return threshold if len(odds) == 1 else min(scaled / (scaled + 1 - threshold), 1 - 1e-15)
+
+    def _judge(self, a: int, b: int) -> Classifier | None:
+        """The copy for two class numbers, in which True is the earlier; None if neither was met."""
+        first, second = (a, b) if a < b else (b, a)
+        if first >= len(self._alone):
+            return None
+        return self._pairs.get((first, second), self._alone[first])
+
+    def _odds_against(self, x: Event, a: int, b: int) -> float:
+        p = model.predict_proba_one(x) if (model := self._judge(a, b)) else {}
+        return p.get(a > b, 0.5) / p.get(a < b, 0.5)
+
+    def _duels(self, x: Event, threshold: float = 0.5) -> Duels:
+        """The quadruple of one class number against another, each worked out once."""
+        found: dict[tuple[int, int], Quadruple] = {}
+
+        def duel(a: int, b: int) -> Quadruple:
+            if a > b and threshold == 0.5:
+                return opposite(duel(b, a))
+            if (a, b) not in found:
+                model = self._judge(a, b)
+                ask = model.predict_quadruple_one if model else None
+                found[a, b] = ask(x, a < b, threshold=threshold) if ask else IGNORANCE
+            return found[a, b]
+
+        return duel
+
+    def _read(self, x: Event) -> tuple[Event, float]:
+        """Check an event, and give it as the copies take it, with its novelty.
+
+        Its categories are all written as text, since a copy that first met a number among a
+        feature's categories would take the feature for numeric.
+        """
+        packed = self._schema.read(x)
+        self._follow_template()
+        trusted = getattr(self.model, "extrapolate", True)
+        nominal = (feature.name for feature in self._schema.nominal)
+        if codes := [n for n in nominal if not (is_missing(x.get(n)) or is_text(plain(x[n])))]:
+            x = {**x, **{name: as_text(x[name]) for name in codes}}
+        return x, 0.0 if trusted else self._schema.experience.novelty(packed)
+
+    def _follow_template(self) -> None:
+        """Pass on any option that has been changed in the template."""
+        settings = {name: getattr(self.model, name) for name in self.model._mutable_attributes}
+        if isinstance(self.model, LogisticRegression):
+            settings["extrapolate"] = True  # a value is strange only if no class has had its like
+        if settings != self._settings:
+            for model in [*self._alone, *self._pairs.values()]:
+                model.mutate(settings)
+            self._settings = settings
+
+    def _meet(self, y: Any) -> int:
+        number = self._classes.add(y)
+        for earlier, alone in enumerate(self._alone):
+            self._pairs[earlier, number] = copy.deepcopy(alone)
+        self._alone.append(self.model.clone(self._settings))
+        return number
+
+    def _teach(self, x: Event, number: int, w: float) -> None:
+        self._alone[number].learn_one(x, True, w=w)
+        for other in range(len(self._alone)):
+            if other != number:
+                self._pairs[min(number, other), max(number, other)].learn_one(
+                    x, number < other, w=w
+                )
+
+    def _warn_of_width(self) -> None:
+        if not isinstance(self.model, LogisticRegression) or _WIDE in self._warned:
+            return
+        if reason := too_wide(self._schema, len(self._classes) + 1):
+            self._warned.append(_WIDE)
+            warn(
+                FeatureWarning(
+                    f"{reason}, once for each class; for words and other wide input, use "
+                    "Pairwise(SparseLogisticRegression())"
+                )
+            )
+
+    def _check_room(self, labels: list[Any]) -> None:
+        met = list(dict.fromkeys([*self._classes.labels, *labels]))
+        if len(met) > MAX_CLASSES:
+            raise ValueError(
+                f"the label {show(met[MAX_CLASSES])} is past Pairwise's limit of {MAX_CLASSES} "
+                "classes, as it keeps a model for each pair; a tree takes more"
+            )
+
+    def _check_frame(self, frame: Frame, labels: list[Any]) -> None:
+        super()._check_frame(frame, labels)
+        self._check_room(labels)
+
+    def _export(self) -> dict[str, Any]:
+        return {
+            "schema": self._schema.export(),
+            "classes": self._classes.labels,
+            "alone": self._alone,
+            "warned": self._warned,
+            "pairs": [[a, b, model] for (a, b), model in self._pairs.items()],
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        has_ranges = self._schema.restore(state["schema"])
+        self._classes = Classes(state["classes"])
+        self._alone, self._warned = list(state["alone"]), list(state["warned"])
+        self._pairs = {(a, b): model for a, b, model in state["pairs"]}
+        if not has_ranges:
+            self._pool_ranges()
+
+    def _pool_ranges(self) -> None:
+        """Take the ranges from the copies that have each learned one class."""
+        ours = self._schema.experience.ranges
+        for schema in filter(None, map(schema_of, self._alone)):
+            for name in schema.positions.keys() & self._schema.positions.keys():
+                theirs = schema.experience.ranges[:, schema.positions[name]]
+                ranges.pool(ours[:, self._schema.positions[name]], theirs)
+
+
+def _widened(plus: float, minus: float, novelty: float) -> Quadruple:
+    return as_quadruple(to_parts(min(max(plus, novelty), 1.0), min(max(minus, novelty), 1.0)))

@@ -1,0 +1,1 @@
+"""What the command keeps on disk in order to go on after a stop."""

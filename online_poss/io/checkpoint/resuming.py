@@ -1,0 +1,267 @@
+"""Where in an input to go on, and the rows that the next input may take back.
+
+Such provisional rows are answered by a copy of the state, and saved beside it. To take them back
+is to forget them; to keep them is to give them to the state itself.
+"""
+
+import copy
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+from online_poss.base.persistent import options_of
+from online_poss.io.answering import Answering, BadRow
+from online_poss.io.checkpoint import input_offsets
+from online_poss.io.checkpoint.input_offsets import (
+    EndedEarly,
+    InputOffset,
+    Recognition,
+    TooShort,
+    has_grown,
+)
+from online_poss.io.checkpoint.output_offsets import Sink
+from online_poss.io.checkpoint.state import Batch, State
+from online_poss.io.checkpoint.waiting import Echo, Sender
+from online_poss.io.read.lines import Lines
+from online_poss.io.read.source import Source
+from online_poss.stream.live import LiveStream, positive_of
+
+_MAX_PROVISIONAL = 8  # batches
+
+
+@dataclasses.dataclass(kw_only=True)
+class Resumption:
+    """Brings an input, of which no line has been taken, and a state into step.
+
+    Attributes
+    ----------
+    start
+        How many lines come before the first record.
+    sink, save, answering, before_answers
+        The job's own: its output, its way to write a checkpoint, and its loop over a state.
+    """
+
+    state: State
+    source: Source
+    lines: Lines
+    start: int
+    path: str
+    sink: Callable[[], Sink]
+    save: Callable[[], None]
+    answering: Callable[..., Answering]
+    before_answers: Callable[[], None]
+    notify: Callable[[str], None]
+
+    def find_place(self, top: list[str]) -> InputOffset:
+        """Pass over the lines that need no answer, and give the offset to go on with.
+
+        `top` are the first lines below the header. `EndedEarly` means that none is left.
+        """
+        state = self.state
+        self._drop_line_sent_again(top)
+        self._earlier = list(state.provisional)
+        self._sender = Sender(self.source, self.start)
+        if known := self._recognise():
+            known = self._go_on_after(known)
+        else:
+            self._check_new_file()
+            for batch in self._earlier:
+                self._keep(batch)
+        state.provisional = []
+        offset = known or InputOffset(self.path)
+        offset.path = self.path
+        state.use_input(offset)
+        self.lines.skip(max(self.start - self.lines.number, 0))
+        self.lines.finish()
+        return offset
+
+    def answer_loose_end(self, offset: InputOffset) -> Answering | None:
+        """Answer what is left at the end: a line without an end, or a quote that is still open."""
+        lines, loose = self.lines.buffered(), self.lines.loose
+        if not lines and loose is None:
+            self.sink().offer("")
+            return None
+        return self._answer_provisionally(offset, lines, loose)
+
+    def _drop_line_sent_again(self, top: list[str]) -> None:
+        """A sender that was cut off in a line may go on with the whole of it."""
+        if not (self.source.live and top and self.state.provisional):
+            return
+        last = self.state.provisional[-1]
+        if last.offset.path == self.path and last.cut and has_grown(last.cut, top[-1]):
+            self.state.provisional.pop()
+            self._offer()
+
+    def _recognise(self) -> InputOffset | None:
+        state, name = self.state, self.source.name
+        cut = self._earlier[0].cut if self._earlier else None
+        recognition = Recognition(self.lines, name, self.start, state.inputs, cut)
+        if not self.source.live:
+            return recognition.of_file(self.path)
+        self.source.before_read = self._answer_if_waiting
+        try:
+            return recognition.of_pipe()
+        except TooShort:
+            self._answer_all_provisionally()
+            raise
+        except EndedEarly:
+            self._note_early_end()
+            raise
+        finally:
+            self.source.before_read = lambda: None
+
+    def _check_new_file(self) -> None:
+        name = self.source.name
+        if self.source.live or all(old.path != self.path for old in self.state.inputs):
+            return
+        if self.state.recoded:
+            raise ValueError(
+                f"{name} was read before in another encoding, and its rows would count twice; "
+                "start a new state or, if they are new, give the file another name"
+            )
+        self.notify(f"{name} has other rows than before, and is read as a new file")
+
+    def _go_on_after(self, known: InputOffset) -> InputOffset:
+        """Take back the provisional rows that a known input has too, and keep the others."""
+        if self.state.provisional != self._earlier:  # its first lines were answered in vain
+            self.state.provisional = list(self._earlier)
+            self.save()
+            self._offer()
+        repeated = self._repeated_batches(known)
+        others = [batch for batch in self._earlier if batch not in repeated]
+        own = repeated[0] if repeated and not repeated[0].starts_input else None  # its last line
+        if own and any(batch.rows for batch in others):  # whose answers rest on that line
+            self._keep(self._earlier.pop(0))
+            known, own = own.offset, None
+        self._pass_over(known, own)
+        for batch in others:
+            self._keep(batch)
+        # If that line is as it was, nobody needs its answer twice.
+        self.sink().offer(own.answers if own and not self._sender.has_waited else "")
+        return known
+
+    def _answer_if_waiting(self) -> None:
+        if self._sender.is_waiting(len(lines := self.lines.buffered())):
+            self.state.provisional = list(self._earlier)
+            self._answer_provisionally(None, lines, None, quietly=True)
+
+    def _answer_all_provisionally(self) -> None:
+        """The next input will show whether these few rows were the start of a replay."""
+        state = self.state
+        while len(self._earlier) > _MAX_PROVISIONAL:
+            self._keep(self._earlier.pop(0))
+        state.provisional = list(self._earlier)
+        lines, loose = self.lines.buffered(), self.lines.loose
+        if len(lines) + (loose is not None) <= self.start:
+            return
+        self._answer_provisionally(None, lines, None)
+        offset = state.provisional[-1].offset
+        if lines[offset.lines :] or loose is not None:
+            self._answer_provisionally(offset, lines[offset.lines :], loose)
+
+    def _answer_provisionally(
+        self, after: InputOffset | None, lines: list[str], loose: str | None, quietly: bool = False
+    ) -> Answering:
+        """Answer the last lines of an input, or with no offset to go `after`, its first."""
+        offset = copy.deepcopy(after) or InputOffset(self.path)
+        scratch, everything = (
+            self.state.copy().settle(),
+            lines if loose is None else [*lines, loose],
+        )
+        view = Lines([everything], after=offset.lines, may_grow=after is None)
+        if after is None:
+            next(view.ahead(), None)
+            view.skip(self.start)
+        answering = self.answering(scratch, keep_rows=True, quietly=quietly)
+        try:
+            answering.run(view)
+        except BadRow as error:
+            if after is None:
+                raise
+            hint = "the input ends within this row, so its writer may not be done"
+            raise BadRow(f"{error}; {hint}", is_skippable=False) from None
+        finally:
+            # A line that was refused has not been used, and is read again.
+            count = len(view.release()) if after is None else answering.last_used - offset.lines
+            offset.advance(lines[: max(count, 0)], loose if count > len(lines) else None)
+            offset.decimal = scratch.columns.decimal
+            rows, answers = answering.collect()
+            batch = Batch(
+                rows=rows,
+                answers=answers,
+                to_file=self.sink().offset is not None,
+                columns=scratch.columns.export(),
+                offset=offset,
+                skipped=scratch.skipped,
+                starts_input=after is None,
+                cut=everything[0] if after else None,
+            )
+            self.state.provisional.append(batch)
+            self.save()
+            self.before_answers()
+            self._offer()
+        return answering
+
+    def _repeated_batches(self, known: InputOffset) -> list[Batch]:
+        """The provisional rows that this input has too."""
+        repeated, seen = [], self.lines.buffered()
+        is_repeated = known is self.state.inputs[-1]
+        for i, batch in enumerate(self._earlier):
+            if batch.starts_input:
+                is_repeated = batch.offset.opens_with(known)
+            elif i and is_repeated:
+                line = "".join(seen[self._earlier[i - 1].offset.lines :][:1])
+                is_repeated = line == batch.cut or has_grown(batch.cut or "", line)
+            repeated += [batch] * is_repeated
+        return repeated
+
+    def _pass_over(self, known: InputOffset, own: Batch | None) -> None:
+        lines, name, live = self.lines, self.source.name, self.source.live
+        echo = None
+        if live:
+            sink = self.sink()
+            send = None if sink.offset else sink.write_aside
+            echo = Echo(lines, self.start, self._sender, self._scorer, send)
+            self.source.before_read = echo.before_read
+        try:
+            input_offsets.fast_forward(lines, name, known, live=live)
+            echo.finish() if echo else lines.release()
+            self.source.before_read = lambda: None
+            if known.loose_end is not None:
+                if not input_offsets.skip_loose_end(lines, name, known, live=live):
+                    self.notify(
+                        f"{name}, line {lines.number}: this line has grown since it was used for "
+                        "good, and is not used again"
+                    )
+            elif own and own.rows:
+                if (line := next(lines.ahead(), None)) is None and live:
+                    raise EndedEarly
+                if line is not None and line != own.cut:
+                    self.notify(
+                        f"{name}, line {lines.number + 1}: this line has grown since it was "
+                        "answered, and takes the place of its first part"
+                    )
+        except EndedEarly:
+            self._note_early_end()
+            raise
+        self.notify(f"{name}: going on after line {lines.number}")
+
+    def _scorer(self) -> Answering:
+        old = self.state.stream
+        changes: dict[str, Any] = {"learn": False, "positive": positive_of(old)}
+        stream = LiveStream(**options_of(old) | changes)
+        state = State(copy.deepcopy(stream), self.state.columns.copy())
+        return self.answering(state, quietly=True)
+
+    def _note_early_end(self) -> None:
+        self.state.provisional = self._earlier
+        self._offer()
+        self.notify(f"{self.source.name} has only lines that were read before")
+
+    def _keep(self, batch: Batch) -> None:
+        sink = self.sink()  # which, as it opens, looks at what is still provisional
+        self.state.take_in(batch)
+        sink.write(batch.answers)
+
+    def _offer(self) -> None:
+        self.sink().offer("".join(batch.answers for batch in self.state.provisional))

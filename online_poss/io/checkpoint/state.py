@@ -1,0 +1,169 @@
+"""Everything that a run needs in order to go on."""
+
+import contextlib
+import copy
+import dataclasses
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+from online_poss.features.schema import TEXT_IS_VETTED
+from online_poss.io.checkpoint.input_offsets import MAX_INPUTS, InputOffset
+from online_poss.io.checkpoint.output_offsets import OutputOffset
+from online_poss.io.read.columns import Columns
+from online_poss.stream.answers import is_regressor
+from online_poss.stream.live import LiveStream, consumer, send_notices
+
+
+@dataclasses.dataclass(kw_only=True, eq=False)
+class Batch:
+    """Rows that a state has yet to take in, and how things stand after them.
+
+    Attributes
+    ----------
+    answers
+        What was said to them, as text.
+    to_file
+        Whether that went to the last output file.
+    columns
+        From `Columns.export`.
+    starts_input
+        Whether `offset` is of an input that the state does not know, rather than of its last.
+    cut
+        The first line, if its record was unfinished when the input ended.
+    """
+
+    rows: list[dict[str, Any]]
+    answers: str
+    to_file: bool
+    columns: dict[str, Any]
+    offset: InputOffset
+    skipped: int
+    starts_input: bool = False
+    cut: str | None = None
+
+    def export(self) -> dict[str, Any]:
+        return {
+            "rows": self.rows,
+            "answers": self.answers,
+            "to_file": self.to_file,
+            "columns": self.columns,
+            "offset": self.offset.export(),
+            "skipped": self.skipped,
+            "starts_input": self.starts_input,
+            "cut": self.cut,
+        }
+
+    @classmethod
+    def restore(cls, saved: dict[str, Any]) -> Self:
+        return cls(
+            rows=saved["rows"],
+            answers=saved["answers"],
+            to_file=saved["to_file"],
+            columns=saved["columns"],
+            offset=InputOffset.restore(saved["offset"]),
+            skipped=saved["skipped"],
+            starts_input=saved["starts_input"],
+            cut=saved["cut"],
+        )
+
+
+@dataclasses.dataclass
+class State:
+    """A stream, how its columns are read, and where its inputs and outputs stand.
+
+    Attributes
+    ----------
+    inputs, outputs
+        The offset that is in use comes last.
+    provisional
+        Rows that have been answered and count as learned, but are kept apart since the next input
+        may take them back: a last line that may yet grow, or the start of what may be a replay.
+    encoding
+        That of the inputs, if the user has named one.
+    recoded
+        Whether it is another than the last run's. This is not saved.
+    """
+
+    stream: LiveStream
+    columns: Columns
+    inputs: list[InputOffset] = dataclasses.field(default_factory=list)
+    outputs: list[OutputOffset] = dataclasses.field(default_factory=list)
+    provisional: list[Batch] = dataclasses.field(default_factory=list)
+    skipped: int = 0
+    encoding: str | None = None
+    recoded: bool = False
+
+    @classmethod
+    def start(cls, stream: LiveStream) -> Self:
+        target, case = str(stream.target), None if stream.id is None else str(stream.id)
+        return cls(stream, Columns(target, case, numeric_target=is_regressor(stream.model)))
+
+    def use_input(self, offset: InputOffset) -> None:
+        others = [old for old in self.inputs if old is not offset]
+        self.inputs = [*others[1 - MAX_INPUTS :], offset]
+
+    def take_in(self, batch: Batch) -> None:
+        """Learn a batch's rows, without repeating what was said about them the first time."""
+        notify = send_notices(self.stream, lambda message: None)
+        with teaching(lambda message: None):
+            for row in batch.rows:
+                consumer(self.stream)(dict(row))
+        send_notices(self.stream, notify)
+        self.columns.restore(batch.columns)
+        self.skipped = batch.skipped
+        if not batch.starts_input:
+            self.inputs.pop()
+        self.use_input(batch.offset)
+
+    def settle(self) -> Self:
+        """Take in the provisional rows, to have the model and the scores as they now stand."""
+        while self.provisional:
+            self.take_in(self.provisional.pop(0))
+        return self
+
+    def copy(self) -> Self:
+        return dataclasses.replace(
+            self,
+            stream=copy.deepcopy(self.stream),
+            columns=self.columns.copy(),
+            inputs=[*self.inputs[:-1], *copy.deepcopy(self.inputs[-1:])],
+            outputs=copy.deepcopy(self.outputs),
+            provisional=list(self.provisional),
+        )
+
+    def export(self) -> dict[str, Any]:
+        return {
+            "stream": self.stream,
+            **self.columns.export_flags(),
+            "columns": self.columns.export(),
+            "inputs": [offset.export() for offset in self.inputs],
+            "outputs": [offset.export() for offset in self.outputs],
+            "provisional": [batch.export() for batch in self.provisional],
+            "skipped": self.skipped,
+            "encoding": self.encoding,
+        }
+
+    @classmethod
+    def restore(cls, saved: dict[str, Any]) -> Self:
+        state = cls.start(saved["stream"])
+        state.columns.restore_flags(saved)
+        state.columns.restore(saved["columns"])
+        state.inputs = [InputOffset.restore(offset) for offset in saved["inputs"]]
+        state.outputs = [OutputOffset.restore(offset) for offset in saved["outputs"]]
+        state.provisional = [Batch.restore(batch) for batch in saved["provisional"]]
+        state.skipped, state.encoding = saved["skipped"], saved["encoding"]
+        return state
+
+
+@contextlib.contextmanager
+def teaching(notify: Callable[[str], None]) -> Iterator[None]:
+    """While a model is given rows that `Columns` has read, turn its warnings into notices."""
+    token = TEXT_IS_VETTED.set(True)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: notify(str(message))
+            warnings.filterwarnings("always", category=UserWarning)
+            yield
+    finally:
+        TEXT_IS_VETTED.reset(token)

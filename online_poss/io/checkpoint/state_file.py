@@ -1,0 +1,117 @@
+"""A state's two files: the checkpoint, and the journal of what a pipe has brought since."""
+
+import json
+import os
+import secrets
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+import filelock
+
+from online_poss.io.checkpoint.state import Batch, State
+from online_poss.storage import disk, migrations
+from online_poss.storage.codec import Arrays, decode, encode, is_model
+from online_poss.storage.container import loads, pieces, version_of
+from online_poss.storage.migrations.command import JOURNAL_ENTRY, STATE
+from online_poss.stream.live import LiveStream
+
+
+class StateFile:
+    """A state on disk, which one process at a time may use: `with StateFile(path) as file`.
+
+    A file of input can be read again, so a checkpoint now and then is enough for it. A pipe cannot,
+    so its events go to the journal before they are answered.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = filelock.FileLock(f"{path.resolve()}.lock", blocking=False, mode=0o600)
+        self._serial = ""  # ties a journal to the checkpoint that it follows
+
+    def __enter__(self) -> Self:
+        if self.path.is_dir() or not self.path.resolve().parent.is_dir():
+            raise ValueError(f"the state {self.path} must be a file in a folder that exists")
+        try:
+            self._lock.acquire()
+        except filelock.Timeout:
+            raise ValueError(
+                f"{self.path} is in use by another process; two cannot share one state"
+            ) from None
+        disk.remove_drafts(self.path.resolve())
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._lock.release()
+
+    def checkpoint(self, state: State) -> None:
+        """Save the whole state, which makes the journal needless."""
+        serial = secrets.token_hex(8)
+        disk.write_atomically(self.path, pieces({"serial": serial, **state.export()}))
+        self._serial = serial
+        disk.patiently(lambda: _journal(self.path).unlink(missing_ok=True))
+
+    def append(self, batch: Batch) -> None:
+        """Make durable the rows since the last entry, with the answers owed to an output file."""
+        entry = {"serial": self._serial, **batch.export()}
+        text = json.dumps(encode(entry, Arrays()), separators=(",", ":")).encode()
+        path = _journal(self.path)
+        with (
+            disk.blame(path),
+            open(path, "ab", opener=lambda p, flags: os.open(p, flags, 0o600)) as file,
+        ):
+            if not file.tell():
+                disk.sync_folder(path.parent)
+            file.write(b"%08x %b\n" % (zlib.crc32(text), text))
+            file.flush()
+            disk.sync(file.fileno())
+
+
+def read_saved(path: Path) -> Any:
+    """The `State` in a file as it now stands, or else the model in it."""
+    saved, _ = read_unsettled(path)
+    return saved.settle() if isinstance(saved, State) else saved
+
+
+def read_unsettled(path: Path) -> tuple[Any, int]:
+    """The same with its provisional rows kept apart, and the format that it was saved in."""
+    journal = _journal(path)
+    # The journal comes first: a writer may replace the checkpoint and drop it at any moment.
+    try:
+        entries = disk.patiently(journal.read_bytes)
+    except FileNotFoundError:
+        entries = b""
+    data = disk.patiently(path.read_bytes)
+    content, version = loads(data, str(path)), version_of(data)
+    if is_model(content):
+        return content, version
+    if not (isinstance(content, dict) and isinstance(content.get("stream"), LiveStream)):
+        raise ValueError(f"{path} cannot be loaded: it holds neither a model nor a stream")
+    with migrations.complete(f"the state {path}"):
+        migrations.upgrade(STATE, version, content)
+        state, serial = State.restore(content), content["serial"]
+    for entry in _entries(entries, journal):
+        with migrations.complete(f"an entry of {journal}"):
+            if entry["serial"] == serial:  # and so of the checkpoint's format
+                migrations.upgrade(JOURNAL_ENTRY, version, entry)
+                state.take_in(batch := Batch.restore(entry))
+                if batch.to_file:
+                    state.outputs[-1].owed += batch.answers
+    return state, version
+
+
+def _journal(path: Path) -> Path:
+    return Path(f"{path.resolve()}.journal")
+
+
+def _entries(data: bytes, path: Path) -> Iterator[dict[str, Any]]:
+    # What follows the last line end was cut short by the crash, and so was never answered.
+    for number, line in enumerate(data.split(b"\n")[:-1], 1):
+        checksum, _, text = line.partition(b" ")
+        if checksum != b"%08x" % zlib.crc32(text):
+            raise ValueError(
+                f"{path} is damaged at line {number}; to go on without the events from there on, "
+                "delete that line and the later ones"
+            )
+        yield decode(json.loads(text), memoryview(b""))

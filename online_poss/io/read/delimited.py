@@ -1,0 +1,124 @@
+"""Records from rows of delimited text under a header."""
+
+import csv
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+
+from online_poss.features.values import show
+from online_poss.io.read.lines import Lines
+from online_poss.io.read.names import Name, check_width
+from online_poss.io.read.text import MAX_LINE
+
+_RULE = re.compile(r"[-=+:| ]*---[-=+:| ]*")  # as Markdown and psql draw it
+
+
+class Dashes(list[str]):
+    """Cells that are each "-" or empty: a rule under the header, or results that are all minus."""
+
+
+def reader(lines: Iterable[str], separator: str) -> "csv.Reader":  # type: ignore[name-defined]
+    if csv.field_size_limit() < MAX_LINE:
+        csv.field_size_limit(MAX_LINE)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def first_row(lines: Iterator[str], separator: str) -> tuple[list[str], int]:
+    """The first row of these lines, and how many of them it takes."""
+    rows = reader((line.rstrip(" ") + "\n" for line in lines), separator)
+    return next(rows, []), rows.line_num
+
+
+class Table:
+    """Rows under a header.
+
+    Attributes
+    ----------
+    start
+        The number of the header's last line.
+    quoted
+        Whether the header starts with a quotation mark.
+    max_cell_lines
+        On how many more lines a quoted value may go on.
+    """
+
+    def __init__(
+        self, separator: str, header: list[str], start: int, *, quoted: bool, max_cell_lines: int
+    ) -> None:
+        check_width(len(header))
+        self.separator, self.start = separator, start
+        self.quoted, self.max_cell_lines = quoted, max_cell_lines
+        self.names: tuple[Name, ...] = tuple((name,) for name in header)
+        self._header = header if len(header) > 1 else None  # a lone "y" may be a label
+        self._named = max((i for i, name in enumerate(header) if name.strip()), default=0) + 1
+        self._filler = separator + '" \t\x1a-=+:|'  # what blank rows and rules are made of
+        self._line: list[str] = []
+        self._reader = reader(iter(self._line.pop, None), separator)
+
+    def parse(self, line: str, lines: Lines) -> tuple[tuple[Name, ...], list[str]] | None:
+        """The record that starts at this line; None for a blank row, a rule or the header again."""
+        is_bare = not line.strip(self._filler)
+        if is_bare and (_RULE.fullmatch(line) or not line.strip(self.separator + '" \t\x1a-=')):
+            cells = [cell.strip('" \t') for cell in self._split_bare(line)]
+            is_minus = len(cells) == len(self.names) and set(cells) - {""} == {"-"}
+            return (self.names, Dashes(cells)) if is_minus else None
+        cells = self.split(line, lines)
+        if cells == self._header:
+            return None
+        if len(cells) != len(self.names):
+            if not self._named <= len(cells) < len(self.names):
+                raise ValueError(self._ragged(cells))
+            cells += [""] * (len(self.names) - len(cells))
+        return self.names, cells
+
+    def split(self, line: str, lines: Lines) -> list[str]:
+        """The cells of the row that starts at this line, however many they are."""
+        self._line.append(line.rstrip(" "))
+        try:
+            try:
+                return next(self._reader)
+            except IndexError:  # it has asked for another line
+                more = itertools.islice(lines.continuation(), self.max_cell_lines)
+                cells, length = first_row(itertools.chain([line], more), self.separator)
+        except csv.Error as error:
+            raise ValueError(f"a quoted value cannot be read ({error}) in {show(line)}") from None
+        # Further lines are taken only if the row then fits, so a stray quote spoils one row alone.
+        if not self._named <= len(cells) <= len(self.names) + self.quoted:
+            raise ValueError(f"a quotation mark is not closed in {show(line)}")
+        lines.skip(length - 1)
+        return cells
+
+    def find_row_names(self, lines: Lines) -> None:
+        """Allow for a first column that the header leaves out, as R writes it, by the first rows.
+
+        A row that is too long by mistake must not pass for that, or its values would all shift.
+        """
+        rows, is_quoted = list[list[str]](), False
+        for line in lines:
+            try:
+                if line.strip(self._filler):
+                    is_quoted = is_quoted if rows else self.quoted and line.startswith('"')
+                    rows.append(self.split(line, lines))
+            except ValueError:
+                continue  # reported when its turn comes
+        longer = [row for row in rows if len(row) == len(self.names) + 1]
+        names = [row[0] for row in longer]
+        if 2 * len(longer) <= len(rows) or len(set(names)) < len(names):
+            return
+        is_plain = self.separator in "\t " and (len(longer) > 1 or names[0] in ("0", "1"))
+        is_quoted &= len(longer) > 1 or names[0].isdigit()
+        if (is_quoted or is_plain) and any(row[-1] for row in longer):  # not a closing separator
+            self.names, self._named = (("",), *self.names), self._named + 1
+
+    def _split_bare(self, line: str) -> list[str]:
+        return line.split(None if self.separator == " " else self.separator)
+
+    def _ragged(self, cells: list[str]) -> str:
+        width = len(self.names)
+        problem = f"the header has {width:,} columns, but the row has {len(cells):,}"
+        if len(cells) > width:
+            return f"{problem}; {show(cells[width])} comes after column {show(self.names[-1][0])}"
+        return (
+            f"{problem}; it ends with {show(cells[-1])}, before column "
+            f"{show(self.names[len(cells)][0])}"
+        )

@@ -1,0 +1,78 @@
+"""What to say about an input that is neither a table with a header nor JSON Lines."""
+
+import difflib
+import itertools
+import re
+from collections.abc import Collection
+
+from online_poss.features import words
+from online_poss.features.values import show
+from online_poss.io.read.source import Unreadable
+
+_SAVE = "save it as CSV, TSV or JSON Lines"
+_BINARY = {
+    b"PK\x03\x04": "a spreadsheet or a ZIP archive",
+    b"\xd0\xcf\x11\xe0": "a spreadsheet",
+    b"PAR1": "a Parquet file",
+    b"%PDF": "a PDF",
+    b"BZh9": "compressed with bzip2",
+    b"\xfd7zX": "compressed with xz",
+    b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
+    b"$FL2": "an SPSS file",
+    b"$FL3": "an SPSS file",
+    b"\x89HDF": "an HDF5 file",
+    b"RDX3": "an R data file",
+    b"X\n\0\0": "an R data file",
+}
+_TEXTUAL = {
+    r"\[\s*(\{|\[|$)": "is one JSON array; write one object to a line, as jq -c '.[]' does",
+    r"\{$": "is JSON that is spread over lines; write one object to a line, as jq -c . does",
+    r"<stata_dta>": f"is a Stata file; {_SAVE}",
+    r"HEADER RECORD\*{7}": f"is a SAS transport file; {_SAVE}",
+    r"SQLite format 3\0": f"is an SQLite database; {_SAVE}",
+    r"(?i)<(\?xml|!doctype|html|table)\b": f"is XML or HTML; {_SAVE}",
+    r"(?i)@relation\s": f"is an ARFF file; {_SAVE}",
+    r"\x0b?MSH\|\^~": f"is an HL7 message; {_SAVE}",
+    r"[-+]?\d\S*( \d+:\S+){2,}$": f"is in LIBSVM's format; {_SAVE}",
+    r".*\0": f"is not text; {_SAVE}",
+}
+
+
+def refuse_binary(head: bytes, name: str) -> None:
+    """Name the format that the first four bytes give away."""
+    if kind := _BINARY.get(head[:4]):
+        raise Unreadable(f"{name} is {kind}; {_SAVE}")
+
+
+def refuse_other_text(line: str, name: str) -> None:
+    """Name the format that a line above any header gives away."""
+    for pattern, problem in _TEXTUAL.items():
+        if re.match(pattern, line):
+            raise Unreadable(f"{name} {problem}")
+
+
+def no_header(target: str, name: str, rows: list[list[str]]) -> str:
+    """Why none of the first rows is the header. It quotes none that looks like a patient's."""
+    widest = max(rows, key=len)
+    first, *others = [[words.fold(cell) for cell in row] for row in rows if len(row) == len(widest)]
+    is_like_the_rest = [
+        any(cell == row[i] or (words.is_number(cell) and words.is_number(row[i])) for row in others)
+        or (not others and words.is_number(cell))
+        for i, cell in enumerate(first)
+        if cell
+    ]
+    if any(is_like_the_rest) and 3 * sum(is_like_the_rest) >= len(is_like_the_rest):
+        return (
+            f"{name} seems to have no header row; add a first line that names its "
+            f"{len(widest):,} columns, one of them {show(target)}"
+        )
+    return no_such_column(target, name, [cell.strip() for cell in widest])
+
+
+def no_such_column(name: str, source: str, names: Collection[str]) -> str:
+    """A message with the likeliest column, or else with the first few."""
+    message = f"{source} has no column {show(name)}"
+    if close := difflib.get_close_matches(name, [words.column_key(other) for other in names], 1):
+        return f"{message}; did you mean {show(close[0])}?"
+    listed = ", ".join(map(show, itertools.islice(names, 20))) + (", ..." * (len(names) > 20))
+    return f"{message}; its columns are {listed}"

@@ -1,0 +1,55 @@
+"""Records from JSON Lines."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from online_poss.features.values import show
+from online_poss.io.read.lines import Lines
+from online_poss.io.read.names import Name, check_width
+
+_WORDS = {None: "", True: "true", False: "false"}
+
+
+class JsonLines:
+    """One object to a line. Its values become text, to be read just as those of a table are."""
+
+    separator = None
+    names = None
+
+    def __init__(self, start: int) -> None:
+        self.start = start
+        self._decode = json.JSONDecoder(
+            object_pairs_hook=tuple, parse_float=str, parse_int=str, parse_constant=str
+        ).decode
+        self._keys: list[Any] = []
+        self._names: tuple[Name, ...] = ()
+
+    def parse(self, line: str, lines: Lines) -> tuple[tuple[Name, ...], list[Any]] | None:
+        """The record on this line; None for a blank one."""
+        if not line.strip():
+            return None
+        try:
+            pairs = self._decode(line)
+            if type(pairs) is not tuple:
+                raise ValueError(f"not a JSON object: {show(line)}")
+            if tuple in [type(value) for _, value in pairs]:
+                pairs = list(_flatten(pairs, ()))
+        except (json.JSONDecodeError, RecursionError) as error:
+            place = f" at character {error.pos + 1}" if isinstance(error, ValueError) else ""
+            raise ValueError(f"not valid JSON{place}: {show(line)}") from None
+        if (keys := [key for key, _ in pairs]) != self._keys:
+            check_width(len(keys))
+            self._names = tuple([key if type(key) is tuple else (key,) for key in keys])
+            self._keys = keys
+        return self._names, [
+            value if isinstance(value, str | list) else _WORDS[value] for _, value in pairs
+        ]
+
+
+def _flatten(pairs: tuple[tuple[str, Any], ...], outer: Name) -> Iterator[tuple[Name, Any]]:
+    for key, value in pairs:
+        if type(value) is tuple:
+            yield from _flatten(value, (*outer, key))
+        else:
+            yield (*outer, key), value

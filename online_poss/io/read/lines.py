@@ -1,0 +1,103 @@
+"""A reader's place in the lines of an input, with a look ahead."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+
+from online_poss.io.read.text import Block
+
+
+class Unfinished(Exception):
+    """A record runs on to the end of an input that may yet grow."""
+
+
+class Lines:
+    """Lines without their ends. A block is asked for only when a line of it is.
+
+    Attributes
+    ----------
+    may_grow
+        Whether to stop before a last line that has no end, since its writer may not be done.
+    loose
+        That line, once the end has been seen.
+    ended
+        Whether it has.
+    """
+
+    def __init__(self, blocks: Iterable[Block], *, after: int = 0, may_grow: bool = False) -> None:
+        self.may_grow, self.ended = may_grow, False
+        self.loose: str | None = None
+        self._blocks = iter(blocks)
+        self._buffer: list[str] = []
+        self._dropped = after  # lines before the buffer
+        self._taken = 0  # lines of the buffer that were handed out
+        self._done = 0  # lines of the buffer that the reader has finished with
+
+    @property
+    def number(self) -> int:
+        """The number of the line last handed out, from 1."""
+        return self._dropped + self._taken
+
+    def __iter__(self) -> Iterator[str]:
+        buffer = self._buffer
+        while True:
+            self._done = taken = self._taken
+            if taken < len(buffer):
+                self._taken = taken + 1
+                yield buffer[taken]
+            elif not self._fill():
+                return
+
+    def ahead(self, *, loose: bool = True) -> Iterator[str]:
+        """The coming lines, without taking them."""
+        for distance in itertools.count():
+            while self._taken + distance >= len(self._buffer):
+                if not self._fill():
+                    if loose and self.loose is not None:
+                        yield self.loose
+                    return
+            yield self._buffer[self._taken + distance]
+
+    def continuation(self) -> Iterator[str]:
+        """The lines on which a record may go on. If they run out, more may still be written."""
+        yield from self.ahead(loose=False)
+        if self.may_grow:
+            raise Unfinished
+
+    def buffered(self) -> list[str]:
+        """The complete lines that have come and have not been taken. This never waits."""
+        return self._buffer[self._taken :]
+
+    def skip(self, count: int) -> None:
+        """Take lines that were seen ahead. They are finished with when the next is asked for."""
+        self._taken += count
+        if self._taken > len(self._buffer):
+            self._taken, self.loose = len(self._buffer), None
+
+    def finish(self) -> None:
+        """Be done with every line taken so far."""
+        self._done = self._taken
+
+    def put_back(self) -> None:
+        """Give back the lines that have been taken but not finished with."""
+        self._taken = self._done
+
+    def release(self) -> list[str]:
+        """Give up the lines that the reader has finished with: all before the one it is at."""
+        done = self._buffer[: self._done]
+        del self._buffer[: self._done]
+        self._dropped += self._done
+        self._taken -= self._done
+        self._done = 0
+        return done
+
+    def _fill(self) -> bool:
+        block = next(self._blocks, None)
+        if isinstance(block, list):
+            self._buffer += block
+        elif block is None:
+            self.ended = True
+        elif self.may_grow:
+            self.loose = block
+        else:
+            self._buffer.append(block)
+        return not self.ended

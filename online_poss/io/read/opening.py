@@ -1,0 +1,95 @@
+"""The top of an input: its header is checked, and its first rows are looked over."""
+
+import dataclasses
+import itertools
+from collections.abc import Callable
+
+from online_poss.features.classes import MAX_CLASSES
+from online_poss.features.values import show
+from online_poss.features.words import is_number
+from online_poss.io.checkpoint.state import State
+from online_poss.io.read.delimited import Table
+from online_poss.io.read.formats import no_such_column
+from online_poss.io.read.lines import Lines
+from online_poss.io.read.records import Record, Records, first_lines, preview
+from online_poss.stream.answers import core, is_regressor, labels_of
+from online_poss.stream.live import expect_labels
+
+
+@dataclasses.dataclass
+class Opening:
+    """Prepares a state for an input, and leaves the lines untouched."""
+
+    state: State
+    records: Records
+    lines: Lines
+    name: str
+    notify: Callable[[str], None]
+
+    def check_header(self) -> None:
+        if self.records.names is None:
+            return
+        columns = self.state.columns
+        try:
+            names = columns.keys(self.records.names)
+        except ValueError as error:
+            raise ValueError(f"{self.name}, line {self.records.start}: {error}") from None
+        for name in sorted(columns.awaited):
+            raise ValueError(no_such_column(name, self.name, names))
+        numerals = [name for name in names if is_number(name)]
+        if 2 * len(numerals) >= len(names) and "0" not in numerals:  # pandas counts from 0
+            self.notify(
+                f"{self.name}, line {self.records.start}: taken for the header, though it has "
+                "numbers for names; if the file has no header row, add one"
+            )
+        if columns.target not in names and self.state.stream.learn:
+            absence = no_such_column(columns.target, self.name, names)
+            self.notify(f"nothing will be learned: {absence}")
+        features = set(names) - {"", columns.target, columns.id} - columns.ignored
+        if features and (absent := columns.familiar - columns.ignored - features):
+            listed = ", ".join(map(show, sorted(absent)[:10]))
+            self.notify(f"{self.name} lacks columns met before, now missing: {listed}")
+
+    def look_over(self, decimal: str | None, *, live: bool) -> list[str]:
+        """Learn how to read the first rows, and give their lines. A pipe waits for its first."""
+        records, columns = self.records, self.state.columns
+        top = first_lines(records, self.lines, live)
+        if isinstance(records, Table):
+            records.find_row_names(Lines([top]))
+        rows = [] if live else list(preview(records, Lines([top])))
+        columns.begin(records.separator, decimal, rows)
+        if rows and records.names is None and self.lines.ended and self.lines.loose is None:
+            self._check_keys(rows)
+        # Half a label must not pass for a class.
+        is_loose = bool(top) and top[-1] is self.lines.loose
+        self._expect(list(preview(records, Lines([top[:-1]]))) if rows and is_loose else rows)
+        return top
+
+    def first_label(self, top: list[str]) -> str | None:
+        """The label of the first row, if it is whole and has one."""
+        lines = Lines([[line for line in top if line is not self.lines.loose]])
+        first = list(itertools.islice(preview(self.records, lines), 1))
+        return next(iter(self.state.columns.labels_in(first)), None)
+
+    def _check_keys(self, rows: list[Record]) -> None:
+        """Keys may come and go in JSON, but a file that was seen whole must have had them."""
+        columns = self.state.columns
+        for name in sorted(columns.awaited - ({columns.target} if columns.id else set())):
+            names = {".".join(name): None for names, _ in rows for name in names}
+            raise ValueError(no_such_column(name, self.name, names))
+
+    def _expect(self, rows: list[Record]) -> None:
+        """Use the labels at the top of a file, to settle the positive class and the spellings."""
+        stream, labels = self.state.stream, self.state.columns.labels
+        if is_regressor(stream.model):
+            return
+        is_binary = not core(stream.model)._multiclass
+        classes = dict.fromkeys(labels_of(stream.model))
+        for text in self.state.columns.labels_in(rows)[:MAX_CLASSES]:
+            label = labels.find(text)
+            if label in classes or not (is_binary and len(classes) == 2):
+                labels.expect(label, text.strip())
+                classes[label] = None
+        expect_labels(stream, list(classes))
+        if is_binary and len(classes) == 2:
+            labels.pair = list(classes)

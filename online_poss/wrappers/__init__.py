@@ -1,1 +1,0 @@
-"""Models around models, and the quadruple through River's own."""
