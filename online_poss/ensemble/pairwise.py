@@ -276,7 +276,7 @@ class Pairwise(WrappingClassifier):
 
     def _follow_template(self) -> None:
         """Pass on any option that has been changed in the template."""
-        settings = {name: getattr(self.model, name) for name in self.model._mutable_attributes}
+        settings = _settings_of(self.model)
         if isinstance(self.model, LogisticRegression):
             settings["extrapolate"] = True  # a value is strange only if no class has had its like
         if settings != self._settings:
@@ -288,7 +288,8 @@ class Pairwise(WrappingClassifier):
         number = self._classes.add(y)
         for earlier, alone in enumerate(self._alone):
             self._pairs[earlier, number] = copy.deepcopy(alone)
-        self._alone.append(self.model.clone(self._settings))
+        self._alone.append(self.model.clone())
+        self._alone[-1].mutate(self._settings)
         return number
 
     def _teach(self, x: Event, number: int, w: float) -> None:
@@ -347,6 +348,12 @@ class Pairwise(WrappingClassifier):
             for name in schema.positions.keys() & self._schema.positions.keys():
                 theirs = schema.experience.ranges[:, schema.positions[name]]
                 ranges.pool(ours[:, self._schema.positions[name]], theirs)
+
+
+def _settings_of(model: Any) -> dict[str, Any]:
+    """Return the mutable options of a model, and those of any model inside it, for `mutate`."""
+    values = {name: getattr(model, name) for name in model._mutable_attributes}
+    return {name: _settings_of(v) if name == "model" else v for name, v in values.items()}
 
 
 def _widened(plus: float, minus: float, novelty: float) -> Quadruple:

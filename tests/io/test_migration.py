@@ -22,7 +22,7 @@ def test_a_state_goes_on_to_the_unbroken_output(command, name, source):
     result = command(f"run {source} --state {name}.poss --output {name}.csv", pipe=data)
     assert Path(f"{name}.csv").read_bytes() == Path("unbroken.csv").read_bytes()
     assert "events: 20\nscored: 17\nfeatures: 2\n" in result.err
-    assert Path(f"{name}.poss").read_bytes().startswith(b"online_poss format 2\n")
+    assert Path(f"{name}.poss").read_bytes().startswith(b"online_poss format 3\n")
 
 
 def test_a_loose_end_that_was_learned_for_good_is_not_learned_again(command):

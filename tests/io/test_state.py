@@ -156,7 +156,7 @@ def test_a_folder_may_move(command, clinic, write, unbroken, monkeypatch):
     [
         (lambda data: data[:-1], "is damaged"),
         (lambda data: b"", "is damaged"),
-        (lambda data: data.replace(b"format 2", b"format 3"), "newer"),
+        (lambda data: data.replace(b"format 3", b"format 4"), "newer"),
     ],
 )
 def test_a_state_that_cannot_be_read_is_not_overwritten(command, unbroken, spoil, message):

@@ -136,7 +136,7 @@ def test_any_changed_or_missing_byte_is_noticed(path):
     [
         (lambda data: data[:-1], "is damaged"),
         (lambda data: b"age,disease\n", "not a file that online_poss saved"),
-        (lambda data: data.replace(b"format 2", b"format 3"), "format 3 by a newer online_poss"),
+        (lambda data: data.replace(b"format 3", b"format 4"), "format 4 by a newer online_poss"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_never_overwritten(path, spoil, message):

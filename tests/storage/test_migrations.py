@@ -61,13 +61,13 @@ def test_steps_are_taken_in_order(monkeypatch):
         return add
 
     old = pickle.dumps(Coin())
-    monkeypatch.setattr(migrations, "FORMAT", 4)
-    for version in 1, 2, 3:
+    monkeypatch.setattr(migrations, "FORMAT", 5)
+    for version in 2, 3, 4:
         monkeypatch.setitem(migrations._STEPS, ("Coin", version), step(version + 10))
     new = pickle.dumps(coin := pickle.loads(old))
-    assert coin.__getstate__()["state"]["classes"] == [12, 13]
+    assert coin.__getstate__()["state"]["classes"] == [13, 14]
     monkeypatch.undo()
-    with pytest.raises(ValueError, match="format 4 by a newer online_poss"):
+    with pytest.raises(ValueError, match="format 5 by a newer online_poss"):
         pickle.loads(new)
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from online_poss.storage.migrations import command, linear, models, stream, wrappers
 
-FORMAT = 2
+FORMAT = 3
 
 _STEPS = {**command.STEPS, **linear.STEPS, **models.STEPS, **stream.STEPS, **wrappers.STEPS}
 
