@@ -38,15 +38,15 @@ _COLOURS = {
     "negative": "#DDDDDD",
 }
 _HUES = ["#0072B2", "#E69F00", "#CC79A7", "#009E73", "#444444", "#56B4E9"]
-_MEMORIES = (64, 512)
+_MEMORIES = (64, 512)  # in events; a reader can tell three shades of one colour apart
 _SPANS = ("up to 64", "up to 512", "more")
-_MAX_POINTS = 2000
+_MAX_POINTS = 2000  # about the width of a screen in pixels
 
 
 def over_time(
     steps: Iterable[Step | Quadruple], *, window: int = 1, ax: Axes | None = None
 ) -> Axes:
-    """The four parts of the quadruple, stacked, along a stream.
+    """Draw the four parts of the quadruple, stacked, along a stream.
 
     Each `window` events are averaged. On a long stream the window widens, so memory is bounded.
     """
@@ -61,10 +61,11 @@ def weights(
     window: int = 1,
     axes: tuple[Axes, Axes] | None = None,
 ) -> tuple[Axes, Axes]:
-    """`over_time`, and under it the weights of an `Adaptive`'s members, darker for longer memories.
+    """Draw `over_time`, and under it the weights of an `Adaptive`'s members.
 
-    The weights are read after each step, so `steps` must be a run of `model` that is still to be
-    made, as `evaluate.prequential` gives it. Dashed lines mark where a change was detected.
+    Longer memories are darker, and dashed lines mark where a change was detected. The weights are
+    read after each step, so `steps` must be a run of `model` that has not started yet, as
+    `evaluate.prequential` returns it.
     """
     *_, (adaptive, _) = layers(model)
     if not isinstance(adaptive, Adaptive):
@@ -102,7 +103,7 @@ def weights(
 def crossing(
     positives: float, negatives: float, *, threshold: float = 0.5, ax: Axes | None = None
 ) -> Axes:
-    """How a coin's two plausibilities arise, after so many outcomes of each kind.
+    """Draw how a coin's two plausibilities arise, after so many outcomes of each kind.
 
     Each is the highest point that lies under both the likelihood and the support for its side.
     """
@@ -135,7 +136,7 @@ def crossing(
 def rejection(
     curves: RejectionCurve | Mapping[str, RejectionCurve], *, ax: Axes | None = None
 ) -> Axes:
-    """Accuracy against rejection rate, for one curve or for several by name.
+    """Draw accuracy against rejection rate, for one curve or for several by name.
 
     A curve stops at 98%, past which its accuracy rests on too few events to read.
     """
@@ -152,7 +153,7 @@ def rejection(
 
 
 def sample_size(tables: Table | Mapping[str, Table], *, ax: Axes | None = None) -> Axes:
-    """Both uncertainties against sample size, from `evaluate.by_sample_size`."""
+    """Draw both uncertainties against sample size, from `evaluate.by_sample_size`."""
     ax = _axes(ax)
     for number, (name, table) in enumerate(_named(tables).items()):
         for part, style in [("epistemic", "-"), ("aleatoric", "--")]:
@@ -176,7 +177,7 @@ def maps(
     resolution: int = 50,
     axes: tuple[Axes, Axes] | None = None,
 ) -> tuple[Axes, Axes]:
-    """Aleatoric and epistemic uncertainty over two numeric features, side by side.
+    """Draw aleatoric and epistemic uncertainty over two numeric features, side by side.
 
     Parameters
     ----------
@@ -234,9 +235,9 @@ def bands(
     examples: Iterable[tuple[Event, float]] = (),
     ax: Axes | None = None,
 ) -> Axes:
-    """A regression tree's prediction and α-cuts along one numeric feature.
+    """Draw a regression tree's prediction and α-cuts along one numeric feature.
 
-    `horizontal`, `fixed` and `examples` are as in `maps`. An endless cut fills the picture.
+    `horizontal`, `fixed` and `examples` are as in `maps`. An unbounded cut fills the picture.
     """
     name, low, high = horizontal
     values = np.linspace(low, high, 400)
@@ -275,7 +276,7 @@ def _parts(step: Step | Quadruple) -> dict[str, float]:
 def _averaged(
     events: Iterable[Mapping[Any, float]], window: int
 ) -> tuple[np.ndarray, dict[Any, np.ndarray]]:
-    """The edges of some windows, and each key's mean in each. An absent key counts as 0."""
+    """Return the edges of the windows, and each key's mean in each. An absent key counts as 0."""
     check_integer("window", window, 1)
     sums: list[collections.Counter[Any]] = []
     for count, values in enumerate(events):

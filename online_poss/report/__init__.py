@@ -1,4 +1,4 @@
-"""The report: one HTML page that holds all that it shows."""
+"""The report: one HTML page that needs no other file, no script and no network."""
 
 from online_poss.report.page import write_report
 

@@ -1,98 +1,119 @@
-"""Line charts as inline SVG, so that a report needs no script, no network and no extra."""
+"""The numbers behind the report's charts. A template draws them as SVG, so no script is needed."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from html import escape
-from typing import NamedTuple
+import statistics
+from collections.abc import Hashable, Mapping, Sequence
 
-Points = Sequence[tuple[float, float]]
+from online_poss.metrics.scores import Scores
+from online_poss.metrics.tally import EDGES
+from online_poss.stream.history import History
+from online_poss.table import Table
 
-# Small enough for the letters to stay readable on a phone.
-_WIDTH, _HEIGHT = 420, 250
-_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 26, 10, 44
+Lines = Mapping[str, Sequence[tuple[float, float]]]  # each line's points, by its name
 
-
-class Axis(NamedTuple):
-    title: str
-    format: Callable[[float], str]
+_MAX_PERIODS = 25  # points on a line; more would be too close to read at the width of a phone
+_MIN_PERIOD = 50  # cases; a share of fewer is mostly noise
 
 
-def percent_axis(title: str) -> Axis:
-    return Axis(title, lambda value: f"{100 * value:.4g}%")
+class Scale:
+    """An axis with about `count` round ticks that span the values, from pixel `start` to `end`."""
+
+    def __init__(self, values: Sequence[float], count: int, start: float, end: float) -> None:
+        low, high = min(values), max(values)
+        if high - low <= 1e-9 * abs(high):
+            low, high = min(low, 0.0), high or 1.0
+        rough = (high - low) / count
+        power = 10.0 ** math.floor(math.log10(rough))
+        step = next(power * m for m in (1, 2, 2.5, 5, 10) if power * m >= rough * (1 - 1e-9))
+        first, last = math.floor(low / step), math.ceil(high / step - 1e-9)
+        self.ticks = [i * step for i in range(first, last + 1)]
+        self.start, self.end = start, end
+
+    def __call__(self, value: float) -> float:
+        """Return the pixel at which a value is drawn."""
+        share = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
+        return round(self.start + share * (self.end - self.start), 1)
 
 
-def number_axis(title: str) -> Axis:
-    return Axis(title, "{:.4g}".format)
+def calibration(scores: Scores) -> Lines:
+    """Return the observed risk against the risk that was given, and the diagonal."""
+    points = [(expected, observed) for _, expected, observed, _, _ in scores.calibration()]
+    top = points[-1][0]
+    return {"model": points, "perfect": [(0.0, 0.0), (top, top)]}
 
 
-def line_chart(
-    title: str,
-    caption: str,
-    series: Mapping[str, Points],
-    x: Axis,
-    y: Axis,
-    *,
-    marks: Sequence[float] = (),
-    ranges: Sequence[tuple[float, float, float]] = (),
-) -> str:
-    """A figure with a line for each series, in the page's classes `line0`, `line1`, ...
+def error_bars(table: Table, column: str) -> list[tuple[float, float, float]]:
+    """Return each row's place, which is in `column`, with the two ends of its interval."""
+    return list(zip(table[column], table["lower"], table["upper"], strict=True))
 
-    `marks` are places across that get a vertical rule, and `ranges` are error bars: a place, a
-    low and a high. With no points there is no figure.
+
+def decision_curve(scores: Scores, risk_in_use: float | None) -> Lines:
+    """Return the net benefit for each 100 cases, over the risks at which one might act."""
+    top = min(max(4 * scores.observed, 1.5 * (risk_in_use or 0.0), 0.001), 0.8)
+    rows = scores.net_benefit(edge for edge in EDGES if top / 100 <= edge <= top).rows
+    floor = -scores.observed / 5
+    return {
+        "model": [(risk, 100 * max(model, floor)) for risk, model, _ in rows],
+        "act on all": [(risk, 100 * gain) for risk, _, gain in rows if gain >= floor],
+        "act on none": [(0.0, 0.0), (rows[-1][0], 0.0)],
+    }
+
+
+def comparison_risk(scores: Scores, risk_in_use: float | None) -> float:
+    """Return the risk at which the groups' net benefits are compared.
+
+    Without a risk in use it is the prevalence, where a model differs most from acting on all
+    and from acting on none.
     """
-    series = {name: line for name, line in series.items() if line}
-    points = [point for line in series.values() for point in line]
-    if not points:
-        return ""
-    xs = _ticks([0, *marks, *(place for place, _ in points)], 4)
-    ys = _ticks([*(value for _, value in points), *(v for _, *ends in ranges for v in ends)], 6)
-
-    def across(place: float) -> float:
-        return _LEFT + (place - xs[0]) / (xs[-1] - xs[0]) * (_WIDTH - _LEFT - _RIGHT)
-
-    def down(value: float) -> float:
-        return _HEIGHT - _BOTTOM - (value - ys[0]) / (ys[-1] - ys[0]) * (_HEIGHT - _TOP - _BOTTOM)
-
-    label, middle = escape(f"{y.title} by {x.title}"), (_HEIGHT - _BOTTOM + _TOP) / 2
-    parts = [f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="{label}">']
-    for value in ys:
-        parts.append(f'<path class="grid" d="M{_LEFT} {down(value):.1f}H{_WIDTH - _RIGHT}"/>')
-        parts.append(_text(_LEFT - 6, down(value) + 4, y.format(value), "end"))
-    parts += [_text(across(place), _HEIGHT - _BOTTOM + 18, x.format(place)) for place in xs]
-    parts.append(_text((_LEFT + _WIDTH - _RIGHT) / 2, _HEIGHT - 6, x.title))
-    parts.append(f'<g transform="rotate(-90)">{_text(-middle, 11, y.title)}</g>')
-    for place in marks:
-        parts.append(f'<path class="mark" d="M{across(place):.1f} {_TOP}V{_HEIGHT - _BOTTOM}"/>')
-    for place, low, high in ranges:
-        parts.append(
-            f'<path class="range" d="M{across(place):.1f} {down(low):.1f}V{down(high):.1f}"/>'
-        )
-    for i, line in enumerate(series.values()):
-        # The first point comes twice, so that a line of one point shows as a dot.
-        path = " ".join(f"{across(a):.1f},{down(b):.1f}" for a, b in [*line[:1], *line])
-        parts.append(f'<polyline class="line{i}" points="{path}"/>')
-    keys = [
-        f'<span><svg viewBox="0 0 26 8"><polyline class="line{i}" points="2,4 24,4"/></svg>'
-        f"{escape(name)}</span>"
-        for i, name in enumerate(series)
-    ]
-    return (
-        f'<figure><h3>{escape(title)}</h3><div class="legend">{"".join(keys)}</div>'
-        + "\n".join(parts)
-        + f'</svg><figcaption class="note">{escape(caption)}</figcaption></figure>'
-    )
+    risk = risk_in_use or (scores.observed if scores.observed > 0.0 else 0.5)
+    return min(max(risk, EDGES[0]), EDGES[-1])
 
 
-def _ticks(values: Sequence[float], count: int) -> list[float]:
-    """About `count` round numbers that span the values."""
-    low, high = min(values), max(values)
-    if high - low <= 1e-9 * abs(high):
-        low, high = min(low, 0.0), high or 1.0
-    rough = (high - low) / count
-    power = 10.0 ** math.floor(math.log10(rough))
-    step = next(power * m for m in (1, 2, 2.5, 5, 10) if power * m >= rough * (1 - 1e-9))
-    return [i * step for i in range(math.floor(low / step), math.ceil(high / step - 1e-9) + 1)]
+def performance(history: History, numeric: bool, label: Hashable, name: str) -> Lines:
+    """Return the error over time, or the accuracy, the baseline and how often `label` was found."""
+    periods = history.timeline(_period_count(history))
+    totals = [sum(count for count, _ in period.losses.values()) for _, period in periods]
+    # A period whose outcomes have only begun to come would be a spike.
+    least = max(min(max(totals) / 4, _MIN_PERIOD / 2), 1)
+    scored = [(at, p.losses, n) for (at, p), n in zip(periods, totals, strict=True) if n >= least]
+    errors = [(at, sum(loss for _, loss in losses.values()) / n) for at, losses, n in scored]
+    if numeric:
+        return {"mean absolute error": errors}
+    baseline = [(at, max(count for count, _ in losses.values()) / n) for at, losses, n in scored]
+    cases = [(at, *losses[label]) for at, losses, _ in scored if label in losses]
+    return {
+        "accuracy": [(at, 1 - error) for at, error in errors],
+        "commonest answer": baseline,
+        f"{name} found": [(at, 1 - missed / count) for at, count, missed in cases],
+    }
 
 
-def _text(x: float, y: float, text: str, anchor: str = "middle") -> str:
-    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{escape(text)}</text>'
+def uncertainty(history: History, numeric: bool) -> tuple[Lines, float]:
+    """Return the mean of both uncertainties over time, and the height at which they are cut off."""
+    periods = history.timeline(4 * _MAX_PERIODS)
+    means = [(n, p.aleatoric / p.bounded, p.epistemic / p.bounded) for n, p in periods if p.bounded]
+    ceiling = math.inf
+    if numeric and means:
+        # The first cases can be a hundred times less certain, and would flatten all the others.
+        ceiling = 4 * statistics.median(a + e for _, a, e in means) or math.inf
+    lines = {
+        "epistemic": [(at, min(epistemic, ceiling)) for at, _, epistemic in means],
+        "aleatoric": [(at, min(aleatoric, ceiling)) for at, aleatoric, _ in means],
+    }
+    return lines, ceiling
+
+
+def unfamiliar(history: History) -> Lines:
+    """Return the share of cases with an unfamiliar value, over time."""
+    periods = history.timeline(_period_count(history))
+    shares = [(at, p.unfamiliar / max(p.bounded, p.unfamiliar, 1.0)) for at, p in periods]
+    return {"cases with one": shares}
+
+
+def rejection(losses: list[tuple[float, float]], numeric: bool) -> Lines:
+    """Return the error, or the accuracy, that is left as the most uncertain cases are set aside."""
+    return {"the rest": losses if numeric else [(share, 1 - loss) for share, loss in losses]}
+
+
+def _period_count(history: History) -> int:
+    return min(max(history.events // _MIN_PERIOD, 1), _MAX_PERIODS)

@@ -13,7 +13,7 @@ from online_poss.storage.container import dumps, loads
 
 
 def fit(frame: DataFrame, model: Any, *, target: str) -> Any:
-    """A copy of `model` that has also learned every labelled row of `frame`.
+    """Return a copy of `model` that has also learned every labelled row of `frame`.
 
     Parameters
     ----------

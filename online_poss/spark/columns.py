@@ -12,7 +12,7 @@ _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 
 
 def feature_columns(frame: DataFrame, others: Iterable[str]) -> list[str]:
-    """All columns but the `others`, which must exist."""
+    """Return the names of all columns but the `others`, and check that they can be features."""
     others = list(others)
     for name in others:
         if name not in frame.columns:

@@ -29,7 +29,7 @@ def predict_stream(
     max_held: int = MAX_HELD,
     extras: Iterable[str] | None = None,
 ) -> DataFrame:
-    """Answers from one model for each key, which predicts, then learns, in sequence order.
+    """Keep one model for each key, which predicts and then learns, and return its answers.
 
     The result has the key and sequence columns, those of the command's output, and `notice`.
     An event that comes after a higher sequence number has been used is taken as it comes, with a
@@ -66,7 +66,7 @@ def predict_stream(
 
 
 def _label_type(target: types.StructField, model: Any) -> type | None:
-    """The type of the predictions, if they are numbers or booleans."""
+    """Return the Python type of the predictions, if they are numbers or booleans."""
     kind = target.dataType
     # A Threshold flags its label from the first case on, so that must fit the column.
     if any(isinstance(layer, Threshold) for layer, _ in layers(model)):

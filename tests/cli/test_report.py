@@ -29,7 +29,7 @@ class Page(html.parser.HTMLParser):
         self.attributes |= {name for name, _ in attrs}
 
     def handle_data(self, data):
-        self.text += data.strip() and data + " "
+        self.text += "".join(f"{word} " for word in data.split())
 
 
 @pytest.fixture
