@@ -7,13 +7,13 @@ from online_poss._jit.kernels import (
     allocating,
     as_floats,
     inlined,
-    inner,
     interface,
     kernel,
     ordered,
     record_type,
     routine,
     vector_kernel,
+    vectorised,
 )
 
 __all__ = [
@@ -25,11 +25,11 @@ __all__ = [
     "bind",
     "binder",
     "inlined",
-    "inner",
     "interface",
     "kernel",
     "ordered",
     "record_type",
     "routine",
     "vector_kernel",
+    "vectorised",
 ]

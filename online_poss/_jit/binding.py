@@ -19,17 +19,6 @@ Result = TypeVar("Result")
 
 _SAMPLES = {bool: False, int: 0, float: 0.0, bytes: b""}
 
-# River measures a model's memory by following all that it holds, up to plain functions. Through a
-# `partial` it would reach the whole compiler. A closure over `*arguments` would be slower.
-_CLOSURES: list[Callable[[Any, Any], Any]] = [
-    lambda code, bound: lambda: code(bound),
-    lambda code, bound: lambda a: code(bound, a),
-    lambda code, bound: lambda a, b: code(bound, a, b),
-    lambda code, bound: lambda a, b, c: code(bound, a, b, c),
-    lambda code, bound: lambda a, b, c, d: code(bound, a, b, c, d),
-    lambda code, bound: lambda a, b, c, d, e: code(bound, a, b, c, d, e),
-]
-
 
 class Bound(NamedTuple, Generic[Arrays]):
     """The first argument of a kernel for `bind`. With the JIT off, it gets this very class."""
@@ -50,20 +39,22 @@ structref.define_proxy(_Reference, _ReferenceType, ["arrays"])
 
 
 def bind(function: Callable[..., Result], arrays: Any) -> Callable[..., Result]:
-    """A kernel with its first argument fixed to `Bound(arrays)`: an array, or a tuple of them.
+    """Fix a kernel's first argument to `Bound(arrays)`: an array, or a tuple of them.
 
-    Its other parameters, up to five, are annotated as `bool`, `int`, `float` or `bytes`. It sees
+    Its other parameters are annotated as `bool`, `int`, `float` or `bytes`. It sees
     changes to the arrays' contents; after replacing an array, bind again. It is compiled here.
     """
     if isinstance(function, types.FunctionType):
         return functools.partial(function, Bound(arrays))
     reference = _refer(arrays)
-    code, arity = _entry_point(function, numba.typeof(reference))
-    return _CLOSURES[arity](code, reference)
+    code = _entry_point(function, numba.typeof(reference))
+    # River measures a model's memory by following all that it holds, up to plain functions.
+    # Through a `partial` it would reach the whole compiler.
+    return lambda *arguments: code(reference, *arguments)
 
 
 def binder(arrays: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """A function that gives any kernel bound to these arrays, and binds each only once."""
+    """Return a function that binds any kernel to these arrays, and binds each only once."""
     known: dict[Any, Callable[..., Any]] = {}
     return lambda kernel: known.get(kernel) or known.setdefault(kernel, bind(kernel, arrays))
 
@@ -74,8 +65,8 @@ def _refer(arrays: Any) -> Any:
 
 
 @functools.cache
-def _entry_point(dispatcher: Any, reference: Any) -> tuple[Any, int]:
-    """The machine code for one type of arrays, and how many other arguments it converts."""
+def _entry_point(dispatcher: Any, reference: Any) -> Any:
+    """Return a kernel's machine code for one type of arrays."""
     _, *others, _ = dispatcher.py_func.__annotations__.values()
     signature = reference, *(numba.typeof(_SAMPLES[kind]) for kind in others)
-    return dispatcher.compile(signature), len(others)
+    return dispatcher.compile(signature)

@@ -19,7 +19,7 @@ _MARK = "_from_"
 
 
 def cached(function: Callable[..., Any], **options: Any) -> Any:
-    """Numba's dispatcher for a function of this package."""
+    """Return numba's dispatcher for a function of this package."""
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function
     digest = _digest(function.__module__.split(".")[1])
@@ -37,7 +37,9 @@ def cached(function: Callable[..., Any], **options: Any) -> Any:
 @functools.cache
 def _digest(part: str) -> str:
     below = _SHARED[: _SHARED.index(part)] if part in _SHARED else _SHARED
-    paths = [path for name in (*below, part) for path in sorted((_PACKAGE / name).rglob("*.py"))]
+    # The one kernel of `_jit` takes the arrays of every part, and its cache names their classes.
+    folders = ("",) if part == "_jit" else (*below, part)
+    paths = [path for name in folders for path in sorted((_PACKAGE / name).rglob("*.py"))]
     return hashlib.sha256(b"\0".join(path.read_bytes() for path in paths)).hexdigest()[:16]
 
 
