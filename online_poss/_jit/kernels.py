@@ -20,7 +20,11 @@ Ints = NDArray[np.int64]
 Class = TypeVar("Class", bound=type)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_KERNEL = {"error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": KernelCompiler}
+_KERNEL: dict[str, Any] = {
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "pipeline_class": KernelCompiler,
+}
 # A helper spells out the options that it would otherwise inherit from its first caller.
 _HELPER = _KERNEL | {
     "pipeline_class": HelperCompiler,

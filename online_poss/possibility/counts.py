@@ -9,13 +9,13 @@ from online_poss._options import check_number, check_threshold
 from online_poss.possibility.quadruple import Parts, to_parts
 from online_poss.possibility.roots import newton_step
 
-_LOG_TINY = -700.0
+_LOG_TINY = -700.0  # close to the logarithm of the smallest float
 
 
 def count_plausibilities(
     positives: float, negatives: float, *, threshold: float = 0.5
 ) -> tuple[float, float]:
-    """π₊ and π₋ after so many positive and negative outcomes, which may be weighted.
+    """Return π₊ and π₋ after so many positive and negative outcomes, which may be weighted.
 
     They are about the probability lying above `threshold`, and below it.
 
@@ -37,7 +37,7 @@ def count_plausibilities(
 
 @kernel
 def count_plausibility(k: float, m: float, tau: float) -> float:
-    """π₊ for k positives and m negatives, sought in u = ln π₊.
+    """Return π₊ for k positives and m negatives, sought in u = ln π₊.
 
     It is where the likelihood R(p) meets the support, tanh((logit p − logit τ)/2).
     """
@@ -79,13 +79,13 @@ def count_plausibility(k: float, m: float, tau: float) -> float:
 
 @kernel
 def count_interval(k: float, m: float, cut: float) -> tuple[float, float]:
-    """The least and the greatest p whose likelihood R(p) reaches `cut`."""
+    """Return the least and the greatest p whose likelihood R(p) reaches `cut`."""
     return _lower_end(k, m, cut), 1.0 - _lower_end(m, k, cut)
 
 
 @routine
 def _lower_end(k: float, m: float, cut: float) -> float:
-    """It is sought in u = ln(p / best p), where ln R is concave."""
+    """Return the interval's lower end. It is sought in u = ln(p / best p), as ln R is concave."""
     if k <= 1e-18:
         return 0.0
     drop = -math.log(cut)
@@ -102,13 +102,13 @@ def _lower_end(k: float, m: float, cut: float) -> float:
 
 @inlined
 def _log_likelihood(k: float, m: float, shift: float) -> float:
-    """ln R where p expects k + shift positives. A plain difference would cancel at large n."""
+    """Return ln R where p expects k + shift positives, in a form that cannot cancel at large n."""
     return _scaled_log(m, -shift) + (_scaled_log(k, shift) if k > 1e-200 else 0.0)
 
 
 @inlined
 def _scaled_log(count: float, shift: float) -> float:
-    """count·ln(1 + shift/count). The plain logarithm is quicker, where it has digits to spare."""
+    """Return count·ln(1 + shift/count), by the quicker plain logarithm where that is exact."""
     ratio = shift / count
     if ratio <= -1.0:
         return -math.inf
@@ -117,18 +117,18 @@ def _scaled_log(count: float, shift: float) -> float:
 
 @kernel
 def count_parts(k: float, m: float, tau: float) -> Parts:
-    """The quadruple's parts for k positives and m negatives."""
+    """Return the quadruple's parts for k positives and m negatives."""
     return to_parts(count_plausibility(k, m, tau), count_plausibility(m, k, 1.0 - tau))
 
 
 def blank_memo(size: int) -> Floats:
-    """Room for about so many rows of k, m, τ, π₊ and π₋. It must not be shared between threads."""
+    """Return room for about so many rows of k, m, τ, π₊ and π₋, for one thread's use."""
     return np.full((1 << (max(size, 1).bit_length() - 1), 5), math.nan)
 
 
 @routine
 def recalled_plausibilities(k: float, m: float, tau: float, memo: Floats) -> tuple[float, float]:
-    """π₊ and π₋ through a memo, since the same counts come up again and again."""
+    """Return π₊ and π₋ through a memo, since the same counts come up again and again."""
     turns = math.sqrt(2.0) * k + math.pi * m
     entry = memo[int(min(turns, 1e12) * 7919.0) & (len(memo) - 1)]
     if entry[0] != k or entry[1] != m or entry[2] != tau:
@@ -139,7 +139,7 @@ def recalled_plausibilities(k: float, m: float, tau: float, memo: Floats) -> tup
 
 @kernel
 def count_parts_many(k: Floats, m: Floats, tau: float) -> Floats:
-    """`count_parts` for each pair of counts, one row each."""
+    """Return `count_parts` for each pair of counts, one row each."""
     parts = np.empty((len(k), 4))
     for i in range(len(k)):
         parts[i, 0], parts[i, 1], parts[i, 2], parts[i, 3] = count_parts(k[i], m[i], tau)

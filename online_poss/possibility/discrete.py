@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats, kernel
+from online_poss._jit import Floats, kernel, routine
 from online_poss._options import check_number
 from online_poss.possibility.tails import two_sided_z
 
@@ -39,7 +39,7 @@ class Discrete(Mapping[Any, float]):
 
     @classmethod
     def from_probabilities(cls, probabilities: ByClass) -> "Discrete":
-        """The most specific π that bounds these probabilities. Of equals, the first ranks lower."""
+        """Return the most specific π above these probabilities. Of ties, the first ranks lower."""
         shares = _shares(probabilities)
         running, degrees = 0.0, dict(shares)
         for label in sorted(shares, key=shares.__getitem__):
@@ -49,7 +49,7 @@ class Discrete(Mapping[Any, float]):
 
     @classmethod
     def from_counts(cls, counts: ByClass, gamma: float = 0.05) -> "Discrete":
-        """The transform of the frequencies, each degree raised to its Agresti–Coull bound."""
+        """Transform the frequencies, and raise each degree to its Agresti–Coull bound."""
         check_number("gamma", gamma, GAMMA_RANGE)
         counts = _by_class("count", counts)
         n, z = sum(counts.values()), two_sided_z(float(gamma))
@@ -71,20 +71,20 @@ class Discrete(Mapping[Any, float]):
         return f"Discrete({self._degrees})"
 
     def possibility(self, event: Iterable[Hashable]) -> float:
-        """Π(A): the highest degree in a set of classes."""
+        """Return Π(A), the highest degree in a set of classes."""
         return max((self[label] for label in self._members(event)), default=0.0)
 
     def necessity(self, event: Iterable[Hashable]) -> float:
-        """N(A) = 1 − Π(not A)."""
+        """Return N(A) = 1 − Π(not A)."""
         return 1.0 - self.possibility(self.keys() - self._members(event))
 
     def cut(self, alpha: float) -> set[Any]:
-        """The α-cut: the classes whose degree is at least `alpha`."""
+        """Return the α-cut: the classes whose degree is at least `alpha`."""
         check_number("alpha", alpha, "[0, 1]")
         return {label for label, degree in self.items() if degree >= alpha}
 
     def is_more_specific(self, other: "Discrete", *, permuted: bool = False) -> bool:
-        """Whether π ≤ π′ everywhere; if `permuted`, after some reordering (σ-specificity)."""
+        """Return whether π ≤ π′ everywhere; if `permuted`, in some order (σ-specificity)."""
         self._check_same_classes(other)
         if permuted:
             pairs = zip(sorted(self.values()), sorted(other.values()), strict=True)
@@ -92,15 +92,15 @@ class Discrete(Mapping[Any, float]):
         return all(self[label] <= other[label] for label in self)
 
     def log_loss(self, frequencies: ByClass) -> float:
-        """The possibilistic log loss on data, which the data's own transform minimises."""
+        """Return the possibilistic log loss on data, which the data's own transform minimises."""
         return sum(log_loss_term(c, pi) for c, pi in self._cumulated(frequencies))
 
     def squared_loss(self, frequencies: ByClass) -> float:
-        """The possibilistic squared loss on data, which the data's own transform minimises."""
+        """Return the possibilistic squared loss on data, which their own transform minimises."""
         return sum(0.5 * pi * pi + c - pi * c for c, pi in self._cumulated(frequencies))
 
     def _cumulated(self, frequencies: ByClass) -> Iterator[tuple[float, float]]:
-        """For each class, the share of the classes no more possible than it, and its degree."""
+        """Yield for each class the share of those no more possible than it, and its degree."""
         shares = _shares(frequencies)
         self._check_same_classes(shares)
         for pi in self.values():
@@ -120,7 +120,7 @@ class Discrete(Mapping[Any, float]):
 
 
 def entropy(counts: ByClass, gamma: float = 0.05) -> float:
-    """The possibilistic entropy of class counts, which is higher for fewer observations.
+    """Return the possibilistic entropy of class counts, which is higher for fewer observations.
 
     Examples
     --------
@@ -132,7 +132,7 @@ def entropy(counts: ByClass, gamma: float = 0.05) -> float:
 
 
 def gain(children: Iterable[ByClass], gamma: float = 0.05) -> float:
-    """How far a split lowers the entropy, from each child's class counts. It can be negative.
+    """Return how far a split lowers the entropy, given each child's counts. It can be negative.
 
     Examples
     --------
@@ -145,9 +145,9 @@ def gain(children: Iterable[ByClass], gamma: float = 0.05) -> float:
     return count_gain(table, table.sum(axis=0), z, child_z)
 
 
-@kernel
+@routine
 def agresti_coull(share: float, n: float, z: float) -> float:
-    """The upper end of the Agresti–Coull interval for a share of n observations."""
+    """Return the upper end of the Agresti–Coull interval for a share of n observations."""
     padded = n + z * z
     centre = min((n * share + 0.5 * z * z) / padded, 1.0)
     return min(1.0, centre + z * math.sqrt(centre * (1.0 - centre) / padded))
@@ -155,14 +155,14 @@ def agresti_coull(share: float, n: float, z: float) -> float:
 
 @kernel
 def log_loss_term(share: float, pi: float) -> float:
-    """One class's part of the log loss, for the cumulated share of the data at degree π."""
+    """Return one class's part of the log loss, for the cumulated share of the data at degree π."""
     inside = 0.5 * share * math.log(0.5 * pi) if share > 0.0 else 0.0
     return -inside - (1.0 - 0.5 * share) * math.log(1.0 - 0.5 * pi)
 
 
 @kernel
 def count_entropy(counts: Floats, z: float) -> float:
-    """H: the log loss of the Agresti–Coull distribution on its own counts, over q·ln q."""
+    """Return the log loss of the Agresti–Coull distribution on its own counts, over q·ln q."""
     q, n, loss = len(counts), 0.0, 0.0
     for j in range(q):
         n += counts[j]
@@ -175,15 +175,15 @@ def count_entropy(counts: Floats, z: float) -> float:
     return loss / (q * math.log(q))
 
 
-@kernel
+@routine
 def sidak(gamma: float, children: int) -> float:
-    """γ′: the level for each of several children, so that all their bounds hold at level γ."""
+    """Return the level for each of several children at which all their bounds hold at level γ."""
     return -math.expm1(math.log1p(-gamma) / children)
 
 
 @kernel
 def count_gain(table: Floats, parent: Floats, z: float, child_z: float) -> float:
-    """G for a table with a row of class counts for each child, and their sum."""
+    """Return the gain for a table with a row of class counts for each child, and their sum."""
     children, q = table.shape
     n = after = 0.0
     for k in range(children):

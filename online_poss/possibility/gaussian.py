@@ -39,11 +39,11 @@ class _Bell(abc.ABC):
         return 0.0
 
     def __call__(self, x: float) -> float:
-        """π(x)."""
+        """Return π(x)."""
         return max(math.erfc(self._excess(x) / _ROOT_TWO), self._floor)
 
     def cut(self, alpha: float) -> tuple[float, float]:
-        """The ends of the α-cut {π ≥ α}, which holds at least 1 − α of the probability."""
+        """Return the ends of the α-cut {π ≥ α}, which holds at least 1 − α of the probability."""
         check_number("alpha", alpha, "[0, 1]")
         scale, core = self._shape
         if alpha <= self._floor or scale == math.inf:
@@ -52,7 +52,7 @@ class _Bell(abc.ABC):
         return self.mean - reach, self.mean + reach
 
     def log_loss(self, x: float) -> float:
-        """The possibilistic log loss on one value."""
+        """Return the possibilistic log loss on one value."""
         from scipy import integrate, special
 
         (scale, core), u = self._shape, self._excess(x)
@@ -62,7 +62,7 @@ class _Bell(abc.ABC):
         return scale * (2.0 * (core * math.log(2.0) + _FLANK_LOG_LOSS) + miss)
 
     def squared_loss(self, x: float) -> float:
-        """The possibilistic squared loss on one value."""
+        """Return the possibilistic squared loss on one value."""
         (scale, core), u = self._shape, self._excess(x)
         if scale == 0.0:
             return 2.0 * abs(x - self.mean)
@@ -70,7 +70,7 @@ class _Bell(abc.ABC):
         return scale * (core + 2.0 * miss - 2.0 / math.sqrt(math.pi))
 
     def _excess(self, x: float) -> float:
-        """How far down a flank x lies, in units of the scale."""
+        """Return how far down a flank x lies, in units of the scale."""
         check_number("x", x, "(-inf, inf)")
         scale, core = self._shape
         if scale == 0.0:
@@ -164,7 +164,7 @@ class Mood(_Bell):
 
 @kernel
 def mood_region(n: float, gamma: float) -> tuple[float, float]:
-    """k and c: the region allows deviations up to k·s, and means within c of their deviation."""
+    """Return k and c: Mood's region has deviations up to k·s, and means within c deviations."""
     level = -math.expm1(0.5 * math.log1p(-gamma))  # the mean and the deviation share the risk
     stretch = math.sqrt((n - 1.0) / chi2_quantile(0.5 * level, n - 1.0))
     return stretch, two_sided_z(level) / math.sqrt(n)
@@ -172,7 +172,7 @@ def mood_region(n: float, gamma: float) -> tuple[float, float]:
 
 @kernel
 def mood_entropy(n: float, gamma: float) -> float:
-    """h(n, γ): the entropy of a sample of deviation 1."""
+    """Return h(n, γ), the entropy of a sample of deviation 1."""
     if n < 2.0:
         return math.inf
     k, c = mood_region(n, gamma)
@@ -185,7 +185,7 @@ def mood_entropy(n: float, gamma: float) -> float:
 
 @kernel
 def exceedance_plausibility(d: float, n: float) -> float:
-    """π₊ for "y exceeds t", from n Gaussian values whose mean is d deviations above t.
+    """Return π₊ for "y exceeds t", from n Gaussian values whose mean is d deviations above t.
 
     With P(y > t) = Φ(δ), it is 2Φ(δ) − 1 where that equals the profile likelihood R(δ). The root is
     sought in u = ln δ, as it can be tiny.

@@ -14,7 +14,7 @@ from online_poss._options import check_integer, check_number
 def finite_plausibilities(
     possibilities: ArrayLike, probabilities: ArrayLike
 ) -> tuple[float, float]:
-    """π₊ and π₋ over a finite set of models.
+    """Return π₊ and π₋ over a finite set of models.
 
     Parameters
     ----------
@@ -49,7 +49,7 @@ def parametric_plausibilities(
     step: float = 1.0,
     seed: int | None = None,
 ) -> tuple[float, float]:
-    """π₊ and π₋ over any parametric model, by CMA-ES.
+    """Return π₊ and π₋ over any parametric model, by CMA-ES.
 
     A search can fall short of the supremum if the likelihood has several peaks.
 

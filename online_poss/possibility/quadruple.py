@@ -44,7 +44,7 @@ class Quadruple(NamedTuple):
 
     @classmethod
     def from_plausibilities(cls, a: float, b: float) -> "Quadruple":
-        """The quadruple of a class with plausibility `a`, whose opposite has plausibility `b`."""
+        """Return the quadruple of a class of plausibility `a`, whose opposite's is `b`."""
         check_number("the plausibility of the class", a, "[0, 1]")
         check_number("the plausibility of its opposite", b, "[0, 1]")
         return cls(*to_parts(float(a), float(b)))
@@ -74,20 +74,20 @@ as_quadruple: Callable[[Parts], Quadruple] = functools.partial(tuple.__new__, Qu
 
 @inlined
 def to_parts(plus: float, minus: float) -> Parts:
-    """The four parts, from π₊ and π₋."""
+    """Return the four parts, from π₊ and π₋."""
     return max(plus - minus, 0.0), max(minus - plus, 0.0), 1.0 - max(plus, minus), min(plus, minus)
 
 
 def likelihood_cut(level: float) -> float:
-    """The least possibility of the models that make up an interval: 0.1465 at the level 0.95."""
+    """Return the least possibility of the models in an interval: 0.1465 at the level 0.95."""
     return math.exp(-0.5 * statistics.NormalDist().inv_cdf(0.5 - 0.5 * level) ** 2)
 
 
 def opposite(q: Quadruple) -> Quadruple:
-    """The same knowledge, told about the other side."""
+    """Return the quadruple of the opposite class."""
     return Quadruple(q.negative, q.positive, q.aleatoric, q.epistemic)
 
 
 def beats(q: Quadruple) -> bool:
-    """Whether the preference for the class is the largest of the four parts."""
+    """Return whether the preference for the class is the largest of the four parts."""
     return q.positive > max(q.aleatoric, q.epistemic)

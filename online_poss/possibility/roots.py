@@ -1,13 +1,13 @@
 """The step that all our one-dimensional root searches share."""
 
-from online_poss._jit import kernel
+from online_poss._jit import inlined
 
 
-@kernel
+@inlined
 def newton_step(
     point: float, value: float, slope: float, low: float, high: float
 ) -> tuple[float, float, float]:
-    """One step toward the root of a rising function: the next point and the narrower bracket.
+    """Step toward the root of a rising function; return the next point and the narrower bracket.
 
     It bisects where Newton's step would leave the bracket, or is not a number.
     """

@@ -2,22 +2,22 @@
 
 import math
 
-from online_poss._jit import kernel
+from online_poss._jit import kernel, routine
 from online_poss.possibility.roots import newton_step
 
 _ROOT_TWO = math.sqrt(2.0)
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2.0 * math.pi)
 
 
-@kernel
+@routine
 def normal_tail(z: float) -> float:
-    """Φ(−z)."""
+    """Return Φ(−z)."""
     return 0.5 * math.erfc(z / _ROOT_TWO)
 
 
 @kernel
 def two_sided_z(gamma: float) -> float:
-    """Φ⁻¹(1 − γ/2). Newton's method falls to it from above, as ln Φ(−z) is concave."""
+    """Return Φ⁻¹(1 − γ/2). Newton's method falls to it from above, as ln Φ(−z) is concave."""
     z = math.sqrt(-2.0 * math.log(gamma))
     for _ in range(50):
         tail = normal_tail(z)
@@ -28,9 +28,9 @@ def two_sided_z(gamma: float) -> float:
     return z
 
 
-@kernel
+@routine
 def chi2_tail(statistic: float, freedom: int) -> float:
-    """P(χ² > statistic), which is a finite sum for whole degrees of freedom."""
+    """Return P(χ² > statistic), which is a finite sum for whole degrees of freedom."""
     if statistic <= 0.0:
         return 1.0
     half, odd = 0.5 * statistic, freedom % 2
@@ -43,7 +43,7 @@ def chi2_tail(statistic: float, freedom: int) -> float:
 
 @kernel
 def chi2_quantile(p: float, freedom: float) -> float:
-    """The value that χ² stays under with probability p ≤ ½, for one degree of freedom or more."""
+    """Return the quantile of χ² at p ≤ ½, for one degree of freedom or more."""
     shape, spread = 0.5 * freedom, 2.0 / (9.0 * freedom)
     cube_root = 1.0 - spread - two_sided_z(2.0 * p) * math.sqrt(spread)  # Wilson and Hilferty
     if freedom > 1e5:  # the series below gets long, and the guess is good to seven digits

@@ -34,7 +34,7 @@ class Trapezoid:
 
     @classmethod
     def fit(cls, values: Iterable[float], *, triangular: bool = False) -> "Trapezoid":
-        """The trapezoid, or triangle, of least squared loss. Some values will lie outside it."""
+        """Return the trapezoid, or triangle, of least squared loss. Some values lie outside it."""
         from scipy import optimize
 
         data = np.fromiter(values, float)
@@ -68,18 +68,18 @@ class Trapezoid:
         return cls(*(centre + scale * float(corner) for corner in corners(best.x)))
 
     def __call__(self, x: float) -> float:
-        """π(x)."""
+        """Return π(x)."""
         return max(0.0, 1.0 - float(_descent(self.a, self.b, self.c, self.d, _value(x))[0]))
 
     def cut(self, alpha: float) -> tuple[float, float]:
-        """The ends of the α-cut {π ≥ α}."""
+        """Return the ends of the α-cut {π ≥ α}."""
         check_number("alpha", alpha, "[0, 1]")
         if alpha == 0:
             return -math.inf, math.inf
         return self.a + alpha * (self.b - self.a), self.d - alpha * (self.d - self.c)
 
     def log_loss(self, x: float) -> float:
-        """The possibilistic log loss on one value, which is infinite outside [a, d]."""
+        """Return the possibilistic log loss on one value, which is infinite outside [a, d]."""
         pi, flanks = self(x), (self.b - self.a) + (self.d - self.c)
         if not self.a <= x <= self.d:
             return math.inf
@@ -87,7 +87,7 @@ class Trapezoid:
         return (self.c - self.b) * math.log(2.0) + flanks * (1.0 - math.log(2.0) + miss)
 
     def squared_loss(self, x: float) -> float:
-        """The possibilistic squared loss on one value, continued linearly outside [a, d]."""
+        """Return the possibilistic squared loss on one value, continued linearly outside [a, d]."""
         return float(_squared_losses(self.a, self.b, self.c, self.d, _value(x))[0])
 
 
@@ -97,7 +97,7 @@ def _value(x: float) -> Floats:
 
 
 def _descent(a: float, b: float, c: float, d: float, x: Floats) -> Floats:
-    """How far down its flank each x lies: 0 on the top, 1 at the foot, and more beyond."""
+    """Return how far down its flank each x lies: 0 on the top, 1 at the foot, and more beyond."""
     with np.errstate(divide="ignore", invalid="ignore"):  # a flank may be upright
         return np.where(x < b, (b - x) / (b - a), np.where(x > c, (x - c) / (d - c), 0.0))
 
