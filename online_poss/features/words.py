@@ -1,4 +1,4 @@
-"""What a piece of text means, however it was typed."""
+"""What a piece of text means, however it was typed. A "word" is text that `fold` has returned."""
 
 import re
 import string
@@ -10,13 +10,14 @@ BLANKS = frozenset(
     | {f".{letter}" for letter in string.ascii_lowercase}
 )
 # These can be real categories, so they stand for a missing value only among numbers.
-NUMBER_BLANKS = frozenset({"none", "-", "--"})
+NUMBER_BLANKS = frozenset({"none", "-", "--", "-nan", "+nan"})
 FLAGS = {"yes": 1, "y": 1, "true": 1, "no": 0, "n": 0, "false": 0}
 
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
+# No pattern may have two ways to match one text, or a long cell takes quadratic time.
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?")
 _FAILURE = re.compile(r"#(div/0!|value!|ref!|num!|name\?|error!?|spill!|calc!|##+)|err:\d{3}")
 _INFINITY = re.compile(r"[+-]?(inf(inity)?|∞)")
-_SIGNS = re.compile(r"\(?[-+/±]*[+±][-+/]*\)?")
+_SIGNS = re.compile(r"\(?[-/]*[+±][-+/±]*\)?")
 _WHOLE = re.compile(r"([+-]?\d{1,18})([.,]0+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _QUANTITY = re.compile(r"[-+$€£]? ?\d[\d.,' ]*(%|€|[a-zμ°/]{1,7})?")
@@ -27,29 +28,31 @@ _DAY = (
     rf"|\d{{1,2}}\.?[- /]?{_MONTH}[- /,]*(\d\d){{1,2}}|{_MONTH} \d{{1,2}},? \d{{4}}"
 )
 _DATE = re.compile(rf"([a-z]{{3,9}},? )?({_DAY})([t ,:]+{_TIME})?|\d\d:\d\d(:\d\d(\.\d+)?)?")
+_PIECE = re.compile(r".{1,1000}", re.DOTALL)  # normalising a run of accents takes quadratic time
 
 
 def fold(text: str) -> str:
-    """Text in lower case and one Unicode form, with single spaces and no closing full stop."""
-    text = unicodedata.normalize("NFKC", text).casefold().replace("−", "-").replace("\0", "")
-    text = " ".join(text.split())
+    """Return text in lower case and one Unicode form, with single spaces and no closing stop."""
+    if not text.isascii():
+        text = _PIECE.sub(lambda piece: unicodedata.normalize("NFKC", piece[0]), text)
+    text = " ".join(text.casefold().replace("−", "-").replace("\0", "").split())
     return text[:-1] if text.endswith(".") and len(text) > 1 else text
 
 
 def column_key(name: str) -> str:
-    """One name for "Chest pain", "chest_pain " and "CHEST PAIN"."""
+    """Return one name for "Chest pain", "chest_pain " and "CHEST PAIN"."""
     return re.sub(r"[ _,]+", "_", fold(name))
 
 
 def category_key(word: str) -> str:
-    """One category for "yes", "y" and "true", and one for "2" and "2.0"."""
+    """Return one category for "yes", "y" and "true", and one for "2" and "2.0"."""
     if word in FLAGS:
         return "yes" if FLAGS[word] else "no"
     return word[:-2] if word.endswith((".0", ",0")) and _WHOLE.fullmatch(word) else word
 
 
 def label_key(word: str) -> str | int:
-    """A folded word as a label: a boolean, a whole number, or itself."""
+    """Return the label that a word stands for: a boolean, a whole number, or the word itself."""
     if word in ("true", "false"):
         return word == "true"
     whole = _WHOLE.fullmatch(word)
@@ -57,45 +60,46 @@ def label_key(word: str) -> str | int:
 
 
 def truth(label: object) -> int | None:
-    """1 for yes, true or 1, and 0 for their opposites; None for any other label."""
+    """Return 1 for yes, true or 1, and 0 for their opposites; None for any other label."""
     if isinstance(label, str):
         return {**FLAGS, "1": 1, "0": 0}.get(fold(label))
     return int(label == 1) if label in (0, 1) else None
 
 
-def is_number(word: str) -> bool:
-    """Whether a folded word is a number, with either decimal mark."""
+def parse_number(word: str) -> tuple[float, str | None] | None:
+    """Return the number that a word spells, and its decimal mark; None if it spells no number."""
+    if _INFINITY.fullmatch(word):
+        return float(word.replace("∞", "inf")), None
+    if not is_numeral(word):
+        return None
+    return float(word.replace(",", ".")), "," if "," in word else "." if "." in word else None
+
+
+def is_numeral(word: str) -> bool:
+    """Return whether a word is a number in digits, with either decimal mark."""
     return _NUMBER.fullmatch(word) is not None
 
 
 def is_failure(word: str) -> bool:
-    """Whether a folded word is what a spreadsheet shows for a formula that failed."""
+    """Return whether a word is what a spreadsheet shows for a formula that failed."""
     return _FAILURE.fullmatch(word) is not None
 
 
-def is_infinity(word: str) -> bool:
-    return _INFINITY.fullmatch(word) is not None
-
-
 def is_plus(word: str) -> bool:
-    """Whether a folded word is a result such as "+", "++" or "+/-", beside which "-" is one too."""
+    """Return whether a word is a result such as "+", "++" or "+/-", beside which "-" is one too."""
     return _SIGNS.fullmatch(word) is not None
 
 
 def is_quantity(word: str) -> bool:
-    """Whether a folded word is a number with a unit, or with its thousands grouped."""
+    """Return whether a word is a number with a unit, or with its thousands grouped."""
     return _QUANTITY.fullmatch(word) is not None
 
 
-def decimal_mark(number: str) -> str | None:
-    return "," if "," in number else "." if "." in number else None
-
-
-def may_be_thousands(number: str) -> bool:
-    """Whether a number is like 1,234, which is a thousand times more in another country."""
-    return _MAYBE_THOUSANDS.fullmatch(number) is not None
+def may_be_thousands(word: str) -> bool:
+    """Return whether a word is like 1,234, which is a thousand times more in another country."""
+    return _MAYBE_THOUSANDS.fullmatch(word) is not None
 
 
 def is_date(word: str) -> bool:
-    """Whether a folded word is a date or a time of day. Which one is never needed."""
+    """Return whether a word is a date or a time of day."""
     return _DATE.fullmatch(word) is not None

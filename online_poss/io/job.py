@@ -19,7 +19,7 @@ from online_poss.io.read.lines import Lines
 from online_poss.io.read.opening import Opening
 from online_poss.io.read.records import HeaderSearch, Records
 from online_poss.io.read.source import Corrupt, Source, Stopped, Unreadable
-from online_poss.io.read.text import blocks
+from online_poss.io.read.text import read_lines
 from online_poss.io.write.destination import open_sink
 from online_poss.io.write.writers import CsvWriter, Writer
 
@@ -62,8 +62,7 @@ class Job:
 
     def __post_init__(self) -> None:
         source = self.source
-        text = blocks(source.chunks(), source.name, self.state.encoding, self.notify)
-        self._lines = Lines(text, may_grow=self.file is not None)
+        self._lines = read_lines(source, self.state.encoding, self.notify, may_grow=bool(self.file))
         self._journalled = self.file is not None and source.live
         self._checkpoint_at = 0.0
         self._cleanup = contextlib.ExitStack()

@@ -55,6 +55,19 @@ def test_a_file_is_not_learned_again_under_another_encoding(command):
     assert "start a new state" in command(f"run in {RUN} --encoding cp1251", status=1).err
 
 
+@pytest.mark.parametrize("encodings", [("utf-8", "cp1252"), ("cp1252", "utf-8")])
+def test_a_change_of_encoding_is_an_error_at_its_line(run, encodings):
+    data = "x,y\nsüd,no\nwest,no\n".encode(encodings[0]) + "süd,yes\n".encode(encodings[1])
+    result = run(data, status=1)
+    assert "line 4" in result.err.splitlines()[-1]
+    assert "--encoding" in result.err.splitlines()[-1]
+
+
+@pytest.mark.parametrize("word", ["L’ÉTÉ’S", "NESTLÉ’S", "voilà\xa0»"])
+def test_windows_1252_that_is_also_utf_8_is_not_misread_in_silence(run, word):
+    assert "--encoding" in run(f"x,y\n{word},no\n".encode("cp1252")).err
+
+
 def test_a_named_encoding_is_held_to(run):
     error = run(b"x,y\na,no\n\xe9,yes\n", "--encoding utf-8", status=1).err
     assert "damaged or cut short in line 3" in error

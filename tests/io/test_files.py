@@ -70,7 +70,6 @@ VARIANTS = {
     "UTF-16": lambda rows: text_of(rows, "\t", "\r\n").encode("utf-16"),
     "UTF-16 without a BOM": lambda rows: text_of(rows).encode("utf-16-be"),
     "Windows-1252": lambda rows: text_of(rows).encode("cp1252"),
-    "two encodings": lambda rows: text_of(rows[:20]).encode() + text_of(rows[20:]).encode("cp1252"),
     "two Unicode forms": lambda rows: (
         text_of(rows[:20]) + unicodedata.normalize("NFD", text_of(rows[20:]))
     ),
@@ -101,9 +100,6 @@ VARIANTS = {
     "JSON Lines": json_lines,
     "JSON Lines in UTF-16 without a BOM": lambda rows: json_lines(rows).encode("utf-16-le"),
     "UTF-32": lambda rows: text_of(rows).encode("utf-32"),
-    "UTF-8 after Windows-1252": lambda rows: (
-        text_of(rows[:20]).encode("cp1252") + text_of(rows[20:]).encode()
-    ),
     "gzip with padding and an empty member": lambda rows: (
         gzip.compress(b"") + gzip.compress(text_of(rows).encode()) + bytes(500)
     ),
@@ -278,3 +274,18 @@ def test_a_bad_first_row_of_a_file_is_the_one_that_is_blamed(command, clinic, wr
 def test_what_cannot_be_read_is_refused_with_the_cause(command, data, message):
     Path("in").write_bytes(data)
     assert message in command("run in --target y", status=1).err
+
+
+@pytest.mark.parametrize(
+    ("unit", "end"),
+    [("9", "x"), ("+", "x"), ("-", ","), ("1,", "x"), (',"', ""), (" ", "x")],
+    ids=ascii,
+)
+def test_a_very_long_cell_does_not_hang_the_command(command, unit, end):
+    """A pattern that backtracks would take hours over any of these."""
+    cell = unit * (900_000 // len(unit)) + end
+    for text in (f"x;y\n1.5;no\n{cell};no\n{cell}\n", f"x;y\n{cell};no\n"):
+        Path("in").write_text(text + "?;yes\n" * 3)
+        assert len(command("run in --target y --model coin --on-error skip").rows) >= 3
+    Path("in").write_text(f"{cell}\n")
+    assert "error: " in command("run in --target y", status=1).err

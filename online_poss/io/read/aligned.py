@@ -1,8 +1,9 @@
 """Records from columns that are lined up with spaces, where a value may be blank or two words."""
 
+import bisect
 import re
 
-from online_poss.io.read.delimited import Table
+from online_poss.io.read.delimited import DelimitedTable
 from online_poss.io.read.lines import Lines
 
 _WORDS = re.compile(r"\S+")
@@ -11,7 +12,7 @@ _PHRASES = re.compile(r"\S+(?: \S+)*")
 Span = tuple[int, int]
 
 
-class AlignedTable(Table):
+class AlignedTable(DelimitedTable):
     """Puts each value in the column that it stands under; failing that, spaces separate values."""
 
     def __init__(self, header: str, first_row: str, start: int, max_cell_lines: int) -> None:
@@ -25,7 +26,7 @@ class AlignedTable(Table):
 
 
 def _column_spans(header: str, first_row: str) -> list[Span]:
-    """Two words are one name, unless the first row has two values under them."""
+    """Return each name's span. Two words are one name, unless two values stand under them."""
     phrases = [match.span() for match in _PHRASES.finditer(header)]
     cells = _place(first_row, phrases) if len(phrases) > 1 else None
     spans = []
@@ -37,19 +38,19 @@ def _column_spans(header: str, first_row: str) -> list[Span]:
 
 
 def _place(line: str, spans: list[Span]) -> list[str] | None:
-    """The cell under each span, after any row name; None if the line is not laid out like that."""
+    """Return any row name, then the cell under each span; None if the line is not aligned."""
     found = list(_PHRASES.finditer(line))
-    if len(found) == 1 and len(line.split()) == len(spans):
+    has_all_words = len(line.split()) == len(spans)
+    if len(found) == 1 and has_all_words:
         return None
     row_name = [found.pop(0)[0]] if found and found[0].end() < spans[0][0] else []
     cells = [""] * len(spans)
     for match in found:
         start, end = match.span()
-        over = [i for i, (left, right) in enumerate(spans) if start < right and left < end]
-        if len(over) != 1 or cells[over[0]]:
+        first = bisect.bisect_right(spans, start, key=lambda span: span[1])
+        if bisect.bisect_left(spans, (end, 0)) != first + 1 or cells[first]:
             return None
-        left, right = spans[over[0]]
-        if start != left and end != right and len(line.split()) == len(spans):
+        if has_all_words and start != spans[first][0] and end != spans[first][1]:
             return None
-        cells[over[0]] = match[0]
+        cells[first] = match[0]
     return row_name + cells

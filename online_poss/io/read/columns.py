@@ -4,6 +4,7 @@ import collections
 import contextlib
 import copy
 import itertools
+import re
 from collections.abc import Callable, Collection, Iterable
 from operator import call
 from typing import Any
@@ -19,19 +20,17 @@ from online_poss.io.read.records import Record
 
 NUMBER, FLAG, TEXT, DATE = "numbers", "yes and no", "text", "dates"
 _OTHER = " (other)"  # no column's key has a space, so this makes a name of its own
-_MEMORY = 1_000_000  # cells whose meaning is kept at hand, over all columns
-_MANY_CATEGORIES = 500
+_MEMO_CELLS, _MEMO_LENGTH = 100_000, 100  # which keeps the memo under about 30 MB
+_MANY_CATEGORIES = 500  # more than any clinic's wards or common diagnoses
 _TOTALS = ("total", "totals", "grand total")
-
-
-Reader = Callable[[Any], Any]  # gives a cell's value, or raises if that takes a closer look
+_PLAIN_NUMBER = re.compile(r"-?\d++\.?\d*+").fullmatch
 
 
 class Columns:
     """Turns records into dicts for a `LiveStream`.
 
     A column's first value settles whether it holds numbers, yes and no, text or dates. Names and
-    categories are folded to lower case. Every cell's meaning is worked out once and then looked up.
+    categories are folded to lower case. A cell's meaning is worked out once and then looked up.
 
     Attributes
     ----------
@@ -68,6 +67,7 @@ class Columns:
         self._categories: dict[str, dict[str, Any]] = {}
         self._noticed: set[str] = set()
         self._before: tuple[dict[str, Any], str | None] | None = None
+        self._compound: set[str] = set()  # keys whose cells may give features of other names
         self._forget()
 
     def adopt(self, features: Iterable[Numeric | Nominal], labels: Iterable[Any]) -> None:
@@ -84,7 +84,7 @@ class Columns:
             keys = [words.category_key(words.fold(str(value))) for value in feature.categories]
             self._categories[name] = dict(zip(keys, feature.categories, strict=True))
             self.kinds.setdefault(name, TEXT)
-            if any(map(words.is_number, keys)):
+            if any(map(words.is_numeral, keys)):
                 self.nominal.add(name)
 
     def declare(
@@ -106,11 +106,11 @@ class Columns:
 
     @property
     def familiar(self) -> set[str]:
-        """The feature columns that have been met."""
+        """The keys of the feature columns that have been met."""
         return {*self.kinds, *self._spellings} - {self.target}
 
     def keys(self, names: tuple[Name, ...]) -> tuple[str, ...]:
-        """The key of each column. What a flag says of a name holds for its twins and its parts."""
+        """Return each column's key. A flag that names a column also means its twins and parts."""
         keys = list(self._names.keys(names, (self.target, self.id), self.notify))
         self.awaited.difference_update(keys)
         for i, name in enumerate(names):
@@ -141,12 +141,12 @@ class Columns:
         self._forget()
 
     def labels_in(self, preview: list[Record]) -> list[str]:
-        """The labels in some records, the commonest first."""
+        """Return the labels in some records, the commonest first."""
         common = self._count(preview, only=self.target)[self.target].most_common()
         return [text for text, _ in common if words.fold(text) not in self.missing]
 
     def read(self, names: tuple[Name, ...], cells: list[Any]) -> dict[str, Any] | None:
-        """The event and label of a record; None for a row of dashes that is only a rule."""
+        """Return a record's event and label; None for a row of dashes that is only a rule."""
         self._before = None
         if type(cells) is Dashes and not self._has_signs():
             self._notice(
@@ -157,11 +157,20 @@ class Columns:
             return None
         if names is not self._layout:
             self._arrange(names)
-        try:
-            row = dict(zip(self._keys, map(call, self._readers, cells)))  # noqa: B905
-        except (KeyError, ValueError, TypeError):
-            return self._read_slowly(cells)
+        row = dict(zip(self._keys, map(call, self._readers, cells)))  # noqa: B905
         row.pop("", None)
+        for key in self._compound:
+            if type(row.get(key)) is dict:
+                row |= row.pop(key)
+        first = self._columns[0] if cells else ""
+        is_case = row.get(self.target) is not None or not first or first in self.nominal
+        if not is_case and words.fold(str(cells[0])) in _TOTALS:
+            raise ValueError(
+                f"{show(cells[0])} in column {show(first)} seems to start a row of totals; "
+                f"if it is a category, give --nominal {first}"
+            )
+        if self._before is not None:
+            self._forget()
         return row
 
     def undo(self) -> None:
@@ -182,7 +191,7 @@ class Columns:
         self.missing = numbers.MissingCodes(state["missing"])
 
     def export(self) -> dict[str, Any]:
-        """What the cells have shown, as against what was declared."""
+        """Return what the cells have shown. `export_flags` has what the user declared."""
         return {
             "kinds": dict(self.kinds),
             "first": dict(self._first),
@@ -197,7 +206,7 @@ class Columns:
         self._forget()
 
     def copy(self) -> "Columns":
-        """Columns that read as these do, and teach these nothing."""
+        """Return columns that read as these do, and whose reading leaves these unchanged."""
         twin = copy.copy(self)
         twin.labels, twin.nominal = self.labels.copy(), set(self.nominal)
         twin._noticed, twin._dashed = set(self._noticed), set(self._dashed)
@@ -223,86 +232,67 @@ class Columns:
         return bool(self._signed) or is_labelled or "-" in firsts or any(map(words.is_plus, firsts))
 
     def _forget(self) -> None:
-        self._meanings: dict[str, dict[str, Any]] = collections.defaultdict(dict)
+        self._memo: dict[tuple[str, Any], Any] = {}
+        self._distinct = collections.Counter[str]()
         self._layout: tuple[Name, ...] | None = None
-        self._room = _MEMORY
 
     def _arrange(self, names: tuple[Name, ...]) -> None:
         self._columns = self.keys(names)
-        self._keys = [
-            "" if self._is_left_out(name) else self._spellings.get(name, name)
-            for name in self._columns
-        ]
+        self._keys = ["" if self._is_left_out(name) else self._key(name) for name in self._columns]
         self._readers = [self._reader(name) for name in self._columns]
         self._layout = names
 
+    def _key(self, name: str) -> str:
+        return self._spellings.get(name, name)
+
     def _is_left_out(self, name: str) -> bool:
-        is_ignored = name in self.ignored and name != self.group
-        return not name or is_ignored or self.kinds.get(name) == DATE
+        return (name in self.ignored and name != self.group) or self.kinds.get(name) == DATE
 
-    def _reader(self, name: str) -> Reader:
-        if name and self._is_left_out(name):
+    def _reader(self, name: str) -> Callable[[Any], Any]:
+        """Return the function that gives the value of a cell in this column."""
+        if not name:
+            return lambda cell: cell and self._notice(name, "a column without a name is left out")
+        if self._is_left_out(name):
             return len  # takes any cell, and is quick
-        if name == self.id:
-            return lambda cell: str.strip(cell) or None
-        meanings = self._meanings[name]
-        if self.kinds.get(name) != NUMBER or self.decimal != ".":
-            return meanings.__getitem__
-        number = self.missing.read if self.missing.numbers else float
-        if not meanings:
-            return number
-        return lambda cell: meanings[cell] if cell in meanings else number(cell)
+        has_points = self.kinds.get(name) == NUMBER and self.decimal == "."
+        memo, codes = self._memo, self.missing.numbers
 
-    def _read_slowly(self, cells: list[Any]) -> dict[str, Any]:
-        names, row = self._columns, {}
-        for name, key, reader, cell in zip(names, self._keys, self._readers, cells, strict=True):
-            try:
-                row[key] = reader(cell)
-            except (KeyError, ValueError, TypeError):
-                if not self._is_left_out(name):
-                    row |= self._read_new(name, key, cell)
-                elif not name and cell:
-                    self._notice(name, "a column without a name is left out")
-        row.pop("", None)
-        is_case = row.get(self.target) is not None or names[0] in self.nominal
-        if not is_case and words.fold(str(cells[0])) in _TOTALS:
-            raise ValueError(
-                f"{show(cells[0])} in column {show(names[0])} seems to start a row of totals; "
-                f"if it is a category, give --nominal {names[0]}"
-            )
-        if self._before is not None or self._room <= 0:
-            self._forget()
-        return row
+        def read(cell: Any) -> Any:
+            if type(cell) is list:
+                is_feature = name not in (self.target, self.id)
+                advice = f"; leave it out with --ignore {name}" * is_feature
+                raise ValueError(f"column {show(name)} must hold single values, not a list{advice}")
+            if has_points and _PLAIN_NUMBER(cell) and (number := float(cell)) not in codes:
+                return number
+            if name == self.id:
+                return cell.strip() or None
+            return memo[name, cell] if (name, cell) in memo else self._read_new(name, cell)
 
-    def _read_new(self, name: str, key: str, cell: Any) -> dict[str, Any]:
-        if type(cell) is not str:
-            advice = (
-                "" if name in (self.target, self.id) else f"; leave it out with --ignore {name}"
-            )
-            raise ValueError(f"column {show(name)} must hold single values, not a list{advice}")
-        value = self._value(name, cell)
-        if self.kinds.get(name) == FLAG and isinstance(value, str):
+        return read
+
+    def _read_new(self, name: str, cell: str) -> Any:
+        value, kind = self._value(name, cell), self.kinds.get(name)
+        if kind == FLAG and isinstance(value, str):
+            other = self._key(name) + _OTHER
             self._notice(
                 name,
                 f"column {show(name)} has {show(value)} besides yes and no; such words are learned "
-                f"as the categories of {show(key + _OTHER)}",
+                f"as the categories of {show(other)}",
             )
-            return {key + _OTHER: value}
-        if self.kinds.get(name) == DATE:
-            return {}
-        meanings = self._meanings[name]
-        if not meanings:
-            self._layout = None  # the column may need another reader now
-        if value not in _TOTALS:  # so that each such row is looked at
-            meanings[cell] = value
-        self._room -= 1 + len(cell) // 20
-        if len(meanings) == _MANY_CATEGORIES and self.kinds.get(name) == TEXT:
+            value = {other: value}
+            self._compound.add(self._key(name))
+        if len(self._memo) >= _MEMO_CELLS:
+            self._memo.clear()
+        if len(cell) <= _MEMO_LENGTH:
+            self._memo[name, cell] = value
+        self._distinct[name] += 1
+        if self._distinct[name] == _MANY_CATEGORIES and kind == TEXT:
             self._notice(
                 name,
                 f"column {show(name)} has over {_MANY_CATEGORIES - 1} categories; if it holds "
                 "dates, names or free text, leave it out with --ignore",
             )
-        return {key: value}
+        return None if kind == DATE else value
 
     def _value(self, name: str, cell: str) -> Any:
         word = words.fold(cell)
@@ -332,7 +322,7 @@ class Columns:
             return self._number(name, cell, word)
         if kind == FLAG and (side := words.truth(words.label_key(word))) is not None:
             return float(side)
-        if kind != DATE and name not in self.nominal and words.is_number(word):
+        if kind != DATE and name not in self.nominal and words.is_numeral(word):
             raise ValueError(self._number_among_words(name, kind, cell))
         category = words.category_key(word)
         return self._categories.get(name, {}).get(category, category)
@@ -341,7 +331,7 @@ class Columns:
         first = self._first.get(name)
         problem = f"column {show(name)} has held {kind}{f', such as {show(first)}' * bool(first)}"
         advice = f"correct one of them, or read both as categories with --nominal {name}"
-        if first and words.is_infinity(words.fold(first)):
+        if first and words.parse_number(words.fold(first)):
             advice = f"start a new state with --missing {first.strip()}"
         return f"{problem}, but {show(cell)} is a number; {advice}"
 
@@ -351,7 +341,7 @@ class Columns:
         self._will_change()
         if word in words.FLAGS and name != self.target:
             kind = FLAG
-        elif numeric or words.is_number(word):
+        elif numeric or words.is_numeral(word):
             kind = NUMBER
         elif words.is_date(word):
             kind = DATE
@@ -374,14 +364,14 @@ class Columns:
         return kind
 
     def _number(self, name: str, cell: str, word: str) -> float:
-        if not words.is_number(word):
+        if (parsed := words.parse_number(word)) is None:
             raise ValueError(numbers.not_a_number(cell, word, name, is_target=name == self.target))
         where = f"{show(cell)} in column {show(name)}"
-        decimal = numbers.check_mark(word, where, self.decimal, self._separator)
+        decimal = numbers.check_mark(word, parsed[1], where, self.decimal, self._separator)
         if decimal != self.decimal:
             self._will_change()
             self.decimal = decimal
-        return float(word.replace(",", "."))
+        return parsed[0]
 
     def _will_change(self) -> None:
         if self._before is None:

@@ -2,15 +2,12 @@
 
 import csv
 import itertools
-import re
 from collections.abc import Iterable, Iterator
 
 from online_poss.features.values import show
 from online_poss.io.read.lines import Lines
 from online_poss.io.read.names import Name, check_width
 from online_poss.io.read.text import MAX_LINE
-
-_RULE = re.compile(r"[-=+:| ]*---[-=+:| ]*")  # as Markdown and psql draw it
 
 
 class Dashes(list[str]):
@@ -24,13 +21,18 @@ def reader(lines: Iterable[str], separator: str) -> "csv.Reader":  # type: ignor
 
 
 def first_row(lines: Iterator[str], separator: str) -> tuple[list[str], int]:
-    """The first row of these lines, and how many of them it takes."""
+    """Return the first row of these lines, and how many of them it takes."""
     rows = reader((line.rstrip(" ") + "\n" for line in lines), separator)
     return next(rows, []), rows.line_num
 
 
-class Table:
-    """Rows under a header.
+def _is_rule(line: str) -> bool:
+    """Return whether a line is a horizontal rule, as Markdown and psql draw it."""
+    return "---" in line and not line.strip("-=+:| ")
+
+
+class DelimitedTable:
+    """Splits the rows under a header into cells.
 
     Attributes
     ----------
@@ -39,7 +41,7 @@ class Table:
     quoted
         Whether the header starts with a quotation mark.
     max_cell_lines
-        On how many more lines a quoted value may go on.
+        The most further lines that one quoted value may take.
     """
 
     def __init__(
@@ -56,9 +58,9 @@ class Table:
         self._reader = reader(iter(self._line.pop, None), separator)
 
     def parse(self, line: str, lines: Lines) -> tuple[tuple[Name, ...], list[str]] | None:
-        """The record that starts at this line; None for a blank row, a rule or the header again."""
+        """Return the record that starts here; None for a blank row, a rule or a repeated header."""
         is_bare = not line.strip(self._filler)
-        if is_bare and (_RULE.fullmatch(line) or not line.strip(self.separator + '" \t\x1a-=')):
+        if is_bare and (_is_rule(line) or not line.strip(self.separator + '" \t\x1a-=')):
             cells = [cell.strip('" \t') for cell in self._split_bare(line)]
             is_minus = len(cells) == len(self.names) and set(cells) - {""} == {"-"}
             return (self.names, Dashes(cells)) if is_minus else None
@@ -72,7 +74,7 @@ class Table:
         return self.names, cells
 
     def split(self, line: str, lines: Lines) -> list[str]:
-        """The cells of the row that starts at this line, however many they are."""
+        """Return the cells of the row that starts at this line, however many they are."""
         self._line.append(line.rstrip(" "))
         try:
             try:

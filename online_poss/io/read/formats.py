@@ -39,25 +39,28 @@ _TEXTUAL = {
 
 
 def refuse_binary(head: bytes, name: str) -> None:
-    """Name the format that the first four bytes give away."""
+    """Refuse an input whose first four bytes show a format that is not read, and name it."""
     if kind := _BINARY.get(head[:4]):
         raise Unreadable(f"{name} is {kind}; {_SAVE}")
 
 
 def refuse_other_text(line: str, name: str) -> None:
-    """Name the format that a line above any header gives away."""
+    """Refuse an input whose first lines show a format that is not read, and name it."""
     for pattern, problem in _TEXTUAL.items():
         if re.match(pattern, line):
             raise Unreadable(f"{name} {problem}")
 
 
 def no_header(target: str, name: str, rows: list[list[str]]) -> str:
-    """Why none of the first rows is the header. It quotes none that looks like a patient's."""
+    """Return why none of these rows is the header, without quoting a patient's row."""
     widest = max(rows, key=len)
     first, *others = [[words.fold(cell) for cell in row] for row in rows if len(row) == len(widest)]
     is_like_the_rest = [
-        any(cell == row[i] or (words.is_number(cell) and words.is_number(row[i])) for row in others)
-        or (not others and words.is_number(cell))
+        any(
+            cell == row[i] or (words.is_numeral(cell) and words.is_numeral(row[i]))
+            for row in others
+        )
+        or (not others and words.is_numeral(cell))
         for i, cell in enumerate(first)
         if cell
     ]
@@ -70,7 +73,7 @@ def no_header(target: str, name: str, rows: list[list[str]]) -> str:
 
 
 def no_such_column(name: str, source: str, names: Collection[str]) -> str:
-    """A message with the likeliest column, or else with the first few."""
+    """Return a message that offers the likeliest column, or else lists the first few."""
     message = f"{source} has no column {show(name)}"
     if close := difflib.get_close_matches(name, [words.column_key(other) for other in names], 1):
         return f"{message}; did you mean {show(close[0])}?"

@@ -12,7 +12,7 @@ _WORDS = {None: "", True: "true", False: "false"}
 
 
 class JsonLines:
-    """One object to a line. Its values become text, to be read just as those of a table are."""
+    """Parses one object to a line. Its values become text, and are read as a table's cells are."""
 
     separator = None
     names = None
@@ -26,7 +26,7 @@ class JsonLines:
         self._names: tuple[Name, ...] = ()
 
     def parse(self, line: str, lines: Lines) -> tuple[tuple[Name, ...], list[Any]] | None:
-        """The record on this line; None for a blank one."""
+        """Return the record on this line; None for a blank one."""
         if not line.strip():
             return None
         try:

@@ -37,7 +37,7 @@ class Labels:
         self._expected[label] = self._expected.get(label) or spelling
 
     def find(self, text: str) -> Hashable:
-        """The label that a text stands for, whether or not it has been met."""
+        """Return the label that a text stands for, whether or not it has been met."""
         key = words.label_key(words.fold(text))
         known = [*self._expected, *self.spellings]
         for label in known:
@@ -48,7 +48,7 @@ class Labels:
         return key if None in sides else sides.get(words.truth(key), key)
 
     def read(self, text: str) -> Hashable:
-        """The label that a text stands for, which has now been met."""
+        """Return the label that a text stands for, and record that it has been met."""
         label = self.find(text)
         if self.pair and label not in self.pair:
             first, second = (show(self.spell(known)) for known in self.pair)
@@ -59,11 +59,11 @@ class Labels:
         return label
 
     def spell(self, label: Hashable) -> str:
-        """A label as the user writes it."""
+        """Return a label as the user writes it."""
         return self.spellings.get(label) or self._expected.get(label) or str(label)
 
     def has(self, label: Hashable) -> bool:
-        """Whether a label has been met, or is likely to come."""
+        """Return whether a label has been met, or is likely to come."""
         return label in self.spellings or label in self._expected
 
     def has_any(self) -> bool:

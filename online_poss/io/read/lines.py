@@ -3,7 +3,8 @@
 import itertools
 from collections.abc import Iterable, Iterator
 
-from online_poss.io.read.text import Block
+# Complete lines without their ends; or a last line that has no end, so that it may yet grow.
+Block = list[str] | str
 
 
 class Unfinished(Exception):

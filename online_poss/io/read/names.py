@@ -20,7 +20,7 @@ def check_width(count: int) -> None:
 
 
 def families(name: Name) -> list[str]:
-    """The keys by which a flag can mean a column: "vitals" and "vitals.hr"."""
+    """Return the keys by which a flag can mean a column: "vitals" and "vitals.hr"."""
     return list(itertools.accumulate(map(column_key, name), "{}.{}".format))
 
 
@@ -40,7 +40,7 @@ class Names:
     def keys(
         self, names: tuple[Name, ...], unique: Collection[str | None], notify: Callable[[str], None]
     ) -> tuple[str, ...]:
-        """The key of each column. One that must be `unique` is refused if it has a twin."""
+        """Return the key of each column. One that must be `unique` is refused if it has a twin."""
         keys = [families(name)[-1] for name in names]
         counts, seen = collections.Counter(keys), collections.Counter[str]()
         for i, (name, key) in enumerate(zip(names, keys, strict=True)):

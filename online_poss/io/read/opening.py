@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from online_poss.features.classes import MAX_CLASSES
 from online_poss.features.values import show
-from online_poss.features.words import is_number
+from online_poss.features.words import is_numeral
 from online_poss.io.checkpoint.state import State
-from online_poss.io.read.delimited import Table
+from online_poss.io.read.delimited import DelimitedTable
 from online_poss.io.read.formats import no_such_column
 from online_poss.io.read.lines import Lines
 from online_poss.io.read.records import Record, Records, first_lines, preview
@@ -36,7 +36,7 @@ class Opening:
             raise ValueError(f"{self.name}, line {self.records.start}: {error}") from None
         for name in sorted(columns.awaited):
             raise ValueError(no_such_column(name, self.name, names))
-        numerals = [name for name in names if is_number(name)]
+        numerals = [name for name in names if is_numeral(name)]
         if 2 * len(numerals) >= len(names) and "0" not in numerals:  # pandas counts from 0
             self.notify(
                 f"{self.name}, line {self.records.start}: taken for the header, though it has "
@@ -51,10 +51,10 @@ class Opening:
             self.notify(f"{self.name} lacks columns met before, now missing: {listed}")
 
     def look_over(self, decimal: str | None, *, live: bool) -> list[str]:
-        """Learn how to read the first rows, and give their lines. A pipe waits for its first."""
+        """Learn how to read the first rows, and return their lines. A pipe waits for its first."""
         records, columns = self.records, self.state.columns
         top = first_lines(records, self.lines, live)
-        if isinstance(records, Table):
+        if isinstance(records, DelimitedTable):
             records.find_row_names(Lines([top]))
         rows = [] if live else list(preview(records, Lines([top])))
         columns.begin(records.separator, decimal, rows)
@@ -66,7 +66,7 @@ class Opening:
         return top
 
     def first_label(self, top: list[str]) -> str | None:
-        """The label of the first row, if it is whole and has one."""
+        """Return the label of the first row, if it is whole and has one."""
         lines = Lines([[line for line in top if line is not self.lines.loose]])
         first = list(itertools.islice(preview(self.records, lines), 1))
         return next(iter(self.state.columns.labels_in(first)), None)

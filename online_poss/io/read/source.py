@@ -1,7 +1,6 @@
 """The bytes of a file or a pipe, unpacked if they are gzipped."""
 
 import contextlib
-import gzip
 import os
 import select
 import stat
@@ -12,11 +11,10 @@ from collections.abc import Callable, Iterator
 
 from online_poss.storage.disk import blame
 
-_BLOCK = 65_536
-_VERIFY_SECONDS = 10.0
+_BLOCK = 65_536  # bytes; the size of a pipe on Linux
+_VERIFY_SECONDS = 10.0  # about as long as a person waits for an error message
+_UNPACKED_BLOCK = 4_096  # small, since zlib gives nothing of a block in which it meets damage
 _GZIP = b"\x1f\x8b"
-_UNPACKED_BLOCK = 2**20
-_PACKED_BLOCK = 1_000  # deflate cannot turn this into more than the above
 
 
 class Unreadable(ValueError):
@@ -24,7 +22,7 @@ class Unreadable(ValueError):
 
 
 class Corrupt(Unreadable):
-    """What has been read so far may be wrong, too."""
+    """The input is damaged in such a way that what has been read of it may be wrong too."""
 
 
 class Stopped(BaseException):
@@ -39,7 +37,7 @@ class Source:
     live
         Whether this is a pipe or a terminal, whose bytes come once, and in their own time.
     gzipped
-        Whether it has turned out to be.
+        Whether the first bytes were those of a gzip file.
     before_read
         Called before each read, which may wait for ever.
     stopping
@@ -52,11 +50,10 @@ class Source:
         self.gzipped = self.stopping = self._waiting = False
         self.before_read: Callable[[], None] = lambda: None
         self._descriptor = descriptor
-        self._unread = b""
         self._verified: int | None = None  # how many more bytes of a gzip file are known to be good
 
     def chunks(self) -> Iterator[bytes]:
-        """The content, in pieces of any size. A gzip file is checked whole before it gives any."""
+        """Yield the content in pieces. A gzip file is checked whole before it gives any."""
         start = 0 if self.live else os.lseek(self._descriptor, 0, os.SEEK_CUR)
         head = self._receive()
         if head == _GZIP[:1]:
@@ -67,13 +64,12 @@ class Source:
                 yield head
                 head = self._receive()
             return
-        self._unread = head
         if not self.live:
-            for _ in self._unpack():
+            for _ in self._unpack(head):
                 pass
             self._verified = os.lseek(self._descriptor, 0, os.SEEK_CUR) - start
             os.lseek(self._descriptor, start, os.SEEK_SET)
-        self._content = self._unpack()
+        self._content = self._unpack(head if self.live else b"")
         yield from self._content
 
     def verify_rest(self) -> None:
@@ -94,41 +90,35 @@ class Source:
             return
 
     def is_silent(self, seconds: float) -> bool:
-        """Whether nothing comes for so long."""
+        """Return whether no byte arrives within this many seconds."""
         if sys.platform == "win32":  # which cannot poll a pipe; only a short silence is likely
             return seconds <= 1
         with self._interruptible():
             return not select.select([self._descriptor], [], [], seconds)[0]
 
     def stop(self) -> None:
-        """For a signal handler: read no more, and break off a read that is under way."""
+        """Read no more, and break off a read that is under way. A signal handler may call this."""
         self.stopping = True
         if self._waiting:
             self._waiting = False
             raise Stopped
 
-    def read(self, size: int) -> bytes:
-        """Packed bytes, for `gzip`.
-
-        With bytes left over, of a later member or past its own limit, it asks for more before it
-        unpacks those. So that this cannot hold up a pipe, it is never given any to leave over.
-        """
-        self._unread = self._unread or self._receive()
-        if self.live:
-            size = min(size, _PACKED_BLOCK)
-            size = member if (member := self._unread.find(_GZIP, 1, size + 1)) > 0 else size
-        piece, self._unread = self._unread[:size], self._unread[size:]
-        return piece
-
-    def _unpack(self) -> Iterator[bytes]:
-        try:
-            with gzip.GzipFile(fileobj=self, mode="rb") as file:  # type: ignore[call-overload]
-                while chunk := file.read1(_UNPACKED_BLOCK if self.live else _BLOCK):
+    def _unpack(self, packed: bytes) -> Iterator[bytes]:
+        """Yield the content of each gzip member. The `gzip` module would wait on a pipe."""
+        while packed := packed or self._receive():
+            if not (packed := packed.lstrip(b"\0")):  # padding
+                continue
+            member = zlib.decompressobj(zlib.MAX_WBITS | 16)
+            while not member.eof:
+                try:
+                    chunk = member.decompress(packed, _UNPACKED_BLOCK)
+                except zlib.error as error:
+                    raise Corrupt(f"{self.name} is a damaged gzip file ({error})") from None
+                packed = member.unused_data or member.unconsumed_tail
+                if chunk:
                     yield chunk
-        except EOFError:
-            raise Unreadable(f"{self.name} is a gzip file that was cut short") from None
-        except (gzip.BadGzipFile, zlib.error) as error:
-            raise Corrupt(f"{self.name} is a damaged gzip file ({error})") from None
+                elif not (member.eof or (packed := packed or self._receive())):
+                    raise Unreadable(f"{self.name} is a gzip file that was cut short")
 
     def _receive(self) -> bytes:
         self.before_read()

@@ -1,7 +1,6 @@
 """From bytes to lines of text."""
 
 import codecs
-import functools
 import io
 import itertools
 import re
@@ -9,112 +8,108 @@ from collections.abc import Callable, Iterator
 
 from online_poss.features.values import show
 from online_poss.io.read.formats import refuse_binary
-from online_poss.io.read.source import Unreadable
+from online_poss.io.read.lines import Block, Lines
+from online_poss.io.read.source import Source, Unreadable
 
-MAX_LINE = 1_000_000  # characters
+MAX_LINE = 1_000_000  # characters; a row of 10,000 columns has room for 100 in each
 # A few accents cannot tell one code page from another: left to choose among all of them, chardet
 # reads "µg" as Korean. Any other is for the user to name.
-_BYTE_WIDE = ("utf-8", "cp1252")
-_WIDER = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
-_ASCII = re.compile(rb"[\x01-\x7f]+")
-_SAMPLE = 32  # bytes
-_UNDECODED = "\udc80"
-codecs.register_error(__name__, lambda error: (_UNDECODED, error.end))
-
-# Complete lines without their ends; or a last line that has no end, so that it may yet grow.
-Block = list[str] | str
+_ENCODINGS = ("utf-8", "cp1252", *(f"utf-{n}{end}" for n in (16, 32) for end in ("", "-le", "-be")))
+_ADVICE = "name the encoding with --encoding"
+_NOT_ASCII = re.compile(rb"[\x80-\xff][^\r\n]*[\r\n]?")
+# Windows-1252 text that is valid UTF-8 by chance gives such letters: "É’" becomes "ɒ".
+_DOUBTFUL = re.compile("[\u0100-\u1fff\u2c00-\ufefe]")
 
 
-@functools.lru_cache(maxsize=2**16)
-def _detect(sample: bytes, candidates: tuple[str, ...]) -> str | None:
+def read_lines(
+    source: Source, encoding: str | None, notify: Callable[[str], None], *, may_grow: bool = False
+) -> Lines:
+    """Return the lines of an input, which do not depend on where its chunks were cut."""
+    decoder = _Decoder(source.name, encoding, notify)
+    return Lines(decoder.blocks(source.chunks(), may_grow), may_grow=may_grow)
+
+
+def _detect(sample: bytes) -> str:
+    """Return chardet's name for the encoding. ASCII is masked: it takes "BMI" for a bitmap."""
     import chardet  # slow to import, and ASCII does not need it
 
-    found = chardet.detect(
-        sample, max_bytes=_SAMPLE, include_encodings=candidates, compat_names=False
-    )
-    return found["encoding"]
+    masked = re.sub(rb"[\x01-\x7f]+", b"a", sample) * 8  # it wants more than a few bytes
+    found = chardet.detect(masked, include_encodings=_ENCODINGS, compat_names=False)
+    return found["encoding"] or _ENCODINGS[0]
 
 
-def blocks(
-    chunks: Iterator[bytes], name: str, encoding: str | None, notify: Callable[[str], None]
-) -> Iterator[Block]:
-    """The lines of an input, which do not depend on where its chunks were cut.
+class _Decoder:
+    """Decodes one input strictly, in the encoding that the user or else chardet names."""
 
-    Unless `encoding` is given, chardet names it: once if it is wider than a byte, and otherwise
-    for each line, since a pipe may begin in ASCII and a log may have had several writers. It is
-    not shown ASCII, which tells nothing and can mislead it: it takes "BMI" for a bitmap.
-    """
-    head = b""
-    for chunk in chunks:
-        head += chunk
-        if len(head) >= 4 or (head.endswith(b"\n") and b"\0" not in head):
-            break
-    refuse_binary(head, name)
-    if encoding is None and (sample := _ASCII.sub(b"a", head[:4])) not in (b"", b"a"):
-        found = _detect(sample * 8, _BYTE_WIDE + _WIDER)
-        encoding = found if found in _WIDER else None
-    decode = _Guesser(name, notify) if encoding is None else _checker(name, encoding)
-    # Latin-1 hands each byte on as it is.
-    yield from _split(itertools.chain([head], chunks), name, encoding or "latin-1", decode)
+    def __init__(self, name: str, encoding: str | None, notify: Callable[[str], None]) -> None:
+        self._name, self._encoding, self._notify = name, encoding, notify
+        self._number = 1  # of the line that is being decoded
+        self._is_guess = self._is_announced = False
 
-
-def _split(
-    chunks: Iterator[bytes], name: str, encoding: str, decode: Callable[[str, int], str]
-) -> Iterator[Block]:
-    decoder = codecs.getincrementaldecoder(encoding)(errors=__name__)
-    ends = io.IncrementalNewlineDecoder(decoder, translate=True)
-    rest, count = "", 0
-    for chunk in itertools.chain(chunks, [None]):
+    def blocks(self, chunks: Iterator[bytes], may_grow: bool) -> Iterator[Block]:
+        ends, rest = io.IncrementalNewlineDecoder(None, translate=True), ""
         try:
-            text = rest + ends.decode(chunk or b"", final=chunk is None)
-        except UnicodeError as error:
-            raise Unreadable(f"{name} cannot be read as {encoding.upper()}: {error}") from None
-        *lines, rest = text.split("\n")
-        if text.isascii() and len(text) <= MAX_LINE:
-            yield lines
-        else:
-            for number, line in enumerate(lines, count + 1):
-                _check_length(line, name, number)
-                yield [line if line.isascii() else decode(line, number)]
-        count += len(lines)
-        _check_length(rest, name, count + 1)
-    if rest:
-        yield rest if rest.isascii() else decode(rest, count + 1)
-
-
-def _check_length(line: str, name: str, number: int) -> None:
-    if len(line) > MAX_LINE:
-        raise Unreadable(f"{name}, line {number}: longer than the limit of {MAX_LINE:,} characters")
-
-
-def _checker(name: str, encoding: str) -> Callable[[str, int], str]:
-    def check(line: str, number: int) -> str:
-        if _UNDECODED in line:
+            for text in itertools.chain(self._decode(chunks, may_grow), [None]):
+                text = rest + ends.decode(text or "", final=text is None)
+                *lines, rest = text.split("\n")
+                is_plain = text.isascii() and len(text) <= MAX_LINE
+                for block in [lines] if is_plain else ([self._check(line)] for line in lines):
+                    yield block
+                    self._number += len(block)
+                if len(rest) > MAX_LINE:
+                    self._check(rest)
+        except UnicodeError:
             raise Unreadable(
-                f"{name} starts as {encoding.upper()}, but is damaged or cut short in line "
-                f"{number}; if it is in another encoding, give --encoding"
-            )
+                f"{self._name} starts as {str(self._encoding).upper()}, but is damaged or cut "
+                f"short in line {self._number}, or changes its encoding there; save it in one "
+                f"encoding, or {_ADVICE}"
+            ) from None
+        if rest:
+            yield self._check(rest)
+
+    def _decode(self, chunks: Iterator[bytes], may_grow: bool) -> Iterator[str]:
+        head = b""
+        for chunk in chunks:
+            head += chunk
+            if len(head) >= 4 or (head.endswith(b"\n") and b"\0" not in head):
+                break
+        refuse_binary(head, self._name)
+        sample = head[:4] if b"\0" in head[:4] or head[:2] in (b"\xff\xfe", b"\xfe\xff") else b""
+        # ASCII is the same in UTF-8 and Windows-1252, so the choice waits for the first other line.
+        while not (self._encoding or sample):
+            found = _NOT_ASCII.search(head)
+            yield head[: found.start() if found else None].decode("ascii")
+            head = head[found.start() :] if found else b""
+            is_whole = found and (found[0].endswith((b"\r", b"\n")) or len(head) > 4 * MAX_LINE)
+            if not is_whole and (chunk := next(chunks, b"")):
+                head += chunk
+            elif found:
+                sample, self._is_guess = found[0].replace(b"\0", b"") + b"\n", True
+            else:
+                return
+        self._encoding = self._encoding or _detect(sample)
+        decoder = codecs.getincrementaldecoder(self._encoding)()
+        for chunk in itertools.chain([head], chunks):
+            try:
+                yield decoder.decode(chunk)
+            except UnicodeError:  # a byte at a time, so that the error comes in its own line
+                yield from (decoder.decode(chunk[i : i + 1]) for i in range(len(chunk)))
+        yield decoder.decode(b"", final=not may_grow)
+
+    def _check(self, line: str) -> str:
+        """Return a line without its byte order mark, unless it is too long or seems misread."""
+        if len(line) > MAX_LINE:
+            raise self._error(f"longer than the limit of {MAX_LINE:,} characters")
+        if self._is_guess and not line.isascii():
+            is_legacy = self._encoding == "cp1252"
+            if is_legacy and "\ufffd" not in line.encode("cp1252").decode(errors="replace"):
+                raise self._error(f"Windows-1252 seems to change to UTF-8 here; {_ADVICE}")
+            if not self._is_announced and (is_legacy or _DOUBTFUL.search(line)):
+                word = next(word for word in re.split(r"[,;|\t]", line) if not word.isascii())
+                reading = "not UTF-8, so read as Windows-1252" if is_legacy else "read as UTF-8"
+                self._notify(str(self._error(f"{reading}; if {show(word)} looks wrong, {_ADVICE}")))
+            self._is_announced = True
         return line.removeprefix("\ufeff")
 
-    return check
-
-
-class _Guesser:
-    """Decodes a line of bytes as chardet says, and names a legacy encoding once."""
-
-    def __init__(self, name: str, notify: Callable[[str], None]) -> None:
-        self._name, self._notify, self._said = name, notify, False
-
-    def __call__(self, line: str, number: int) -> str:
-        data = line.encode("latin-1")
-        sample = _ASCII.sub(b"a", data.replace(b"\0", b"")) + b"aaa"  # its end is no cut character
-        encoding = _detect(sample[: _SAMPLE + 1], _BYTE_WIDE) or _BYTE_WIDE[0]
-        line = data.decode(encoding, errors="replace")
-        if encoding != "utf-8" and not self._said:
-            self._said = True
-            word = next(word for word in re.split(r"[,;|\t]", line) if not word.isascii())
-            self._notify(
-                f"{self._name}, line {number}: not UTF-8, so read as Windows-1252; if "
-                f"{show(word)} looks wrong, name the encoding with --encoding"
-            )
-        return line.removeprefix("\ufeff")
+    def _error(self, problem: str) -> Unreadable:
+        return Unreadable(f"{self._name}, line {self._number}: {problem}")
