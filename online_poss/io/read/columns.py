@@ -251,7 +251,8 @@ class Columns:
     def _reader(self, name: str) -> Callable[[Any], Any]:
         """Return the function that gives the value of a cell in this column."""
         if not name:
-            return lambda cell: cell and self._notice(name, "a column without a name is left out")
+            notice = "a column without a name is left out"
+            return lambda cell: self._notice(name, notice) if cell else None
         if self._is_left_out(name):
             return len  # takes any cell, and is quick
         has_points = self.kinds.get(name) == NUMBER and self.decimal == "."
