@@ -12,7 +12,6 @@ from typing import Any
 from benchmarks._common import Stream, data_sets, load, shuffled, table
 from online_poss import LogisticRegression
 from online_poss.stream import LiveStream
-from online_poss.stream.live import send_notices
 from online_poss.stream.shifts import Shifts
 
 CHANGES: dict[str, Callable[[float, random.Random], float | None]] = {
@@ -119,7 +118,7 @@ def _shuffled_runs(stream: Stream) -> Iterator[tuple[int, int]]:
 
 def _notices(name: str, events: Stream) -> list[Any]:
     stream, notices = LiveStream(LogisticRegression(), target="target"), list[str]()
-    send_notices(stream, notices.append)
+    stream.notify = notices.append
     for x, y in events:
         stream.process({**x, "target": y})
     summary, told = stream.summary(), sum(notice.startswith("unfamiliar") for notice in notices)

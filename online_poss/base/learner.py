@@ -1,6 +1,6 @@
 """The methods that classifiers and regressors share."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any
 
 from online_poss._jit import Floats
@@ -21,7 +21,6 @@ class Learner(Persistent):
     """
 
     _schema: Schema = None  # type: ignore[assignment]  # stays so if the model has none
-    _recalled: Any = None  # while a late label is learned: the `_first_answer` to its case
 
     def learn_one(self, x: Event, y: Any, *, w: float = _ONE) -> None:
         """Learn that event `x` has the outcome `y`, with the evidence of `w` such events."""
@@ -68,10 +67,6 @@ class Learner(Persistent):
     def _catch_up(self) -> None:
         """After an interrupt, do any work that the update's kernel has left for Python."""
 
-    def _first_answer(self, x: Event) -> Any:
-        """What to remember of today's answer until its label comes, as plain data; or None."""
-        return None
-
     def _unfamiliar(self, x: Event) -> dict[Hashable, str]:
         return self._schema.unfamiliar(x) if self._schema else {}
 
@@ -94,23 +89,3 @@ def check_frame(model: Learner, frame: Frame, targets: list[Any]) -> None:
     """Raise what learning these rows would raise, and change nothing."""
     with model._lock:
         model._check_frame(frame, targets)
-
-
-def first_answer(model: Learner, x: Event) -> Any:
-    """What one model wants handed back when the label of this event comes."""
-    with model._lock:
-        return model._first_answer(x)
-
-
-def recall(layers: list[tuple[Learner, Any]], learn: Callable[[], None]) -> None:
-    """Call `learn` while each of these models, the outermost first, has its first answer."""
-    if not layers:
-        learn()
-        return
-    (model, answer), *inner = layers
-    with model._lock:
-        try:
-            model._recalled = answer
-            recall(inner, learn)
-        finally:
-            model._recalled = None

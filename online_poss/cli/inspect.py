@@ -18,7 +18,7 @@ from online_poss.io.read.columns import DATE
 from online_poss.io.read.labels import Labels
 from online_poss.report import write_report
 from online_poss.stream.answers import features_of, labels_of, learner
-from online_poss.stream.live import LiveStream, positive_of
+from online_poss.stream.live import LiveStream
 
 _MAX_LISTED = 60
 
@@ -50,7 +50,7 @@ def inspect(
     out = console()
     out.print(table)
     if isinstance(saved, State):
-        print_odds_ratios(out, saved.stream.model, positive_of(saved.stream), saved.columns.labels)
+        print_odds_ratios(out, saved.stream.model, saved.stream.subject, saved.columns.labels)
     else:
         print_odds_ratios(out, saved, None, Labels())
 

@@ -12,7 +12,6 @@ from rich.console import Console
 
 from online_poss.io.checkpoint.state import State
 from online_poss.stream.answers import is_regressor
-from online_poss.stream.live import events_of, positive_of
 from online_poss.stream.summary import summary_lines
 
 _CLEAR_LINE = "\r\x1b[K"
@@ -50,7 +49,7 @@ class Commentary:
 
     def __call__(self) -> None:
         stream, labels = self._state.stream, self._state.columns.labels
-        if not self._explained and labels.has_any() and positive_of(stream) is None:
+        if not self._explained and labels.has_any() and stream.subject is None:
             self._explained = True
             say(
                 "each quadruple is about its row's predicted class: 'positive' is the preference "
@@ -58,7 +57,7 @@ class Commentary:
                 "it with --positive"
             )
         if self._counts and time.monotonic() >= self._due:
-            say(f"events: {events_of(stream):,}", end="")
+            say(f"events: {stream.events:,}", end="")
             self._due = time.monotonic() + _PROGRESS_SECONDS
 
 

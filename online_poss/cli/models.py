@@ -17,7 +17,6 @@ from online_poss.io.checkpoint.state import State
 from online_poss.io.read.labels import Labels
 from online_poss.storage.codec import model_class
 from online_poss.stream.answers import core, is_regressor, learner
-from online_poss.stream.live import expect_labels, positive_of, with_options
 
 # What a model of format 1 lacks: the value that it opens with, and that of a new one.
 _SAFEGUARDS = {"extrapolate": (True, "false"), "softness": (0, "1")}
@@ -93,14 +92,14 @@ def add_threshold(state: State, flags: ModelFlags, first_label: str | None) -> N
             inner.mutate(flags.cutoff)
         return
     if first_label is not None:
-        expect_labels(stream, [labels.find(first_label)])
-    if (positive := positive_of(stream)) is None:
+        stream.expect_labels([labels.find(first_label)])
+    if (positive := stream.subject) is None:
         raise ValueError(f"--{next(iter(flags.cutoff))} needs the class to flag: give --positive")
     labels.expect(positive)
     model: Any = Threshold(inner, label=positive, **flags.cutoff)
     if isinstance(stream.model, Abstain):
         model = Abstain(**options_of(stream.model) | {"model": model})
-    state.stream = with_options(stream, model=model, positive=positive)
+    state.stream = stream.with_options(model=model, positive=positive)
 
 
 def upgrade_notice(model: Any, version: int) -> None:

@@ -16,7 +16,7 @@ from online_poss.features.words import column_key, fold
 from online_poss.io.checkpoint.state import State
 from online_poss.io.read.labels import Labels
 from online_poss.stream.answers import features_of, labels_of
-from online_poss.stream.live import MAX_HELD, LiveStream, events_of, positive_of, with_options
+from online_poss.stream.live import MAX_HELD, LiveStream
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -54,7 +54,7 @@ def prepare(settings: Settings, saved: Any) -> State:
 
 def _is_blank(state: State) -> bool:
     model, has_rows = state.stream.model, any(batch.rows for batch in state.provisional)
-    return not (has_rows or events_of(state.stream) or labels_of(model) or features_of(model))
+    return not (has_rows or state.stream.events or labels_of(model) or features_of(model))
 
 
 def _prepare(settings: Settings, saved: Any) -> State:
@@ -111,7 +111,7 @@ def _start(
     """A new stream. If it only scores, it reads its input as the saved one does."""
     labels = old.columns.labels if old else Labels()
     labels.adopt(labels_of(model))
-    inherited = positive_of(old.stream) if old else None
+    inherited = old.stream.subject if old else None
     stream = LiveStream(
         model,
         target=target,
@@ -135,10 +135,9 @@ def _continue(state: State, model: Any, flags: Settings, options: dict[str, Any]
     if columns.id is not None or _key(flags.id) in columns.familiar:
         require_same("--id", _key(flags.id), columns.id)
     if flags.positive is not None:
-        require_same("--positive", columns.labels.find(flags.positive), positive_of(stream))
+        require_same("--positive", columns.labels.find(flags.positive), stream.subject)
     columns.id = columns.id or _key(flags.id)
-    state.stream = with_options(
-        stream,
+    state.stream = stream.with_options(
         model=model,
         target=columns.target,
         id=columns.id,

@@ -6,14 +6,16 @@ from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple
 
 from online_poss.base.guard import locked
+from online_poss.base.receipt import Receipt
 from online_poss.counting.coin import Coin
 from online_poss.decision.delegate import Decider, prediction_of, probabilities_of, subject_of
+from online_poss.decision.late import teach
 from online_poss.decision.quota import Quota
 from online_poss.decision.rates import ErrorRate
 from online_poss.decision.unwrap import learn_during_predict, predict_quadruple_one, unwrap
 from online_poss.features.classes import read_label
 from online_poss.features.notices import warn
-from online_poss.features.values import Event
+from online_poss.features.values import Event, read_weight
 from online_poss.possibility.quadruple import Quadruple
 
 _ADAPTER = "river.compat.river_to_sklearn"
@@ -133,10 +135,53 @@ class Abstain(Decider):
     def decide_one(self, x: Event) -> Decision:
         """The prediction or the reason for abstaining, with the quadruple behind it."""
         learn_during_predict(self.model, x)
-        guess, reason, quadruple = self._judge(x)
+        return self.review_one(x, awaited=False)
+
+    @locked
+    def review_one(self, x: Event, *, awaited: bool) -> Decision:
+        """Decide for a stream, which knows whether the case's label is awaited.
+
+        Unlike a prediction, this never teaches a pipeline's transformers.
+        """
+        guess, reason, quadruple = self._judge(x, awaited)
         if self.rejection_rate and not self._quota.seen and quadruple.epistemic < 1.0:
             warn("rejection_rate cannot be held until events have been learned through Abstain")
         return Decision(None if reason else guess, reason, quadruple)
+
+    @locked
+    def receipt_one(self, x: Event, *, awaited: bool = True) -> Receipt:
+        """Return what to hand to `learn_one` as `receipt`, if this case's label comes late."""
+        verdict = self._verdict(x, awaited) if self.rejection_rate or self.max_error else None
+        receipt = super().receipt_one(x, awaited=awaited)
+        if verdict and awaited and self.max_error:
+            verdict = verdict._replace(ticket=self._errors.hold(verdict.answered))
+        if not (verdict or receipt.verdicts):
+            return receipt
+        return receipt._replace(verdicts=(verdict and tuple(verdict), *receipt.verdicts))
+
+    @locked
+    def learn_one(
+        self, x: Event, y: Any, *, w: float = 1.0, receipt: Receipt | None = None, **kwargs: Any
+    ) -> None:
+        """Teach the wrapped model. Toward `max_error`, a case counts by its weight, up to 1."""
+        w, receipt = read_weight(w), receipt or Receipt()
+        own, *inner = receipt.verdicts or [None]
+        receipt = receipt._replace(verdicts=tuple(inner))
+        if not (w and (self.rejection_rate or self.max_error)):
+            teach(self.model, x, y, receipt, w=w, **kwargs)
+            return
+        first = ranked = _Verdict(*own) if own else self._verdict(x)
+        if self.rejection_rate and own and not first.counted:
+            # No rate could be held before the first label. Making up for all those cases could
+            # mean referring nobody for long, so they count as they would be judged now.
+            ranked = self._verdict(x)
+        teach(self.model, x, y, receipt, w=w, **kwargs)
+        if self.rejection_rate:
+            lag = max(self._quota.seen - ranked.counted, 0)
+            self._quota.record(ranked.total, not ranked.answered, lag)
+        if self.max_error and first.guess is not None:
+            wrong = bool(first.guess != read_label(y))
+            self._errors.record(first.sureness, wrong, first.answered, first.ticket, min(w, 1.0))
 
     def predict_one(self, x: Event, **kwargs: Any) -> Any:
         """The model's prediction, or None where it is too uncertain."""
@@ -149,7 +194,7 @@ class Abstain(Decider):
         guess, reason, _ = self._judge(x)
         return None if reason else guess
 
-    def _judge(self, x: Event) -> tuple[Any, str | None, Quadruple]:
+    def _judge(self, x: Event, awaited: bool = False) -> tuple[Any, str | None, Quadruple]:
         """The model's prediction, the reason to withhold it if any, and its quadruple."""
         model, event = unwrap(self.model, x)
         quadruple = model.predict_quadruple_one(event)
@@ -158,7 +203,7 @@ class Abstain(Decider):
         if reason is None and guess is None:
             reason = _larger_part(quadruple)
         if reason is None and self.max_error:
-            if self._errors.lacks_evidence:
+            if self._errors.lacks_evidence(awaited):
                 reason = "epistemic"
             elif self._sureness(x, guess, quadruple) < self._errors.cutoff:
                 reason = _larger_part(quadruple)
@@ -188,39 +233,13 @@ class Abstain(Decider):
             return 0.0
         return min(probabilities_of(self.model, x).get(guess, 0.0), 1.0 - q.epistemic**2)
 
-    def _verdict(self, x: Event) -> _Verdict:
+    def _verdict(self, x: Event, awaited: bool = False) -> _Verdict:
         if not self.max_error:
             q = predict_quadruple_one(self.model, x)
             return _Verdict(None, self._reason(q) is None, q.total, 0.0, self._quota.seen)
-        guess, reason, q = self._judge(x)
+        guess, reason, q = self._judge(x, awaited)
         sureness = 0.0 if self._limit_passed(q) else self._sureness(x, guess, q)
         return _Verdict(guess, reason is None, q.total, sureness, self._quota.seen)
-
-    def _first_answer(self, x: Event) -> tuple[Any, ...] | None:
-        if not (self.rejection_rate or self.max_error):
-            return None
-        verdict = self._verdict(x)
-        if self.max_error:
-            verdict = verdict._replace(ticket=self._errors.hold(verdict.answered))
-        return tuple(verdict)
-
-    def _outcome(self, x: Event, y: Any) -> tuple[_Verdict, _Verdict, bool] | None:
-        if not (self.rejection_rate or self.max_error):
-            return None
-        first = ranked = _Verdict(*self._recalled) if self._recalled else self._verdict(x)
-        if self.rejection_rate and self._recalled and not first.counted:
-            # No rate could be held before the first label. Making up for all those cases could
-            # mean referring nobody for long, so they count as they would be judged now.
-            ranked = self._verdict(x)
-        return first, ranked, first.guess is not None and bool(first.guess != read_label(y))
-
-    def _record(self, outcome: tuple[_Verdict, _Verdict, bool]) -> None:
-        first, ranked, wrong = outcome
-        if self.rejection_rate:
-            lag = max(self._quota.seen - ranked.counted, 0)
-            self._quota.record(ranked.total, not ranked.answered, lag)
-        if self.max_error and first.guess is not None:
-            self._errors.record(first.sureness, wrong, first.answered, first.ticket)
 
     def _follow_options(self) -> None:
         unlimited = all(getattr(self, name) is None for name in self._RANGES)

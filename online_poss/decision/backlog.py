@@ -1,29 +1,13 @@
 """The recent answers whose labels have not come yet."""
 
-from collections.abc import Callable
-from contextvars import ContextVar, copy_context
-from typing import Any, TypeVar
-
-Result = TypeVar("Result")
-
-LABEL_IS_AWAITED = ContextVar("label_is_awaited", default=False)
-
-
-def awaiting_label(ask: Callable[..., Result], *arguments: Any) -> Result:
-    """Call `ask` about a case that will wait for a label to learn from.
-
-    Only such cases join a backlog or are held up by one. Other questions move no clock, so a
-    backlog would hold them up for good.
-    """
-    context = copy_context()  # setting and resetting our own could be cut in between by Ctrl-C
-    context.run(LABEL_IS_AWAITED.set, True)
-    return context.run(ask, *arguments)
+from typing import Any
 
 
 class Backlog:
     """Of the last `SPAN` cases, those that were answered and still wait.
 
-    Older ones lapse, so a label that never comes holds nothing up.
+    Older ones lapse, so a label that never comes holds nothing up. Only cases that await a label
+    join it or are held up by it: other questions move no clock, and would be held up for good.
     """
 
     SPAN = 100

@@ -11,6 +11,8 @@ from online_poss._options import check_number, check_threshold
 from online_poss.base.classifier import Classifier, classes_of
 from online_poss.base.guard import locked
 from online_poss.base.learner import Learner, check_frame
+from online_poss.base.receipt import Receipt
+from online_poss.decision.late import receipt_of, teach
 from online_poss.decision.unwrap import (
     learn_during_predict,
     predict_interval_one,
@@ -74,7 +76,12 @@ class Delegate(base.Wrapper[Any], Learner):
     @locked
     def learn_one(self, x: Event, y: Any, *, w: float = 1.0, **kwargs: Any) -> None:
         """Teach the wrapped model that event `x` has label `y`, as `w` such events would."""
-        self._teach(x, y, read_weight(w), kwargs)
+        teach(self.model, x, y, w=read_weight(w), **kwargs)
+
+    @locked
+    def receipt_one(self, x: Event, *, awaited: bool = True) -> Receipt:
+        """Return what to hand to `learn_one` as `receipt`, if this case's label comes late."""
+        return receipt_of(self.model, x, awaited=awaited)
 
     @locked
     def learn_many(self, X: Any, y: Any, *, w: Any = 1.0, **kwargs: Any) -> None:
@@ -126,26 +133,12 @@ class Delegate(base.Wrapper[Any], Learner):
         else:  # only running a pipeline would show what its last step gets
             self._classes.check(labels)
 
-    def _teach(self, x: Event, y: Any, w: float, kwargs: dict[str, Any]) -> None:
-        # Some of River's wrappers take no weight, so pass only one that matters.
-        self.model.learn_one(x, y, **(kwargs if w == 1.0 else {"w": w, **kwargs}))
-
 
 class Decider(Delegate, WrappingClassifier):  # type: ignore[override]
     """Turns its model's answers into decisions, and may steer a rate by how those turned out.
 
-    A subclass that steers has a `_first_answer`, and a `_record` that takes it with the label. At
-    worst, an interrupt leaves a case that was learned out of the rate's tally.
+    At worst, an interrupt leaves a case that was learned out of the rate's tally.
     """
-
-    @locked
-    def learn_one(self, x: Event, y: Any, *, w: float = 1.0, **kwargs: Any) -> None:
-        """Teach the wrapped model. Toward a rate, a case counts once whatever its weight."""
-        w = read_weight(w)
-        outcome = self._outcome(x, y) if w else None
-        self._teach(x, y, w, kwargs)
-        if outcome is not None:
-            self._record(outcome)
 
     @locked
     def predict_one(self, x: Event, **kwargs: Any) -> Any:
@@ -176,13 +169,6 @@ class Decider(Delegate, WrappingClassifier):  # type: ignore[override]
     def _subject(self) -> Hashable:
         """The class that quadruples are about unless told otherwise."""
         return subject_of(self.model)
-
-    def _outcome(self, x: Event, y: Any) -> Any:
-        """What `_record` needs of a case that is about to be learned; None if nothing."""
-        raise NotImplementedError
-
-    def _record(self, outcome: Any) -> None:
-        raise NotImplementedError
 
     def _check_option(self, name: str, value: Any) -> None:
         super()._check_option(name, value)

@@ -1,35 +1,42 @@
-"""Late labels, for the models that steer by the answer that each case really got."""
+"""Receipts through River's pipelines and wrappers, for labels that come late."""
 
 from typing import Any
 
-from online_poss.base.learner import Learner, first_answer, recall
-from online_poss.decision.unwrap import layers
+from river.active.base import ActiveLearningClassifier
+
+from online_poss.base.receipt import Receipt
+from online_poss.decision.unwrap import unwrap
 from online_poss.features.values import Event
 
 
-def first_answers(model: Any, x: Event) -> list[Any] | None:
-    """What to keep with a case for `learn_late`, as plain data; None if nothing is needed.
+def receipt_of(model: Any, x: Event, *, awaited: bool = True) -> Receipt:
+    """Return what to keep with a case that has just been answered, until `teach` gets its label.
 
-    Call it once, just after the case's prediction, and both through `awaiting_label`.
+    An `awaited` case also joins the backlog that `Abstain(max_error=...)` watches.
     """
-    answers = [
-        (type(layer).__name__, first_answer(layer, event))
-        for layer, event in layers(model, x)
-        if isinstance(layer, Learner)
-    ]
-    while answers and answers[-1][1] is None:
-        answers.pop()
-    return answers or None
+    model, x = unwrap(model, x)
+    return model.receipt_one(x, awaited=awaited) if hasattr(model, "receipt_one") else Receipt()
 
 
-def learn_late(model: Any, x: Event, y: Any, answers: list[Any] | None, **kwargs: Any) -> None:
-    """`learn_one` for a case whose `first_answers` were kept.
+def teach(
+    model: Any, x: Event, y: Any, receipt: Receipt | None = None, *, w: float = 1.0, **kwargs: Any
+) -> None:
+    """Call `learn_one`, with the weight and the receipt only where they matter.
 
-    Wrappers may have been put on or taken off since, so each answer goes to one of its own kind.
+    Some of River's wrappers take neither.
     """
-    unclaimed, pairs = list(answers or ()), []
-    for layer, _ in layers(model) if unclaimed else ():
-        kinds = [kind for kind, _ in unclaimed]
-        if type(layer).__name__ in kinds:
-            pairs.append((layer, unclaimed.pop(kinds.index(type(layer).__name__))[1]))
-    recall(pairs, lambda: model.learn_one(x, y, **kwargs))
+    while type(model).learn_one is ActiveLearningClassifier.learn_one:  # it would drop them
+        model = model.classifier
+    if w != 1.0:
+        kwargs["w"] = w
+    if receipt and any(receipt) and _takes_receipt(model):
+        kwargs["receipt"] = receipt
+    model.learn_one(x, y, **kwargs)
+
+
+def _takes_receipt(model: Any) -> bool:
+    """A model selector takes none, as the model that answered may no longer be its best."""
+    if hasattr(model, "receipt_one"):
+        return True
+    inside = model[-1] if hasattr(model, "steps") else getattr(model, "model", None)
+    return inside is not None and _takes_receipt(inside)

@@ -3,6 +3,9 @@
 The cutoff is where recent cases would have met the target. Scores drift, so that alone can miss it
 for long. Each rule therefore keeps a debt, the mistakes made beyond the target so far, and aims
 lower until it is paid.
+
+Cases count by their weight, so that many light rows about one patient are not taken for many
+patients. Each rule keeps the mean weight of its recent cases for that.
 """
 
 import math
@@ -12,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from online_poss._jit import Floats
-from online_poss.decision.backlog import LABEL_IS_AWAITED, Backlog
+from online_poss.decision.backlog import Backlog
 from online_poss.decision.window import Window
 
 _LONGEST = 50_000  # the most cases that are kept
@@ -23,27 +26,30 @@ class MissRate:
 
     def __init__(self, rate: float) -> None:
         self.rate, self.debt = rate, 0.0
-        self._window = Window()
+        self._window, self._weight = Window(), 1.0
 
     @property
     def cutoff(self) -> float | None:
         """None while nobody can be ruled out."""
-        places = len(self._window.ranked) + 1  # where the next positive could fall among these
+        ranked = self._window.ranked
+        places = len(ranked) * self._weight + 1  # where the next positive could fall among these
         aim = self.rate * (1.0 - self.debt / self._most_debt)
         if min(aim, self.rate) * places < 1.0 - 1e-9:
             return None
-        return self._window.ranked[min(int(aim * places + 1e-9), places - 1) - 1]
+        return ranked[min(int((aim * places - 1.0) / self._weight + 1e-9), len(ranked) - 1)]
 
     @property
     def _most_debt(self) -> float:
         """The debt at which it stops ruling out."""
         return max(100.0 * self.rate, 5.0)
 
-    def record(self, probability: float | None, missed: bool) -> None:
+    def record(self, probability: float | None, missed: bool, w: float) -> None:
         """Count a positive, with the probability that it was given, if any."""
-        self.debt = max(self.debt + missed - self.rate, -0.6 * self._most_debt)
+        self.debt = max(self.debt + w * missed - w * self.rate, -0.6 * self._most_debt)
         if probability is not None:
-            self._window.add(probability, min(max(500, round(25.0 / self.rate)), _LONGEST))
+            self._weight += (w - self._weight) / (len(self._window.ranked) + 1)
+            kept = max(500, round(25.0 / self.rate)) / self._weight
+            self._window.add(probability, min(kept, _LONGEST))
 
     def aim(self, rate: float) -> None:
         """Hold another rate from now on."""
@@ -51,10 +57,15 @@ class MissRate:
             self.rate, self.debt = rate, 0.0
 
     def export(self) -> dict[str, Any]:
-        return {"debt": self.debt, "probabilities": np.array(self._window.recent)}
+        return {
+            "debt": self.debt,
+            "probabilities": np.array(self._window.recent),
+            "weight": self._weight,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.debt, self._window = state["debt"], Window(state["probabilities"].tolist())
+        self._weight = state["weight"]
 
 
 class ErrorRate:
@@ -72,33 +83,36 @@ class ErrorRate:
     def __init__(self, rate: float) -> None:
         self.rate, self.debt, self.cutoff = rate, 0.0, math.inf
         self._cases = array("d")  # how sure each guess was, negated if it was wrong
+        self._weight = 1.0
         self._unused = 0  # cases since the cutoff was set
         self._coverage = 0.0  # the share of those cases that reach the cutoff
         self._backlog = Backlog()
 
-    @property
-    def lacks_evidence(self) -> bool:
-        """Whether there are too few cases to answer any, or a surge of answers awaits its labels.
+    def lacks_evidence(self, awaited: bool) -> bool:
+        """Return whether there are too few cases to answer any, or this one would join a surge.
 
         A model that turns sure of a whole run of cases tends to be wrong about them together, and
         late labels would show that only when the harm is done.
         """
         usual = self._coverage * Backlog.SPAN
         most = max(usual + 2.0 * math.sqrt(usual), self._AT_STAKE - self.debt)
-        is_surge = LABEL_IS_AWAITED.get() and len(self._backlog) > most
-        return is_surge or self.rate * (len(self._cases) + 1) < 1.0
+        is_surge = awaited and len(self._backlog) > most
+        return is_surge or self.rate * (len(self._cases) * self._weight + 1) < 1.0
 
-    def hold(self, answered: bool) -> int | None:
-        """Note a case if its label is awaited, and give its ticket for `record`."""
-        return self._backlog.add(answered) if LABEL_IS_AWAITED.get() else None
+    def hold(self, answered: bool) -> int:
+        """Note a case whose label is awaited, and return its ticket for `record`."""
+        return self._backlog.add(answered)
 
-    def record(self, sureness: float, wrong: bool, answered: bool, ticket: int | None) -> None:
+    def record(
+        self, sureness: float, wrong: bool, answered: bool, ticket: int | None, w: float = 1.0
+    ) -> None:
         """Count a case, with how sure its best guess was."""
         self._backlog.remove(self._backlog.add(answered) if ticket is None else ticket)
         if answered:
-            self.debt = max(self.debt + wrong - self.rate, -0.25 * self._MOST_DEBT)
+            self.debt = max(self.debt + w * wrong - w * self.rate, -0.25 * self._MOST_DEBT)
         if sureness > 0.0:
             self._cases.append(-sureness if wrong else sureness)
+            self._weight += (w - self._weight) / len(self._cases)
         self._unused += 1
         if self._unused > len(self._cases) // 100:  # sorting after every case would be slow
             self._set_cutoff()
@@ -110,10 +124,13 @@ class ErrorRate:
             self._set_cutoff()
 
     def _set_cutoff(self) -> None:
-        kept = int(min(500.0 / self.rate, _LONGEST))  # a burst of errors must not fill it
+        kept = int(
+            min(500.0 / self.rate / self._weight, _LONGEST)
+        )  # a burst of errors must not fill it
         del self._cases[:-kept]
         cases = np.array(self._cases)
-        cutoffs, spare = _errors_to_spare(cases, self.rate * (1.0 - self.debt / self._MOST_DEBT))
+        aim = self.rate * (1.0 - self.debt / self._MOST_DEBT)
+        cutoffs, spare = _errors_to_spare(cases, self._weight, aim)
         self.cutoff = float(cutoffs[spare >= 0.0].min(initial=math.inf))
         if self.cutoff == math.inf and self.debt > 0.0:
             self.cutoff = self._repaying_cutoff(cases, kept // 10)
@@ -125,7 +142,7 @@ class ErrorRate:
 
         With no answers, a debt could never be paid.
         """
-        cutoffs, spare = _errors_to_spare(cases, self.rate)
+        cutoffs, spare = _errors_to_spare(cases, self._weight, self.rate)
         if spare.max(initial=0.0) <= 0.0:
             return math.inf
         cutoff, latest = float(cutoffs[spare.argmax()]), cases[-recent:]
@@ -137,6 +154,7 @@ class ErrorRate:
             "debt": self.debt,
             "cutoff": self.cutoff,
             "cases": np.array(self._cases),
+            "weight": self._weight,
             "unused": self._unused,
             "coverage": self._coverage,
             "backlog": self._backlog.export(),
@@ -145,15 +163,16 @@ class ErrorRate:
     def restore(self, state: dict[str, Any]) -> None:
         self.debt, self.cutoff, self._unused = state["debt"], state["cutoff"], state["unused"]
         self._cases, self._coverage = array("d", state["cases"]), state["coverage"]
+        self._weight = state["weight"]
         self._backlog.restore(state["backlog"])
 
 
-def _errors_to_spare(cases: Floats, aim: float) -> tuple[Floats, Floats]:
+def _errors_to_spare(cases: Floats, w: float, aim: float) -> tuple[Floats, Floats]:
     """Each cutoff, and how many more errors the cases that reach it could have had at this aim."""
     cases = cases[np.argsort(-np.abs(cases))]
-    cutoffs, errors = np.abs(cases), np.cumsum(cases < 0.0)
+    cutoffs, errors = np.abs(cases), w * np.cumsum(cases < 0.0)
     # The next case counts as an error. The best of many cutoffs is likely to have been lucky, hence
     # a quarter of a standard deviation more.
-    spare = aim * (np.arange(len(cases)) + 2.0) - (errors + 1.0 + 0.25 * np.sqrt(errors))
+    spare = aim * (w * np.arange(1, len(cases) + 1) + 1.0) - (errors + 1.0 + 0.25 * np.sqrt(errors))
     is_last = np.diff(cutoffs, append=0.0) < 0.0  # equals are answered together
     return cutoffs[is_last], spare[is_last]

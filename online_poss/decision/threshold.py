@@ -5,13 +5,15 @@ from typing import Any, ClassVar
 
 from online_poss.base.classifier import Classifier
 from online_poss.base.guard import locked
+from online_poss.base.receipt import Receipt
 from online_poss.counting.coin import Coin
 from online_poss.decision.delegate import Decider, Delegate
+from online_poss.decision.late import teach
 from online_poss.decision.rates import MissRate
 from online_poss.decision.unwrap import predict_quadruple_one, unwrap
 from online_poss.features.classes import LabelError, read_label
 from online_poss.features.frames import Frame
-from online_poss.features.values import Event, show
+from online_poss.features.values import Event, read_weight, show
 from online_poss.possibility.quadruple import IGNORANCE, Quadruple, opposite
 
 _LEAST_RISK = 1e-9  # that a quadruple can be taken at
@@ -104,6 +106,27 @@ class Threshold(Decider):
             return self._misses.cutoff if self.risk is None else float(self.risk)
 
     @locked
+    def receipt_one(self, x: Event, *, awaited: bool = True) -> Receipt:
+        """Return what to hand to `learn_one` as `receipt`, if this case's label comes late."""
+        return super().receipt_one(x, awaited=awaited)._replace(flag=self._flag(x))
+
+    @locked
+    def learn_one(
+        self, x: Event, y: Any, *, w: float = 1.0, receipt: Receipt | None = None, **kwargs: Any
+    ) -> None:
+        """Teach the wrapped model. Toward a sensitivity, a case counts by its weight, up to 1."""
+        if (w := read_weight(w)) and self._classes.find(y) is None:
+            self._check_labels([y])
+        today = self._flag(x) if w and y == self._subject() else None
+        teach(self.model, x, y, receipt, w=w, **kwargs)
+        if today:
+            # The answer that the case got decides whether it was missed. The model has moved on
+            # since, and the cutoff is for its next answers, so that goes by the lower of the two.
+            (then, missed), (now, _) = (receipt and receipt.flag) or today, today
+            probability = None if then is None or now is None else min(then, now)
+            self._misses.record(probability, missed, min(w, 1.0))
+
+    @locked
     def predict_quadruple_one(
         self, x: Event, label: Hashable = None, *, threshold: float | None = None
     ) -> Quadruple:
@@ -159,26 +182,14 @@ class Threshold(Decider):
         risk = self.current_risk
         return risk is not None and probabilities[self._subject()] < risk
 
-    def _first_answer(self, x: Event) -> tuple[float | None, bool] | None:
+    def _flag(self, x: Event) -> tuple[float | None, bool] | None:
+        """Return what a sensitivity needs of an answer: its risk, and whether it ruled out."""
         if self.sensitivity is None:
             return None
         probabilities, subject, labels = self._proba(x), self._subject(), self._classes.labels
         # What a model says before it has met both sides is unlike anything that it says later.
         telling = subject in labels and len(labels) > 1
         return probabilities[subject] if telling else None, self._rules_out(probabilities)
-
-    def _outcome(self, x: Event, y: Any) -> tuple[float | None, bool] | None:
-        if self._classes.find(y) is None:
-            self._check_labels([y])
-        if y != self._subject() or (today := self._first_answer(x)) is None:
-            return None
-        # The answer that the case got decides whether it was missed. The model has moved on since,
-        # and the cutoff is for its next answers, so that goes by the lower of the two.
-        (then, missed), (now, _) = self._recalled or today, today
-        return None if then is None or now is None else min(then, now), missed
-
-    def _record(self, outcome: tuple[float | None, bool]) -> None:
-        self._misses.record(*outcome)
 
     def _check_labels(self, new: list[Any]) -> None:
         """Refuse labels that leave no room for the class to look out for."""

@@ -5,18 +5,15 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sized
 from typing import Any
 
 import numpy as np
-from river.active.base import ActiveLearningClassifier
 
-from online_poss.base.classifier import Classifier, classes_of
-from online_poss.decision.abstain import Abstain
-from online_poss.decision.backlog import awaiting_label
-from online_poss.decision.delegate import prediction_of
-from online_poss.decision.late import first_answers, learn_late
-from online_poss.decision.sampler import EpistemicSampler
 from online_poss.decision.unwrap import layers, unwrap
-from online_poss.evaluate.extras import known_probabilities, named_label, read_extras
-from online_poss.evaluate.steps import Run, Step
+from online_poss.evaluate.steps import Run, Step, StepQueue
+from online_poss.features.notices import warn
 from online_poss.features.values import Event, is_missing
+from online_poss.stream.answers import Opinion
+from online_poss.stream.extras import named_label, read_extras
+from online_poss.stream.loop import Loop
+from online_poss.stream.subject import Subject
 
 Stream = Iterable[tuple[Any, ...]]
 
@@ -66,65 +63,37 @@ def prequential(
     if progress:
         stream = _with_progress_bar(stream)
     names = read_extras(extras) or []
-    return Run(_steps(stream, model, label, moment, delay, names), extras=names)
+    subject = Subject(model, named_label(model) if label is None else label, warn)
+    subject.settled = True
+    queue = StepQueue(names)
+    loop = Loop(model, subject, queue, extras=names)
+    return Run(_steps(stream, loop, queue, moment, delay), extras=names)
 
 
-def _steps(
-    stream: Stream, model: Any, label: Hashable, moment: Any, delay: Any, extras: list[str]
-) -> Iterator[Step]:
+def _steps(stream: Stream, loop: Loop, queue: StepQueue, moment: Any, delay: Any) -> Iterator[Step]:
     from river.stream import simulate_qa  # slow to import
 
     # The replay marks a question by a label of None, so each true label travels in a box.
     boxed = ((x, (y, *arguments)) for x, y, *arguments in stream)
     wait = (lambda x, box: delay(x, box[0])) if callable(delay) else delay
-    is_active = isinstance(model, ActiveLearningClassifier)
-    label = named_label(model) if label is None else label
-    waiting, clocks = dict[int, Any](), None
+    waiting, clocks = dict[int, Opinion](), None
     for event, given, box in simulate_qa(boxed, moment, wait):
         if clocks is None:
-            clocks = _clocks(model, given, moment, delay)
+            clocks = _clocks(loop.model, given, moment, delay)
         x = {name: given[name] for name in given if name not in clocks} if clocks else given
         if box is None:
-            if delay is None:
-                answer, first = model.predict_one(x), None
-            else:
-                answer = awaiting_label(model.predict_one, x)
-                first = awaiting_label(first_answers, model, x)
-            quadruple, details = _ask(model, x, label, extras)
-            waiting[event] = quadruple, details, first, *(answer if is_active else (answer, True))
+            waiting[event] = opinion = loop.ask(x, awaited=delay is not None)
+            if delay is not None:
+                loop.hold(x, opinion)
+            loop.count(x, opinion)
             continue
-        (quadruple, details, first, prediction, wanted), (y, *arguments) = waiting.pop(event), box
-        y = None if is_missing(y) else y
-        if wanted and y is not None:
-            learn_late(model, x, y, first, **dict(*arguments))
-        step = Step(event, given, y, prediction, quadruple)
-        vars(step).update(details)
-        yield step
-
-
-def _ask(model: Any, x: Event, label: Hashable, extras: list[str]) -> tuple[Any, dict[str, Any]]:
-    """The quadruple, and the attributes of its step."""
-    # These two wrappers change nothing but the prediction.
-    asked = (
-        pair for pair in layers(model, x) if not isinstance(pair[0], Abstain | EpistemicSampler)
-    )
-    model, x = next(asked)
-    quadruple, details = model.predict_quadruple_one(x, label), dict[str, Any]()
-    if isinstance(model, Classifier):
-        if label is None and classes_of(model).labels:
-            label = classes_of(model).default
-        probabilities = known_probabilities(model, x)
-        about = prediction_of(model, x) if label is None else label
-        details = {
-            "label": label,
-            "probability": probabilities.get(about),
-            "probabilities": probabilities,
-        }
-    if "interval" in extras:
-        details["interval"] = model.predict_interval_one(x, label)
-    if "unfamiliar" in extras:
-        details["unfamiliar"] = model.unfamiliar_one(x)
-    return quadruple, details
+        opinion, (y, *arguments) = waiting.pop(event), box
+        opinion.id = given
+        if is_missing(y):
+            queue.add_outcome(opinion, None)
+        else:
+            loop.conclude(x, y, opinion, **dict(*arguments))
+        yield from queue.drain()
 
 
 def _clocks(model: Any, x: Event, moment: Any, delay: Any) -> set[Hashable]:

@@ -1,15 +1,16 @@
 """The steps of a run, and their scores."""
 
 import collections
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
-from online_poss.evaluate.extras import EXTRAS, read_extras
 from online_poss.features.values import Event
 from online_poss.metrics.scores import Scores, scored_class, share
 from online_poss.metrics.tally import Tally, forecast
 from online_poss.possibility.quadruple import Quadruple
+from online_poss.stream.answers import Detailed, Opinion
+from online_poss.stream.extras import EXTRAS, read_extras
 from online_poss.table import Table
 
 
@@ -21,7 +22,7 @@ class _Fields(NamedTuple):
     quadruple: Quadruple
 
 
-class Step(_Fields):
+class Step(Detailed, _Fields):
     """One event of a run, with the answer that was given before its label was known.
 
     It unpacks as `(event, x, y, prediction, quadruple)`. The rest are attributes alone.
@@ -49,6 +50,32 @@ class Step(_Fields):
         return (
             None if self.prediction is None or self.y is None else bool(self.prediction == self.y)
         )
+
+
+class StepQueue:
+    """Turns the results of a `Loop` into steps. The `id` of each opinion is its event's `x`."""
+
+    def __init__(self, extras: list[str]) -> None:
+        self.events = 0
+        self._details = ["label", "probability", "probabilities", *extras]
+        self._steps: collections.deque[Step] = collections.deque()
+
+    def add_answer(self, opinion: Opinion) -> None:
+        self.events = opinion.event
+
+    def add_outcome(self, opinion: Opinion, y: Any, group: Hashable = None) -> None:
+        step = Step._make(
+            (opinion.event - 1, opinion.id, y, opinion.prediction, opinion.uncertainty)
+        )
+        for name in self._details:
+            if (value := getattr(opinion, name)) is not None:
+                setattr(step, name, value)
+        self._steps.append(step)
+
+    def drain(self) -> Iterator[Step]:
+        """Hand over the steps so far."""
+        while self._steps:
+            yield self._steps.popleft()
 
 
 def count(step: Step, tally: Tally) -> None:

@@ -14,7 +14,6 @@ from online_poss.io.read.records import Records
 from online_poss.io.read.source import Unreadable
 from online_poss.io.write.writers import Writer
 from online_poss.stream.answers import Answer
-from online_poss.stream.live import consumer, send_notices
 
 
 class BadRow(ValueError):
@@ -74,7 +73,7 @@ class Answering:
         def notify(message: str) -> None:
             self._notify(f"{self._name}, line {lines.number}: {message}")
 
-        send_notices(stream, notify)
+        stream.notify = notify
         columns.notify, columns.labels.before_new = notify, self._spell_out
         with teaching(notify):
             try:
@@ -91,7 +90,7 @@ class Answering:
 
     def _answer(self, lines: Lines, notify: Callable[[str], None]) -> None:
         columns, keep_rows = self._state.columns, self._keep_rows
-        parse, read, consume = self._records.parse, columns.read, consumer(self._state.stream)
+        parse, read, consume = self._records.parse, columns.read, self._state.stream.consume
         add, clock = self._answers.append, time.monotonic
         for line in lines:
             if clock() >= self.due:

@@ -8,7 +8,6 @@ import jinja2
 
 from online_poss.decision.threshold import Threshold
 from online_poss.decision.unwrap import layers
-from online_poss.evaluate.extras import in_words
 from online_poss.features.kinds import Nominal
 from online_poss.features.values import show
 from online_poss.io.checkpoint.state import State
@@ -17,7 +16,7 @@ from online_poss.report import charts
 from online_poss.storage.disk import write_atomically
 from online_poss.stream import summary
 from online_poss.stream.answers import ALPHA, core, features_of, is_regressor, labels_of, learner
-from online_poss.stream.live import positive_of, record_of, watch_of
+from online_poss.stream.extras import in_words
 
 _MAX_ODDS_RATIOS = 300  # each takes several passes over the model's rows, and nobody reads more
 
@@ -51,12 +50,12 @@ _TEMPLATES.filters.update(
 def write_report(state: State, path: Path) -> None:
     """Write the report to a file that only its owner can read, because it quotes the data."""
     stream = state.stream
-    record, positive, model = record_of(stream), positive_of(stream), learner(stream.model)
+    record, positive, model = stream.record, stream.subject, learner(stream.model)
     scores = None if is_regressor(model) else record.scores(record.overall, positive)
     page = _TEMPLATES.get_template("page.html").render(
         stream=stream,
         record=record,
-        watch=watch_of(stream),
+        watch=stream.monitor,
         spell=state.columns.labels.spell,
         skipped=state.skipped,
         model_name=type(model).__name__,

@@ -7,9 +7,9 @@ from pyspark.sql import DataFrame, types
 
 from online_poss.decision.threshold import Threshold
 from online_poss.decision.unwrap import layers
-from online_poss.evaluate.extras import named_label
 from online_poss.spark.columns import feature_columns, is_timestamp, with_plain_names
 from online_poss.spark.processor import Layout, Processor
+from online_poss.stream.extras import named_label
 from online_poss.stream.live import MAX_HELD, LiveStream
 from online_poss.stream.outputs import columns_of
 

@@ -10,7 +10,7 @@ from pyspark.sql.streaming.stateful_processor import StatefulProcessor, Stateful
 from online_poss.spark.columns import to_instant
 from online_poss.storage.container import dumps, loads
 from online_poss.stream.answers import Answer
-from online_poss.stream.live import LiveStream, consumer, forget_scores, send_notices, with_options
+from online_poss.stream.live import LiveStream
 from online_poss.stream.outputs import columns_of
 
 # Both parts are in our format: Spark's state would give a timestamp back without its time zone.
@@ -84,15 +84,15 @@ class Processor(StatefulProcessor):
         saved = self._state.get() or self._start
         stream, last = (loads(bytes(part), f"the state of key {key}") for part in saved)
         if stream.extras != self._extras:
-            stream = with_options(stream, extras=self._extras)
-        sequence, consume = self._layout.sequence, consumer(stream)
+            stream = stream.with_options(extras=self._extras)
+        sequence, consume = self._layout.sequence, stream.consume
         always = [
             f"key {name!r} is null: all such rows share one model"
             for name, value in zip(self._layout.keys, key, strict=True)
             if value is None
         ]
         notices, results = list[str](), []
-        send_notices(stream, notices.append)
+        stream.notify = notices.append
         with warnings.catch_warnings(action="always", category=UserWarning):
             warnings.showwarning = lambda message, *_, **__: notices.append(str(message))
             for position, row in _in_order(events, stream.target):
@@ -111,7 +111,7 @@ class Processor(StatefulProcessor):
                 if answer or notices:
                     cells = self._cells(answer, case)
                     results.append(self._row(*key, position, *cells, "; ".join(notices) or None))
-        forget_scores(stream)  # the answers are in Spark, which can score them itself
+        stream.forget_scores()  # the answers are in Spark, which can score them itself
         self._state.update((dumps(stream), dumps(last)))
         return results
 

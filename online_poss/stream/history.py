@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 from online_poss.features.classes import MAX_CLASSES
-from online_poss.stream.answers import Answer
+from online_poss.stream.answers import Opinion
 
 _MAX_PERIODS = 200
 _LEAST_KNOWN = 20
@@ -78,39 +78,37 @@ class History:
         self._block_end = events
         self._entry = -math.inf  # the epistemic uncertainty that it takes to be among the latest
 
-    def add(self, answers: Iterable[tuple[Answer, dict[Hashable, str]]]) -> None:
-        """Take the next answers, each with what was unfamiliar in its case."""
-        for answer, unfamiliar in answers:
-            self.events = event = answer[0]
-            _, _, aleatoric, epistemic = answer[3]
+    def add(self, opinions: Iterable[Opinion]) -> None:
+        """Take the next answers."""
+        for opinion in opinions:
+            self.events = event = opinion.event
+            _, _, aleatoric, epistemic = opinion.uncertainty
             period = self._periods.get((event - 1) // self._span) or self._open_period(event)
             if epistemic < math.inf:
                 period.bounded += 1.0
                 period.aleatoric += aleatoric
                 period.epistemic += epistemic
-            if unfamiliar:
+            if opinion.noticed:
                 period.unfamiliar += 1.0
             if event > self._block_end:
                 self._earlier, self._latest, self._entry = self._latest, {}, -math.inf
                 self._block_end += min(max(event // 8, _LEAST_KNOWN), _MAX_BLOCK)
             if epistemic > self._entry:
-                self._list(answer, unfamiliar)
+                self._list(opinion)
 
-    def add_losses(self, losses: Iterable[tuple[int, Hashable, float]]) -> None:
-        """Take scored predictions: the event, the key for `Period.losses`, and the loss."""
-        for event, key, loss in losses:
-            period = self._periods.get((event - 1) // self._span) or self._open_period(event)
-            if sums := period.losses.get(key):
-                sums[0] += 1.0
-                sums[1] += loss
-            elif len(period.losses) < MAX_CLASSES:
-                period.losses[key] = [1.0, loss]
-
-    def add_outcomes(self, outcomes: dict[int, Any]) -> None:
-        """Take the outcomes of earlier events, for the cases that are listed."""
+    def add_outcome(self, event: int, y: Any, key: Hashable, loss: float | None) -> None:
+        """Take an earlier event's outcome and, if it got a prediction, its loss under a key."""
         for listed in self._earlier, self._latest:
-            for event in listed.keys() & outcomes.keys():
-                listed[event] = listed[event]._replace(outcome=outcomes[event])
+            if event in listed:
+                listed[event] = listed[event]._replace(outcome=y)
+        if loss is None:
+            return
+        period = self._periods.get((event - 1) // self._span) or self._open_period(event)
+        if sums := period.losses.get(key):
+            sums[0] += 1.0
+            sums[1] += loss
+        elif len(period.losses) < MAX_CLASSES:
+            period.losses[key] = [1.0, loss]
 
     def timeline(self, size: int) -> list[tuple[int, Period]]:
         """The stream in up to `size` periods of equal length, each with its last event."""
@@ -151,11 +149,11 @@ class History:
             self._periods, self._span = _joined(self._periods, 2), 2 * self._span
         return self._periods.setdefault((event - 1) // self._span, Period())
 
-    def _list(self, answer: Answer, unfamiliar: dict[Hashable, str]) -> None:
-        event, case, prediction, uncertainty, reason = answer
-        latest, parts = self._latest, tuple(uncertainty)
-        latest[event] = Case(
-            event, case, prediction, parts, reason, answer.probability, dict(unfamiliar), None
+    def _list(self, opinion: Opinion) -> None:
+        latest, parts = self._latest, tuple(opinion.uncertainty)
+        answer = opinion.event, opinion.id, opinion.prediction, parts, opinion.reason
+        latest[opinion.event] = Case(
+            *answer, opinion.probability, dict(opinion.noticed or {}), None
         )
         if len(latest) > _LEAST_KNOWN:
             dropped, least, *_ = sorted(latest.values(), key=_ignorance)

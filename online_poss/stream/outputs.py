@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from online_poss.decision.abstain import Abstain
-from online_poss.evaluate.extras import EXTRAS
 from online_poss.possibility.quadruple import Quadruple
 from online_poss.stream.answers import Answer, Band, is_regressor
+from online_poss.stream.extras import EXTRAS
 from online_poss.stream.live import LiveStream
 
 DECISIONS = {None: "predict", "epistemic": "abstain_epistemic", "aleatoric": "abstain_aleatoric"}

@@ -1,8 +1,8 @@
 """The scores of a stream: over all, by group, and by uncertainty."""
 
-import itertools
+import dataclasses
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -10,22 +10,22 @@ import numpy as np
 from online_poss.metrics.rejection import RankedLosses, log_odds
 from online_poss.metrics.scores import Scores, figures, scored_class
 from online_poss.metrics.tally import Tally
-from online_poss.stream.answers import Answer
+from online_poss.stream.answers import Opinion
 from online_poss.stream.history import History
 
 MAX_GROUPS = 50
 OTHER_GROUPS = "(others)"
-
-# The event, the best guess, the reason to withhold it, the forecast, and the uncertainty, all flat.
-Said = Sequence[Any]
+_MAX_WAITING = 256  # answers, or outcomes, that have yet to be counted
 
 
+@dataclasses.dataclass
 class Errors:
     """A regressor's errors, and how many of its intervals `covered` the truth."""
 
-    def __init__(self) -> None:
-        self.scored = self.covered = 0
-        self.absolute = self.norm = 0.0
+    scored: int = 0
+    covered: int = 0
+    absolute: float = 0.0
+    norm: float = 0.0
 
     def update(self, cases: Iterable[tuple[float, bool]]) -> None:
         """Count cases, each an absolute error and whether the interval held the truth."""
@@ -45,16 +45,10 @@ class Errors:
         }
 
     def export(self) -> dict[str, Any]:
-        return {
-            "scored": self.scored,
-            "covered": self.covered,
-            "absolute": self.absolute,
-            "norm": self.norm,
-        }
+        return dataclasses.asdict(self)
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.scored, self.covered = state["scored"], state["covered"]
-        self.absolute, self.norm = state["absolute"], state["norm"]
+        vars(self).update(state)
 
 
 class Record:
@@ -67,10 +61,6 @@ class Record:
     ----------
     events
         How many cases have been answered.
-    answers
-        Each with what was unfamiliar in its case.
-    outcomes
-        For each scored case: what was said of it, its label, and its group.
     overall, groups
         A `Tally` for a classifier, or `Errors` for a regressor.
     ranked
@@ -81,8 +71,8 @@ class Record:
 
     def __init__(self, *, numeric: bool, grouped: bool, events: int = 0) -> None:
         self.events, self._grouped = events, grouped
-        self.answers: list[tuple[Answer, dict[Hashable, str]]] = []
-        self.outcomes: list[tuple[Said, Any, Hashable]] = []
+        self._answers: list[Opinion] = []
+        self._outcomes: list[tuple[Opinion, Any, Hashable]] = []
         self._kind = Errors if numeric else Tally
         self.overall: Any = self._kind()
         self.groups: dict[Hashable, Any] = {}
@@ -90,18 +80,34 @@ class Record:
         self.history = History(events)
         self.since = 0
 
+    def add_answer(self, opinion: Opinion) -> None:
+        """Count a case that has been answered."""
+        self.events = opinion.event
+        self._answers.append(opinion)
+        if len(self._answers) >= _MAX_WAITING:
+            self.catch_up()
+
+    def add_outcome(self, opinion: Opinion, y: Any, group: Hashable = None) -> None:
+        """Score an earlier answer against its label."""
+        self._outcomes.append((opinion, y, group))
+        if len(self._outcomes) >= _MAX_WAITING:
+            self.catch_up()
+
     def catch_up(self) -> None:
         """Count what is waiting."""
-        self.history.add(self.answers)
-        if self.outcomes:
-            said, ys, groups = zip(*self.outcomes, strict=True)
-            score = self._score_numbers if self._kind is Errors else self._score_classes
-            cases = score(list(zip(*said, strict=True)), ys)
+        self.history.add(self._answers)
+        if self._outcomes:
+            opinions, ys, groups = zip(*self._outcomes, strict=True)
+            score = self._score_number if self._kind is Errors else self._score_class
+            cases, losses = zip(*map(score, opinions, ys), strict=True)
+            totals = np.array([said.uncertainty[2] + said.uncertainty[3] for said in opinions])
+            with np.errstate(all="ignore"):  # a regressor's uncertainty may be 0 or infinite
+                self.ranked.update((np.log if self._kind is Errors else log_odds)(totals), losses)
             self.overall.update(cases)
             for group, case in zip(groups, cases, strict=True) if self._grouped else ():
                 self._counts_of(group).update([case])
-        self.answers.clear()
-        self.outcomes.clear()
+        self._answers.clear()
+        self._outcomes.clear()
 
     def scores(self, counts: Tally, positive: Hashable) -> Scores:
         """A classifier's scores, over all or in a group. All are about the same class."""
@@ -128,26 +134,17 @@ class Record:
         self.history.restore(state["history"])
         self.events, self.since = self.history.events, state["since"]
 
-    def _score_classes(self, said: list[Any], ys: Sequence[Any]) -> list[Any]:
-        """Add cases, by column, to the curve and the history; give them as a tally's rows."""
-        events, guesses, reasons, abouts, probabilities, _, _, aleatoric, epistemic = said
-        losses = [0.0 if guess == y else 1.0 for guess, y in zip(guesses, ys, strict=True)]
-        told = [None if reason else guess for guess, reason in zip(guesses, reasons, strict=True)]
-        self.ranked.update(log_odds(np.add(aleatoric, epistemic)), losses)
-        answered = [prediction is not None for prediction in told]
-        self.history.add_losses(itertools.compress(zip(events, ys, losses, strict=True), answered))
-        self.history.add_outcomes(dict(zip(events, ys, strict=True)))
-        return list(zip(ys, told, abouts, probabilities, strict=True))
+    def _score_class(self, opinion: Opinion, y: Any) -> tuple[Any, float]:
+        """Add a case to the history. Return it as a tally takes it, and the best guess's loss."""
+        prediction, loss = opinion.prediction, 0.0 if opinion.guess == y else 1.0
+        self.history.add_outcome(opinion.event, y, y, None if prediction is None else loss)
+        return (y, prediction, opinion.about, opinion.chance), loss
 
-    def _score_numbers(self, said: list[Any], ys: Sequence[Any]) -> list[Any]:
-        events, guesses, _, _, _, lower, upper, aleatoric, epistemic = said
-        truths = np.array(ys, dtype=float)
-        with np.errstate(all="ignore"):  # an uncertainty may be 0 or infinite
-            losses = np.abs(truths - guesses).tolist()
-            self.ranked.update(np.log(np.add(aleatoric, epistemic)), losses)
-        self.history.add_losses(zip(events, itertools.repeat(None), losses))
-        self.history.add_outcomes(dict(zip(events, truths.tolist(), strict=True)))
-        return list(zip(losses, ((truths >= lower) & (truths <= upper)).tolist(), strict=True))
+    def _score_number(self, opinion: Opinion, y: Any) -> tuple[Any, float]:
+        y, (lower, upper, _, _) = float(y), opinion.uncertainty
+        loss = abs(y - opinion.guess)
+        self.history.add_outcome(opinion.event, y, None, loss)
+        return (loss, lower <= y <= upper), loss
 
     def _counts_of(self, group: Hashable) -> Any:
         """Past the limit, new groups are counted together."""

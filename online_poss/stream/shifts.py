@@ -13,6 +13,7 @@ E. S. Page, "Continuous inspection schemes", Biometrika, 1954.
 """
 
 import collections
+import dataclasses
 import math
 import operator
 from bisect import bisect_left, bisect_right
@@ -58,14 +59,12 @@ class Shifts:
         return found
 
     def export(self) -> dict[str, Any]:
-        columns = {name: column.export() for name, column in self._columns.items()}
+        columns = {name: vars(column) for name, column in self._columns.items()}
         return {"batch": list(self._batch), "columns": columns, "rows": self._rows}
 
     def restore(self, state: dict[str, Any]) -> None:
         self._batch, self._rows = list(state["batch"]), state["rows"]
-        for name, saved in state["columns"].items():
-            self._columns[name] = _Column()
-            self._columns[name].restore(saved)
+        self._columns = {name: _Column(**saved) for name, saved in state["columns"].items()}
 
     def _by_column(self, batch: list[Event]) -> list[tuple[Hashable, Sequence[Any]]]:
         columns = self._columns
@@ -83,69 +82,54 @@ class Shifts:
         return [(name, [x.get(name) for x in batch]) for name in columns]
 
 
+@dataclasses.dataclass
 class _Column:
     """One column. Text is read as each category's rank in frequency, and as 0 if it is rare."""
 
-    def __init__(self) -> None:
-        self._sample: list[Any] | None = []  # None once the reference is full
-        self._ranks: dict[Any, float] | None = None  # None for numbers
-        self._cuts: list[float] = []  # the first decile, the median and the last decile
-        self._usual: list[float] = []
-        self._weights: list[tuple[float, float]] = []
-        self._evidence: list[float] = []
+    sample: list[Any] | None = dataclasses.field(default_factory=list)  # None once it is full
+    ranks: dict[Any, float] | None = None  # None for numbers
+    cuts: Sequence[float] = ()  # the first decile, the median and the last decile
+    usual: Sequence[float] = ()
+    weights: Sequence[tuple[float, float]] = ()
+    evidence: Sequence[float] = ()
 
     def add(self, values: Sequence[Any]) -> str | None:
         """Take a batch, and say how the column has shifted, if it has."""
-        if self._weights and (change := self._test(values)):
+        if self.weights and (change := self._test(values)):
             return change
-        if self._sample is not None:
-            before = len(self._sample)
-            self._sample += map(_read, values)
-            if any(before < n <= len(self._sample) for n in (_FIRST_REFERENCE, _FULL_REFERENCE)):
-                self._fix_reference(self._sample)
-            if len(self._sample) >= _FULL_REFERENCE:
-                self._sample = None
+        if self.sample is not None:
+            before = len(self.sample)
+            self.sample += map(_read, values)
+            if any(before < n <= len(self.sample) for n in (_FIRST_REFERENCE, _FULL_REFERENCE)):
+                self._fix_reference(self.sample)
+            if len(self.sample) >= _FULL_REFERENCE:
+                self.sample = None
         return None
-
-    def export(self) -> dict[str, Any]:
-        return {
-            "sample": self._sample and list(self._sample),
-            "ranks": self._ranks,
-            "cuts": self._cuts,
-            "usual": self._usual,
-            "weights": self._weights,
-            "evidence": self._evidence,
-        }
-
-    def restore(self, state: dict[str, Any]) -> None:
-        self._sample = None if state["sample"] is None else list(state["sample"])
-        self._ranks, self._cuts, self._usual = state["ranks"], state["cuts"], state["usual"]
-        self._weights, self._evidence = state["weights"], state["evidence"]
 
     def _fix_reference(self, sample: list[Any]) -> None:
         texts = collections.Counter(value for value in sample if type(value) is str)
         common = [text for text, count in texts.most_common() if count > 1]
         is_text = texts.total() > sum(type(value) is float for value in sample)
-        self._ranks = {text: rank + 1.0 for rank, text in enumerate(common)} if is_text else None
+        self.ranks = {text: rank + 1.0 for rank, text in enumerate(common)} if is_text else None
         numbers = self._sorted(sample)
         others = [number for number in numbers if number]
-        self._cuts = [others[len(others) * tenths // 10] for tenths in (1, 5, 9) if others]
+        self.cuts = [others[len(others) * tenths // 10] for tenths in (1, 5, 9) if others]
         arrived = [value for value in sample if type(value) is float]
         if len(set(arrived)) > 2 and sorted(arrived) in (arrived, arrived[::-1]):
-            self._cuts = []  # a clock or a counter is meant to move
+            self.cuts = []  # a clock or a counter is meant to move
         counts = self._count(numbers, len(sample))
-        self._usual = [hits / trials if trials else 0.0 for hits, trials in counts]
-        self._weights = [_weights(hits, trials) for hits, trials in counts]
-        if len(self._evidence) != len(counts):
-            self._evidence = [0.0] * len(counts)
+        self.usual = [hits / trials if trials else 0.0 for hits, trials in counts]
+        self.weights = [_weights(hits, trials) for hits, trials in counts]
+        if len(self.evidence) != len(counts):
+            self.evidence = [0.0] * len(counts)
 
     def _test(self, values: Sequence[Any]) -> str | None:
         numbers = self._sorted(values)
         counts = self._count(numbers, len(values))
-        self._evidence = evidence = [
+        self.evidence = evidence = [
             total if (total := old + hits * gain - trials * cost) > 0.0 else 0.0
             for old, (hits, trials), (gain, cost) in zip(
-                self._evidence, counts, self._weights, strict=True
+                self.evidence, counts, self.weights, strict=True
             )
         ]
         if max(evidence) < _EVIDENCE:
@@ -155,7 +139,7 @@ class _Column:
 
     def _sorted(self, values: Sequence[Any]) -> list[Any]:
         """The values that are present, as numbers."""
-        if (ranks := self._ranks) is not None:
+        if (ranks := self.ranks) is not None:
             texts = [value if type(value) is str else _read(value) for value in values]
             return sorted([ranks.get(text, 0.0) for text in texts if text is not None])
         try:
@@ -172,8 +156,8 @@ class _Column:
         zeros = bisect_right(numbers, 0.0) - bisect_left(numbers, 0.0)
         rest = filled - zeros
         counts = [(rows - filled, rows), (filled, rows), (zeros, filled), (rest, filled)]
-        if self._cuts:
-            low, median, high = self._cuts
+        if self.cuts:
+            low, median, high = self.cuts
             counts += [
                 (bisect_left(numbers, low) - zeros * (low > 0), rest),
                 (bisect_left(numbers, median) - zeros * (median > 0), rest),
@@ -187,11 +171,11 @@ class _Column:
     ) -> str:
         def change(share: int) -> str:
             hits, trials = counts[share]
-            return f"{hits / trials:.0%} of recent cases, and {self._usual[share]:.0%} before"
+            return f"{hits / trials:.0%} of recent cases, and {self.usual[share]:.0%} before"
 
         if which in (_GAPS, _FILLED):
             return f"it is missing in {change(_GAPS)}"
-        if self._ranks is not None:
+        if self.ranks is not None:
             texts = collections.Counter(t for t in map(_read, values) if t is not None)
             ((commonest, count),) = texts.most_common(1)
             share = count / texts.total()
@@ -202,10 +186,10 @@ class _Column:
             return f"it is 0 in {change(_ZEROS)}"
         side, cut = [("below", 0), ("below", 1), ("above", 1), ("above", 2)][which - 4]
         others = [float(number) for number in numbers if number]
-        (low, before, high), now = self._cuts, others[len(others) // 2]
+        (low, before, high), now = self.cuts, others[len(others) // 2]
         # A batch that the change only began in has an ordinary median, which would mislead.
         moved = f"; its median went from {before:.4g} to {now:.4g}" * (not low <= now <= high)
-        return f"it is {side} {self._cuts[cut]:.4g} in {change(which)}{moved}"
+        return f"it is {side} {self.cuts[cut]:.4g} in {change(which)}{moved}"
 
 
 def _weights(hits: int, trials: int) -> tuple[float, float]:

@@ -7,7 +7,7 @@ from typing import Any
 from online_poss.features.values import show
 from online_poss.metrics.scores import Rate, Scores
 from online_poss.stream.answers import ALPHA, features_of, is_regressor, labels_of
-from online_poss.stream.live import LiveStream, positive_of, record_of, watch_of
+from online_poss.stream.live import LiveStream
 
 Spell = Callable[[Hashable], str]
 
@@ -28,21 +28,21 @@ _RISKS = (0.05, 0.1, 0.2)
 
 def summary_lines(stream: LiveStream, spell: Spell) -> dict[str, str]:
     """Text under headings. `spell` gives a label as the user writes it."""
-    record = record_of(stream)
+    record = stream.record
     lines = {"events": f"{record.history.events:,}", "scored": f"{record.overall.scored:,}"}
     if features := features_of(stream.model):
         lines["features"] = f"{len(features):,}"
     if is_regressor(stream.model):
         lines |= error_lines(record.overall.figures())
     else:
-        lines |= _score_lines(record.scores(record.overall, positive_of(stream)), spell)
+        lines |= _score_lines(record.scores(record.overall, stream.subject), spell)
         if record.since:
             lines["scores but accuracy and coverage"] = f"from label {record.since + 1:,} on"
     for name, counts in largest_groups(stream)[:_MAX_LISTED]:
         lines[f"{stream.group} = {name}"] = _group_line(stream, counts)
     if len(record.groups) > _MAX_LISTED:
         lines["smaller groups"] = f"{len(record.groups) - _MAX_LISTED}, which the report shows"
-    return lines | running_lines(stream, spell) | _watch_lines(stream)
+    return lines | running_lines(stream, spell) | _monitor_lines(stream)
 
 
 def running_lines(stream: LiveStream, spell: Spell) -> dict[str, str]:
@@ -70,7 +70,7 @@ def error_lines(figures: dict[str, float]) -> dict[str, str]:
 
 def largest_groups(stream: LiveStream) -> list[tuple[str, Any]]:
     """The name and the counts of each group, the largest first."""
-    groups = sorted(record_of(stream).groups.items(), key=lambda group: -group[1].scored)
+    groups = sorted(stream.record.groups.items(), key=lambda group: -group[1].scored)
     return [(_group_name(value), counts) for value, counts in groups]
 
 
@@ -130,7 +130,7 @@ def _group_line(stream: LiveStream, counts: Any) -> str:
     if is_regressor(stream.model):
         parts = error_lines(counts.figures())
     else:
-        scores = record_of(stream).scores(counts, positive_of(stream))
+        scores = stream.record.scores(counts, stream.subject)
         parts = {
             "accuracy": percent(scores.accuracy),
             "coverage": percent(scores.coverage),
@@ -142,12 +142,12 @@ def _group_line(stream: LiveStream, counts: Any) -> str:
     return ", ".join([f"{counts.scored:,} scored", *defined])
 
 
-def _watch_lines(stream: LiveStream) -> dict[str, str]:
-    watch, lines = watch_of(stream), {}
-    for heading, counts in ("unfamiliar values", watch.unfamiliar), ("shifts", watch.shifted):
+def _monitor_lines(stream: LiveStream) -> dict[str, str]:
+    monitor, lines = stream.monitor, {}
+    for heading, counts in ("unfamiliar values", monitor.unfamiliar), ("shifts", monitor.shifted):
         listed = [f"{count:,} in {show(name)}" for name, count in most_first(counts)[:_MAX_LISTED]]
         if more := len(counts) - len(listed):
             listed.append(f"some in {more:,} more")
         if listed:
             lines[heading] = ", ".join(listed)
-    return lines | ({"changes detected": f"{watch.drifts:,}"} if watch.drifts else {})
+    return lines | ({"changes detected": f"{monitor.drifts:,}"} if monitor.drifts else {})

@@ -3,8 +3,8 @@
 import collections
 import random
 
-from online_poss.decision.backlog import awaiting_label
-from online_poss.decision.late import first_answers, learn_late
+from online_poss import Abstain
+from online_poss.decision.late import receipt_of, teach
 
 
 def graded(size, seed=0):
@@ -14,12 +14,18 @@ def graded(size, seed=0):
     return [({"grade": grade}, rng.random() < ((grade + 1) / 31) ** 2) for grade in grades]
 
 
+def awaited_prediction(model, x):
+    if isinstance(model, Abstain):
+        return model.review_one(x, awaited=True).prediction
+    return model.predict_one(x)
+
+
 def late_run(model, stream, delay):
     """Each prediction with its label, which is learned `delay` events later."""
     held, run = collections.deque(), []
     for x, y in stream:
-        run.append((awaiting_label(model.predict_one, x), y))
-        held.append((x, y, awaiting_label(first_answers, model, x)))
+        run.append((awaited_prediction(model, x), y))
+        held.append((x, y, receipt_of(model, x)))
         if len(held) > delay:
-            learn_late(model, *held.popleft())
+            teach(model, *held.popleft())
     return run

@@ -14,7 +14,6 @@ from online_poss import (
     datasets,
     evaluate,
 )
-from online_poss.decision.backlog import awaiting_label
 from online_poss.decision.rates import ErrorRate
 from online_poss.stream import LiveStream
 from tests.decision.runs import graded, late_run
@@ -104,7 +103,7 @@ def surge(stream, ids):
 def test_answers_whose_labels_never_come_hold_nothing_up():
     stream = live()
     answers = surge(stream, range(50))
-    assert awaiting_label(stream.model.decide_one, {"clear": True})[:2] == (None, "epistemic")
+    assert stream.model.review_one({"clear": True}, awaited=True)[:2] == (None, "epistemic")
     answers += surge(pickle.loads(pickle.dumps(stream)), range(50, 150))
     assert answers[:20] == answers[101:121] == [True] * 20
     assert answers[50:100] == [None] * 50

@@ -32,7 +32,7 @@ from online_poss import (
     predict_quadruple_one,
     unfamiliar_one,
 )
-from online_poss.decision.late import first_answers, learn_late
+from online_poss.decision.late import receipt_of, teach
 from tests.streams import blobs, taught
 
 STREAM = [({name: round(v) for name, v in x.items()}, y == "a") for x, y in blobs(400, labels="ab")]
@@ -167,7 +167,7 @@ def test_transformers_learn_once_during_each_prediction(wrap, method):
         for x, y in STREAM[:50]:
             getattr(model, method)(x)
             predict_quadruple_one(model, x)
-            learn_late(model, x, y, first_answers(model, x))
+            teach(model, x, y, receipt_of(model, x))
     assert scaler.counts["u"] == 50
 
 

@@ -5,10 +5,10 @@ import collections
 import pytest
 
 from online_poss import Abstain, Adaptive, Coin, LogisticRegression, Threshold, evaluate
-from online_poss.decision.backlog import awaiting_label
-from online_poss.decision.late import first_answers, learn_late
+from online_poss.decision.late import receipt_of, teach
 from online_poss.storage.container import dumps, loads
 from online_poss.stream import LiveStream
+from tests.decision.runs import awaited_prediction
 from tests.streams import patients
 
 DELAY = 30
@@ -24,9 +24,9 @@ def by_hand(model, events, *, recall):
     waiting, answers = collections.deque(), []
     for x, y in events:
         if len(waiting) == DELAY:
-            learn_late(model, *waiting.popleft())
-        answers.append((awaiting_label(model.predict_one, x), model.predict_quadruple_one(x, True)))
-        waiting.append((x, y, awaiting_label(first_answers, model, x) if recall else None))
+            teach(model, *waiting.popleft())
+        answers.append((awaited_prediction(model, x), model.predict_quadruple_one(x, True)))
+        waiting.append((x, y, receipt_of(model, x) if recall else None))
     return answers
 
 

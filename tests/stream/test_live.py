@@ -15,11 +15,11 @@ from online_poss import (
     PiTreeRegressor,
     TableClassifier,
     datasets,
+    evaluate,
 )
 from online_poss.storage.container import dumps, loads
 from online_poss.stream import LiveStream
 from online_poss.stream.held import HeldCases
-from online_poss.stream.live import record_of, send_notices, watch_of, with_options
 
 
 def test_labels_in_any_order_teach_the_held_features_and_score_the_first_answer():
@@ -91,13 +91,13 @@ def test_a_copy_goes_on_as_the_original(model):
     for twin in twins:
         assert [twin.process(row) for row in rows[500:]] == answers
         assert twin.summary() == stream.summary()
-        assert dumps(record_of(twin).export()) == dumps(record_of(stream).export())
-        assert watch_of(twin).export() == watch_of(stream).export()
+        assert dumps(twin.record.export()) == dumps(stream.record.export())
+        assert twin.monitor.export() == stream.monitor.export()
 
 
 def test_the_state_does_not_grow_with_the_stream():
     stream, sizes = LiveStream(Coin(), target="y", id="id", max_held=50), []
-    send_notices(stream, lambda message: None)
+    stream.notify = lambda message: None
     for i in range(20_000):
         stream.process({"id": i, "x": 0.5, "y": True if i % 2 else None})
         if i in (1_999, 19_999):
@@ -127,7 +127,7 @@ def test_the_least_known_cases_are_recent_and_get_their_outcomes():
     for i in range(1000):
         stream.process({"id": i, "ward": "new" if i == 950 else "old"})
         stream.process({"id": i - 5, "y": i % 2})
-    first, *others = record_of(stream).history.least_known()
+    first, *others = stream.record.history.least_known()
     assert (first.id, first.outcome) == (950, 1)
     assert first.unfamiliar == {"ward": "'new' is a new category"}
     assert len(others) == 19
@@ -143,7 +143,20 @@ def test_a_group_can_be_kept_from_the_model_and_groups_are_bounded():
     assert (len(groups), groups[0]["scored"], groups["(others)"]["scored"]) == (51, 1, 10)
     assert stream.model.unfamiliar_one({"g": 1, "x": "a"}) == {"g": "a new feature"}
     stream.process({"id": "held", "g": 1, "x": "a"})
-    stream = with_options(stream, group="x", group_is_feature=True)
+    stream = stream.with_options(group="x", group_is_feature=True)
     stream.process({"id": "held", "y": True})
     assert list(stream.summary()["groups"]) == ["a"]
     assert stream.model.unfamiliar_one({"g": 1, "x": "a"}) == {"g": "a new feature"}
+
+
+def test_a_changed_copy_of_an_answer_or_a_step_keeps_its_other_attributes():
+    stream = LiveStream(Coin(), target="y", extras=["interval"])
+    stream.process({"y": True})
+    *_, step = evaluate.prequential([({}, True)] * 2, Coin(), extras=["interval"])
+    for said in stream.process({}), step:
+        changed = said._replace(prediction=False)
+        assert (changed.prediction, changed.probability) == (False, 0.75)
+        assert changed.interval == said.interval is not None
+        assert said._asdict()["probability"] == 0.75
+        assert vars(type(said)(**said._asdict())) == vars(pickle.loads(pickle.dumps(said)))
+        assert said._replace(probability=0.1).probability == 0.1

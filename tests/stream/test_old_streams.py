@@ -9,7 +9,6 @@ import pytest
 
 from online_poss import load
 from online_poss.storage.container import dumps, loads
-from online_poss.stream.live import record_of
 
 FOLDER = Path(__file__).with_name("format_1")
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
@@ -38,7 +37,7 @@ def test_held_cases_answers_and_totals_go_on(name, suffix):
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_its_curves_are_kept(name):
-    record, expected = record_of(load(FOLDER / f"{name}.poss")), EXPECTED[name]
+    record, expected = load(FOLDER / f"{name}.poss").record, EXPECTED[name]
     periods = record.history.timeline(200)
     means = [(n, p.aleatoric / p.bounded, p.epistemic / p.bounded) for n, p in periods]
     assert np.array(means) == pytest.approx(np.array(expected["timeline"]))

@@ -11,6 +11,7 @@ from online_poss._options import check_integer
 from online_poss.base.classifier import Classifier, classes_of
 from online_poss.base.guard import locked
 from online_poss.base.learner import check_frame, schema_of
+from online_poss.base.receipt import Receipt
 from online_poss.decision.delegate import Delegate
 from online_poss.ensemble.adaptive import mix, supmin
 from online_poss.ensemble.adaptive.pool import Pool
@@ -18,7 +19,7 @@ from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
 from online_poss.features.notices import gathered_warnings, warn
 from online_poss.features.schema import Schema
-from online_poss.features.values import Event, as_text, is_missing
+from online_poss.features.values import Event, as_text, is_missing, read_weight
 from online_poss.possibility.quadruple import (
     Quadruple,
     as_quadruple,
@@ -107,6 +108,21 @@ class Adaptive(Classifier):
         return sorted(found, key=lambda member: -member.weight)
 
     @locked
+    def receipt_one(self, x: Event, *, awaited: bool = True) -> Receipt:
+        """Return the members' forecasts, by which a late label will score them."""
+        forecast = self._pool.forecast(self._read(x), self._classes)[: self._pool.n_scored]
+        with np.errstate(divide="ignore"):
+            packed = np.log(forecast).astype("<f2").tobytes()
+        return Receipt(forecast=(self._pool.clock, forecast.shape[1], packed))
+
+    @locked
+    def learn_one(
+        self, x: Event, y: Any, *, w: float = 1.0, receipt: Receipt | None = None
+    ) -> None:
+        """Learn an event. If its label is late, `receipt` says what was forecast for it."""
+        self._learn(x, y, read_weight(w), receipt and receipt.forecast)
+
+    @locked
     def learn_many(self, X: Any, y: Any, *, w: Any = 1.0) -> None:
         """`learn_one` for each row of a frame or array. One bad row refuses them all."""
         frame, labels, weights = Frame(X).examples(y, w)
@@ -116,9 +132,9 @@ class Adaptive(Classifier):
             self._learn(x, label, weight)
             has_changed = self.drift_detected = has_changed or self.drift_detected
 
-    def _learn(self, x: Event, y: Any, w: float) -> None:
+    def _learn(self, x: Event, y: Any, w: float, then: Any = None) -> None:
         number, pool, event = self._classes.find(y), self._pool, self._read(x)
-        answered, forecast = self._forecast_then(event, number)
+        answered, forecast = self._forecast_then(event, number, then)
         if number is None or answered < pool.clock:  # else the forecast has had them all check it
             for _, member in pool.members:
                 if number is None and not self._templates:
@@ -146,23 +162,20 @@ class Adaptive(Classifier):
         for warning in {str(warning): warning for warning in warnings}.values():
             warn(warning)
 
-    def _forecast_then(self, event: Event, number: int | None) -> tuple[int, Floats | None]:
+    def _forecast_then(
+        self, event: Event, number: int | None, then: Any
+    ) -> tuple[int, Floats | None]:
         """The clock when an event was answered, and the forecast then, if it had this label."""
         pool = self._pool
-        if self._recalled is None or self._recalled[0] >= pool.clock:
+        if then is None or then[0] >= pool.clock:
             if number is None:
                 return pool.clock, None
             return pool.clock, pool.forecast(event, self._classes)
-        answered, n_classes, packed = self._recalled
+        answered, n_classes, packed = then
         logs = np.frombuffer(packed, "<f2")
         if number is None or number >= n_classes or len(logs) != n_classes * pool.n_scored:
             return answered, None  # a class that was unknown then, or another model's answer
         return answered, np.exp(logs.astype(float)).reshape(-1, n_classes)
-
-    def _first_answer(self, x: Event) -> tuple[int, int, bytes]:
-        forecast = self._pool.forecast(self._read(x), self._classes)[: self._pool.n_scored]
-        with np.errstate(divide="ignore"):
-            return self._pool.clock, forecast.shape[1], np.log(forecast).astype("<f2").tobytes()
 
     def _take_in(self, x: Event, y: Any, w: float) -> bool:
         """Note an event's features and label, and fit the mix to them; true if any was new."""

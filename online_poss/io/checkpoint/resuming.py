@@ -24,7 +24,7 @@ from online_poss.io.checkpoint.state import Batch, State
 from online_poss.io.checkpoint.waiting import Echo, Sender
 from online_poss.io.read.lines import Lines
 from online_poss.io.read.source import Source
-from online_poss.stream.live import LiveStream, positive_of
+from online_poss.stream.live import LiveStream
 
 _MAX_PROVISIONAL = 8  # batches
 
@@ -248,7 +248,7 @@ class Resumption:
 
     def _scorer(self) -> Answering:
         old = self.state.stream
-        changes: dict[str, Any] = {"learn": False, "positive": positive_of(old)}
+        changes: dict[str, Any] = {"learn": False, "positive": old.subject}
         stream = LiveStream(**options_of(old) | changes)
         state = State(copy.deepcopy(stream), self.state.columns.copy())
         return self.answering(state, quietly=True)

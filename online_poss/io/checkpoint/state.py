@@ -12,7 +12,7 @@ from online_poss.io.checkpoint.input_offsets import MAX_INPUTS, InputOffset
 from online_poss.io.checkpoint.output_offsets import OutputOffset
 from online_poss.io.read.columns import Columns
 from online_poss.stream.answers import is_regressor
-from online_poss.stream.live import LiveStream, consumer, send_notices
+from online_poss.stream.live import LiveStream
 
 
 @dataclasses.dataclass(kw_only=True, eq=False)
@@ -105,11 +105,11 @@ class State:
 
     def take_in(self, batch: Batch) -> None:
         """Learn a batch's rows, without repeating what was said about them the first time."""
-        notify = send_notices(self.stream, lambda message: None)
+        notify, self.stream.notify = self.stream.notify, lambda message: None
         with teaching(lambda message: None):
             for row in batch.rows:
-                consumer(self.stream)(dict(row))
-        send_notices(self.stream, notify)
+                self.stream.consume(dict(row))
+        self.stream.notify = notify
         self.columns.restore(batch.columns)
         self.skipped = batch.skipped
         if not batch.starts_input:

@@ -13,7 +13,6 @@ from online_poss.io.read.formats import no_such_column
 from online_poss.io.read.lines import Lines
 from online_poss.io.read.records import Record, Records, first_lines, preview
 from online_poss.stream.answers import core, is_regressor, labels_of
-from online_poss.stream.live import expect_labels
 
 
 @dataclasses.dataclass
@@ -90,6 +89,6 @@ class Opening:
             if label in classes or not (is_binary and len(classes) == 2):
                 labels.expect(label, text.strip())
                 classes[label] = None
-        expect_labels(stream, list(classes))
+        stream.expect_labels(list(classes))
         if is_binary and len(classes) == 2:
             labels.pair = list(classes)

@@ -94,4 +94,20 @@ def _history_from_1(history: Saved) -> Saved:
     }
 
 
-STEPS: Steps = {("LiveStream", 1): _stream_from_1}
+def _stream_from_2(options: Saved, state: Saved) -> None:
+    """A held case ended with a list of answers by class name, where it now has a receipt."""
+    state["subject"] = state.pop("classes") or {"positive": None, "settled": False, "labels": []}
+    state["monitor"] = monitor = state.pop("watch")
+    monitor["warm_up"] = monitor.pop("novice")
+    others = state["held"]["others"]
+    for end in np.cumsum(state["held"]["sizes"][1]).tolist():
+        if answers := others[end - 1]:
+            verdicts = tuple(answer for kind, answer in answers if kind == "Abstain")
+            others[end - 1] = (
+                dict(answers).get("Adaptive"),
+                dict(answers).get("Threshold"),
+                verdicts,
+            )
+
+
+STEPS: Steps = {("LiveStream", 1): _stream_from_1, ("LiveStream", 2): _stream_from_2}

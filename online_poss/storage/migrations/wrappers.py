@@ -24,4 +24,18 @@ def _abstain_from_1(options: Saved, state: Saved) -> None:
     }
 
 
-STEPS: Steps = {("Abstain", 1): _abstain_from_1, ("EpistemicSampler", 1): _sampler_from_1}
+def _abstain_from_2(options: Saved, state: Saved) -> None:
+    """Format 2 counted each case once toward a rate, whatever its weight."""
+    state["errors"]["weight"] = 1.0
+
+
+def _threshold_from_2(options: Saved, state: Saved) -> None:
+    state["misses"]["weight"] = 1.0
+
+
+STEPS: Steps = {
+    ("Abstain", 1): _abstain_from_1,
+    ("Abstain", 2): _abstain_from_2,
+    ("EpistemicSampler", 1): _sampler_from_1,
+    ("Threshold", 2): _threshold_from_2,
+}

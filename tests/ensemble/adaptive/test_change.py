@@ -10,7 +10,7 @@ import pytest
 from river.datasets import synth
 
 from online_poss import Adaptive, Coin, LogisticRegression, TableClassifier, evaluate
-from online_poss.decision.late import first_answers, learn_late
+from online_poss.decision.late import receipt_of, teach
 from online_poss.ensemble.adaptive.calibration import Calibration, sharpen
 from online_poss.ensemble.adaptive.ladder import Seat, promote
 from tests.streams import blobs, patients, plausibilities, taught
@@ -176,7 +176,7 @@ def test_late_labels_reward_what_was_said_at_the_time():
 def test_a_prompt_label_needs_no_first_answer():
     stream, model = blobs(80), Adaptive(TableClassifier())
     for x, y in stream:
-        learn_late(model, x, y, first_answers(model, x))
+        teach(model, x, y, receipt_of(model, x))
     assert model.members == taught(model.clone(), stream).members
 
 

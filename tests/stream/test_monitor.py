@@ -7,7 +7,6 @@ import pytest
 from online_poss import Adaptive, Coin, LogisticRegression, SparseLogisticRegression
 from online_poss.storage.container import dumps, loads
 from online_poss.stream import LiveStream
-from online_poss.stream.live import send_notices
 from online_poss.stream.outputs import columns_of
 from online_poss.stream.shifts import Shifts
 
@@ -34,7 +33,7 @@ def trained(**options):
     stream, notices = LiveStream(LogisticRegression(), target="y", **options), []
     for i in range(200):
         stream.process({"dose": i % 7, "ward": "ab"[i % 2], "y": i % 3 == 0})
-    send_notices(stream, notices.append)
+    stream.notify = notices.append
     return stream, notices
 
 

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
-from online_poss.base.classifier import classes_of
 from online_poss.decision.unwrap import layers
-from online_poss.features.values import Event, show
+from online_poss.features.values import show
 
 
 def in_words(unfamiliar: dict[Hashable, str]) -> str | None:
@@ -36,9 +35,3 @@ def named_label(model: Any) -> Hashable:
     """The class that a `Threshold` among the layers was given, if any."""
     named = (getattr(layer, "label", None) for layer, _ in layers(model))
     return next((label for label in named if label is not None), None)
-
-
-def known_probabilities(model: Any, x: Event) -> dict[Any, float]:
-    """A classifier's probabilities; none while it has no two classes to choose between."""
-    probabilities: dict[Any, float] = model.predict_proba_one(x)
-    return probabilities if len(probabilities) > 1 and classes_of(model).labels else {}

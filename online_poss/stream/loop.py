@@ -1,0 +1,174 @@
+"""The one path of an event: it is answered, and once its label is known, learned and scored."""
+
+from collections.abc import Collection, Hashable
+from typing import Any, Protocol
+
+from river.active.base import ActiveLearningClassifier
+
+from online_poss.base.classifier import Classifier, classes_of
+from online_poss.decision.abstain import Abstain
+from online_poss.decision.delegate import Decider, prediction_of, probabilities_of
+from online_poss.decision.late import receipt_of, teach
+from online_poss.decision.sampler import EpistemicSampler
+from online_poss.decision.unwrap import layers
+from online_poss.features.classes import LabelError
+from online_poss.features.values import Event, read_number, show
+from online_poss.metrics.tally import forecast
+from online_poss.possibility.gaussian import Mood
+from online_poss.stream.answers import ALPHA, Band, Opinion, is_regressor, learner
+from online_poss.stream.monitor import InputMonitor
+from online_poss.stream.subject import Subject
+
+
+class Scorer(Protocol):
+    """What keeps the results of a loop."""
+
+    events: int
+
+    def add_answer(self, opinion: Opinion) -> None:
+        """Count a case that has been answered."""
+
+    def add_outcome(self, opinion: Opinion, y: Any, group: Hashable = None) -> None:
+        """Score an earlier answer against its label."""
+
+
+class Loop:
+    """A model at work. `LiveStream`, `prequential`, the command and Spark all go through it.
+
+    A case with its label goes through `ask` and `conclude`. A case without one goes through `ask`
+    and `hold`. The caller keeps its `Opinion`, and hands that to `conclude` when the label comes.
+
+    Parameters
+    ----------
+    model
+        One of our models, in any pipelines and wrappers that have a quadruple.
+    subject
+        Settles the class that quadruples are about.
+    scorer, monitor
+        They are told of every answer and every label.
+    extras
+        "interval" and "unfamiliar", if opinions are to have them.
+    learns
+        If false, labels are scored, and the model stays as it is.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        subject: Subject,
+        scorer: Scorer,
+        monitor: InputMonitor | None = None,
+        *,
+        extras: Collection[str] = (),
+        learns: bool = True,
+    ) -> None:
+        self.model, self.subject, self.scorer, self.monitor = model, subject, scorer, monitor
+        self.extras, self.learns, self.is_numeric = extras, learns, is_regressor(learner(model))
+        # River's parts may change the event or the prediction, and a sampler counts each call.
+        outer, self._layers = model, []
+        while Decider in type(outer).__mro__:
+            self._layers.append(outer)
+            outer = outer.model
+        self._is_direct = Classifier in type(outer).__mro__ or (
+            is_regressor(outer) and subject.positive is None
+        )
+        self._layers.append(outer)
+
+    def ask(self, x: Event, case: Hashable = None, *, awaited: bool = False) -> Opinion:
+        """Return what the model says about the next case. It is `awaited` if its label is late."""
+        opinion = Opinion(self.scorer.events + 1, id=case)
+        if self._is_direct:
+            stack = [(layer, x) for layer in self._layers]
+        else:
+            opinion.guess = self.model.predict_one(x)
+            if isinstance(self.model, ActiveLearningClassifier):
+                guess, opinion.wants_label = opinion.guess
+                opinion.guess = None if isinstance(guess, dict) else guess  # River's "no class yet"
+            stack = list(layers(self.model, x))
+        for model, x in stack:
+            if not {Abstain, EpistemicSampler}.intersection(type(model).__mro__):
+                break
+            if isinstance(model, Abstain) and (opinion.guess is None or awaited):
+                review = model.review_one(x, awaited=awaited and self.learns)
+                opinion.reason = opinion.reason or review.reason
+        if Classifier in type(model).__mro__:
+            self._classify(opinion, model, x)
+        elif self.is_numeric and self.subject.positive is None:
+            opinion.guess, opinion.uncertainty = _estimate(model.predict_possibility_one(x))
+        else:
+            opinion.uncertainty = model.predict_quadruple_one(x, self.subject.positive)
+        is_watched = self.monitor is not None and self.monitor.counts_unfamiliar
+        if is_watched or "unfamiliar" in self.extras:
+            opinion.unfamiliar = model.unfamiliar_one(x)
+            opinion.noticed = opinion.unfamiliar if is_watched else None
+        return opinion
+
+    def hold(self, x: Event, opinion: Opinion, *, awaited: bool = True) -> None:
+        """Add to an opinion what the model will need back with the label."""
+        opinion.receipt = receipt_of(self.model, x, awaited=awaited and self.learns)
+
+    def count(self, x: Event, opinion: Opinion) -> None:
+        """Take note that a case has been answered. Whatever can refuse it must come first."""
+        self.scorer.add_answer(opinion)
+        if self.monitor:
+            self.monitor.note_case(opinion.event, x, opinion.noticed)
+
+    def learn(self, x: Event, y: Any, opinion: Opinion, *, w: float = 1.0, **kwargs: Any) -> None:
+        """Teach the model a case. A label that it refuses changes nothing."""
+        is_new = not self.is_numeric and self.subject.is_new(y)
+        if self.learns and opinion.wants_label:
+            teach(self.model, x, y, opinion.receipt, w=w, **kwargs)
+            if self.monitor:
+                self.monitor.note_label(max(self.scorer.events, opinion.event), w)
+        elif self.is_numeric:
+            check_target(y)
+        if is_new:
+            self.subject.meet(y)
+
+    def conclude(
+        self, x: Event, y: Any, opinion: Opinion, group: Hashable = None, **kwargs: Any
+    ) -> None:
+        """Learn a case and score its answer. A case that has only been asked is counted, too."""
+        self.learn(x, y, opinion, **kwargs)
+        if opinion.event > self.scorer.events:
+            self.count(x, opinion)
+        self.scorer.add_outcome(opinion, y, group)
+
+    def _classify(self, opinion: Opinion, model: Classifier, x: Event) -> None:
+        """Fill in an opinion from the outermost layer that does more than withhold answers."""
+        classes, label = classes_of(model), self.subject.positive
+        if label is None and classes.labels:
+            label = classes.default
+        opinion.label = label
+        opinion.uncertainty = quadruple = model.predict_quadruple_one(x, label)
+        if self._is_direct or (opinion.reason and opinion.guess is None):
+            # Between two classes the prediction follows the preference, so it needs no second call.
+            # A Threshold predicts from the probability, which need not be on the preferred side.
+            is_pair = len(classes.labels) == 2 and label in classes.numbers
+            if is_pair and model is self._layers[-1] and quadruple[0] != quadruple[1]:
+                opinion.guess = (
+                    label if quadruple[0] else classes.labels[classes.labels[0] == label]
+                )
+            else:
+                opinion.guess = prediction_of(model, x)
+        probabilities = probabilities_of(model, x)
+        if len(probabilities) > 1 and classes.labels:  # else it has no two classes to choose from
+            opinion.probabilities = probabilities
+            opinion.probability = probabilities.get(opinion.guess if label is None else label)
+            opinion.about, opinion.chance = forecast(probabilities, label)
+        if "interval" in self.extras:
+            opinion.interval = model.predict_interval_one(x, label)
+
+
+def check_target(y: Any) -> None:
+    """Refuse a target that a regressor could not learn."""
+    try:
+        read_number("target", y)
+    except (ValueError, TypeError):
+        raise LabelError(f"the target must be a finite number; got {show(y)}") from None
+
+
+def _estimate(possibility: Any) -> tuple[float, Band]:
+    lower, upper = Mood.cut(possibility, ALPHA)  # as a pair: River's Interval is slow to import
+    parts = lower, upper, possibility.aleatoric, possibility.epistemic
+    return float(possibility.mean), Band(*map(float, parts))

@@ -1,0 +1,131 @@
+"""Unfamiliar values, shifted columns and drift: counted, and told without flooding."""
+
+import logging
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from online_poss.base.learner import schema_of
+from online_poss.features.values import Event, is_number, plain, show
+from online_poss.stream.answers import features_of, learner
+from online_poss.stream.shifts import Shifts
+
+WARM_UP = 30  # until a model has learned so many cases, too much is new to be worth a word
+_MAX_COUNTED = 1_000  # features
+_MAX_CHANGES = 50
+_MAX_NAMED = 3  # features in one notice
+_FIRST_PAUSE, _LONGEST_PAUSE = 100, 100_000  # events between two notices about the same thing
+_BURST, _PACE = 5, 200  # so many notices of unfamiliar values at once, then one in so many events
+_SAVED = (
+    *("warm_up", "unfamiliar_cases", "unfamiliar", "shifted"),
+    *("drifts", "changes", "told", "spent"),
+)
+
+
+class InputMonitor:
+    """Counts what is odd in a stream, and now and then gives a notice about it.
+
+    Attributes
+    ----------
+    notify
+        What takes the notices. By default they are warnings of the logger "online_poss".
+    warm_up
+        How many more cases the model must learn before unfamiliar values count.
+    unfamiliar_cases
+        How many cases had an unfamiliar value.
+    unfamiliar, shifted
+        By feature: how many unfamiliar values, and how many shifts.
+    drifts
+        How often the model has detected drift.
+    changes
+        The latest shifts and drifts, each as the number of its event and a sentence.
+    told
+        For each subject of a notice: when it was last told, and the pause since.
+    spent
+        The event by which notices of unfamiliar values are paid for. Numbers have their own
+        allowance, so that a run of new categories cannot hide a 9999.
+    """
+
+    def __init__(self, model: Any) -> None:
+        self.notify: Callable[[str], None] = logging.getLogger("online_poss").warning
+        self.warm_up: float = 0 if features_of(model) else WARM_UP
+        self.shifts = Shifts()
+        self.unfamiliar_cases = self.drifts = 0
+        self.unfamiliar: dict[Hashable, int] = {}
+        self.shifted: dict[Hashable, int] = {}
+        self.changes: list[tuple[int, str]] = []
+        self.told: dict[Hashable, tuple[int, int]] = {}
+        self.spent = {"number": 0, "other": 0}
+        self._learner = learner(model)
+
+    @property
+    def counts_unfamiliar(self) -> bool:
+        """Whether the model knows enough, and has columns: a coin has none, and nor have words."""
+        return not self.warm_up and schema_of(self._learner) is not None
+
+    def note_case(self, event: int, x: Event, unfamiliar: dict[Hashable, str] | None) -> None:
+        """Take in a case that has been answered, with the reasons for its unfamiliar values."""
+        if unfamiliar:
+            self._note_unfamiliar(event, x, unfamiliar)
+        if schema_of(self._learner) is not None and (shifts := self.shifts.add(x)):
+            self._note_shifts(event, dict(shifts))
+
+    def note_label(self, event: int, w: float) -> None:
+        """Take note that the model has just learned a case of this weight."""
+        self.warm_up = max(self.warm_up - w, 0)
+        if getattr(self._learner, "drift_detected", False):
+            self.drifts += 1
+            text = "the model detected a change: recent labels no longer follow the older ones"
+            self._add_change(event, text)
+            if self._is_due(event, "drift", None):
+                self.notify(text)
+
+    def export(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _SAVED} | {"shifts": self.shifts.export()}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        vars(self).update({name: state[name] for name in _SAVED})
+        self.shifts.restore(state["shifts"])
+
+    def _note_unfamiliar(self, event: int, x: Event, reasons: dict[Hashable, str]) -> None:
+        self.unfamiliar_cases += 1
+        counts = self.unfamiliar
+        for name in reasons:
+            if name in counts or len(counts) < _MAX_COUNTED:
+                counts[name] = counts.get(name, 0) + 1
+        kind = "number" if any(is_number(plain(x.get(name))) for name in reasons) else "other"
+        if self.spent[kind] > event + (_BURST - 1) * _PACE:
+            return
+        if due := [name for name in reasons if name in counts and self._is_due(event, kind, name)]:
+            self.spent[kind] = max(self.spent[kind], event) + _PACE
+            named = [
+                f"{show(name)}: {reasons[name]}"
+                + f" ({counts[name]:,} so far)" * (counts[name] > 1)
+                for name in due
+            ]
+            self.notify("unfamiliar " + _first_few(named))
+
+    def _note_shifts(self, event: int, shifts: dict[Hashable, str]) -> None:
+        texts = {name: f"{show(name)} has shifted: {how}" for name, how in shifts.items()}
+        for name in shifts:
+            self.shifted[name] = self.shifted.get(name, 0) + 1
+        self._add_change(event, _first_few([*texts.values()]))
+        if due := [text for name, text in texts.items() if self._is_due(event, "shift", name)]:
+            self.notify(_first_few(due))
+
+    def _add_change(self, event: int, text: str) -> None:
+        self.changes = [*self.changes, (event, text)][-_MAX_CHANGES:]
+
+    def _is_due(self, event: int, kind: str, name: Hashable) -> bool:
+        """Whether to speak of this now. The pause grows while a thing keeps happening."""
+        told, pause = self.told.get((kind, name), (0, 0))
+        if event < told + pause:
+            return False
+        is_lasting = event < told + 10 * pause
+        pause = min(10 * pause, _LONGEST_PAUSE) if is_lasting else _FIRST_PAUSE
+        self.told[kind, name] = event, pause
+        return True
+
+
+def _first_few(texts: list[str]) -> str:
+    more = len(texts) - _MAX_NAMED
+    return "; ".join(texts[:_MAX_NAMED]) + f"; and {more:,} more" * (more > 0)

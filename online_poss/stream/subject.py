@@ -1,0 +1,100 @@
+"""Which class a stream's quadruples are about."""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+
+from online_poss.features.classes import LabelError, read_label
+from online_poss.features.values import show
+from online_poss.features.words import truth
+from online_poss.stream.answers import core
+
+_OPPOSITES = {"no": "yes", "n": "y", "false": "true", "0": "1"}
+
+
+class Subject:
+    """The class that all quadruples of a stream are about, and the labels that settle it.
+
+    Attributes
+    ----------
+    positive
+        That class. Unless it is given, the first label settles it: yes, true or 1 if the label is
+        one of those or their opposites, and otherwise None, for each case's predicted class.
+        Before any label, a model says the same about every class.
+    settled
+        Whether the first label has had its say. Set it to leave the choice to the model.
+    """
+
+    def __init__(self, model: Any, positive: Hashable, notify: Callable[[str], None]) -> None:
+        self.positive = positive
+        self.settled = self._is_chosen = positive is not None
+        self.labels: dict[Hashable, None] = {}
+        self._core, self._notify = core(model), notify
+
+    def expect(self, labels: Iterable[Hashable]) -> None:
+        """Check labels that are known to come, and settle the positive class from them."""
+        labels = list(labels)
+        self._check(labels)
+        if labels and not self.settled:
+            self.settled = True
+            sides = {truth(label): label for label in labels}
+            if None not in sides and len(sides) == len(set(labels)):
+                self.positive = sides[1] if 1 in sides else _opposite(sides[0])
+
+    def is_new(self, y: Any) -> bool:
+        """Return whether a label is new. One that cannot be used raises an error."""
+        try:
+            if y in self.labels:
+                return False
+        except TypeError:
+            read_label(y)  # which raises, and names the label
+        self._check([*self.labels, y])
+        return True
+
+    def meet(self, y: Any) -> None:
+        """Take note of a label, which may settle the positive class or how it is spelled."""
+        if (y := read_label(y)) in self.labels:
+            return
+        self.expect([y])
+        if not self._is_chosen and self.positive is not None:
+            self._reconsider(y)
+        self.labels[y] = None
+
+    def export(self) -> dict[str, Any]:
+        return {"positive": self.positive, "settled": self.settled, "labels": list(self.labels)}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        if not self._is_chosen:
+            self.positive, self.settled = state["positive"], state["settled"]
+        self.labels = dict.fromkeys(state["labels"])
+
+    def _check(self, labels: list[Hashable]) -> None:
+        """Refuse labels that leave a binary model no room for the class that was asked for."""
+        full = len(labels) == 2 and not self._core._multiclass
+        if self._is_chosen and full and self.positive not in labels:
+            raise LabelError(
+                f"the positive class {show(self.positive)} is neither of the labels, "
+                f"{show(labels[0])} and {show(labels[1])}"
+            )
+
+    def _reconsider(self, y: Hashable) -> None:
+        """Correct the guess that the first label led to, in a way that earlier answers bear out."""
+        if truth(y) is not None:
+            if truth(y) == 1 and self.positive not in self.labels:
+                self.positive = y
+        elif list(self.labels) == [self.positive]:
+            self.positive = None  # the only class so far was also the predicted one
+        elif all(truth(label) is not None for label in self.labels):
+            if not self._core._multiclass:
+                self.positive = y  # earlier answers were about "the other class", and this is it
+            self._notify(
+                f"the label {show(y)} is neither yes nor no; quadruples are about "
+                f"{show(self.positive)}"
+            )
+
+
+def _opposite(negative: Any) -> Hashable:
+    """Return what the positive label will most likely be, spelled like the negative one."""
+    if not isinstance(negative, str):
+        return type(negative)(1)
+    word = _OPPOSITES.get(negative.lower(), "yes")
+    return word.upper() if negative.isupper() else word.title() if negative.istitle() else word
