@@ -14,7 +14,7 @@ FLAGS = {
     "max_error": "--model table --max-error 0.3",
     "adaptive": "--model adaptive --sensitivity 0.8 --max-error 0.4 --positive yes",
 }
-STOP = 159  # lines: the case on the last of them, and the four before it, await their labels
+STOP = 160  # lines: the case on the last of them, and the four before it, await their labels
 
 
 def patients():

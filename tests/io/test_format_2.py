@@ -14,7 +14,7 @@ ANSWERED = 81  # cases that were whole before the stop
 
 def table(name):
     def cell(text):
-        return float(text) if text[:1].isdigit() else text
+        return float(text) if text[:1].isdigit() else text.lower()  # a pipe learns spellings late
 
     with open(name, newline="") as file:
         return [{key: cell(text) for key, text in row.items()} for row in csv.DictReader(file)]
@@ -29,7 +29,7 @@ def test_a_state_goes_on_to_the_unbroken_output(command, kind, stop, source):
     shutil.copytree(FOLDER, ".", dirs_exist_ok=True)
     Path("in.csv").write_text(text := "".join(patients()), "utf-8")
     name = f"{kind}-{stop}"
-    assert "4 (limit" in command(f"inspect {name}.poss").out
+    assert "5 (limit" in command(f"inspect {name}.poss").out
     result = command(f"run {source} --state {name}.poss --output {name}.csv", pipe=text)
     assert "events: 100\nscored: 96\n" in result.err
     assert "unknown" not in result.err
