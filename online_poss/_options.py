@@ -36,6 +36,8 @@ def check_flag(name: str, value: Any) -> None:
 
 def check_threshold(threshold: Any) -> float:
     """The risk that a quadruple is taken at, as a float."""
+    if type(threshold) is float and 1e-9 <= threshold <= 0.999999999:  # asked at every event
+        return threshold
     check_number("threshold", threshold, "[1e-9, 0.999999999]")
     return float(threshold)
 

@@ -16,15 +16,14 @@ from online_poss.features.frames import Frame
 from online_poss.features.values import Event
 from online_poss.possibility.quadruple import Quadruple, beats, opposite
 
-_EVEN = 0.5
-
 
 class Classifier(Learner, base.MiniBatchClassifier):
     """A River classifier that also gives quadruples.
 
-    The public methods take the lock and check their arguments; a model writes the private ones.
-    The `_..._frame` methods are row loops, for it to replace with something faster that gives the
-    same results. The methods for one event spell out `locked`, which saves a call.
+    The public methods take the lock and check their arguments, and the private ones do the work.
+    Most models start from `RowClassifier`, which leaves less to write. The `_..._frame` methods are
+    row loops, which a model may replace with something faster that gives the same results. The
+    methods for one event spell out `locked`, whose extra call would add a tenth to a table's time.
     """
 
     _classes: Classes
@@ -48,15 +47,14 @@ class Classifier(Learner, base.MiniBatchClassifier):
             return self._proba(x)
 
     def predict_quadruple_one(
-        self, x: Event, label: Hashable = None, *, threshold: float = _EVEN
+        self, x: Event, label: Hashable = None, *, threshold: float = 0.5
     ) -> Quadruple:
         """The quadruple for `label` against the rest: is its probability above `threshold`?
 
         By default it is about True while all labels seen are booleans or 0/1, and otherwise about
         the predicted class.
         """
-        if threshold is not _EVEN:
-            threshold = check_threshold(threshold)
+        threshold = check_threshold(threshold)
         with self._lock:
             if self._torn:
                 raise self._refusal()
@@ -104,7 +102,7 @@ class Classifier(Learner, base.MiniBatchClassifier):
 
     @locked
     def predict_quadruple_many(
-        self, X: Any, label: Hashable = None, *, threshold: float = _EVEN
+        self, X: Any, label: Hashable = None, *, threshold: float = 0.5
     ) -> Any:
         """`predict_quadruple_one` for each row, with a column for each of the four parts."""
         frame, threshold = Frame(X), check_threshold(threshold)

@@ -10,8 +10,6 @@ from online_poss.features.frames import Frame
 from online_poss.features.schema import Schema
 from online_poss.features.values import Event, read_weight
 
-_ONE = 1.0
-
 
 class Learner(Persistent):
     """An estimator that learns from events.
@@ -22,10 +20,9 @@ class Learner(Persistent):
 
     _schema: Schema = None  # type: ignore[assignment]  # stays so if the model has none
 
-    def learn_one(self, x: Event, y: Any, *, w: float = _ONE) -> None:
+    def learn_one(self, x: Event, y: Any, *, w: float = 1.0) -> None:
         """Learn that event `x` has the outcome `y`, with the evidence of `w` such events."""
-        if w is not _ONE:
-            w = read_weight(w)
+        w = read_weight(w)
         with self._lock:
             if self._torn:
                 raise self._refusal()
@@ -82,7 +79,7 @@ class Learner(Persistent):
 
 def schema_of(model: Any) -> Schema | None:
     """The features that a model has met, for reading only; None if it never looks at them."""
-    return getattr(model, "_schema", None)
+    return getattr(model, "_schema", None) or None
 
 
 def check_frame(model: Learner, frame: Frame, targets: list[Any]) -> None:

@@ -11,7 +11,7 @@ from river import base
 
 from online_poss.base.guard import Guarded, locked
 from online_poss.features.values import plain
-from online_poss.storage import codec, migrations
+from online_poss.storage import codec, migrations, registry
 
 
 class Persistent(Guarded, base.Estimator):
@@ -19,11 +19,16 @@ class Persistent(Guarded, base.Estimator):
 
     A state is plain data: None, numbers, strings, lists, tuples, dicts, NumPy arrays, the user's
     labels and categories, and other estimators. Caches and spare capacity stay out of it.
+
+    Files can hold every estimator of this package, and any other that is declared with a name, as
+    in `class Bands(CountingClassifier, model_name="bands")`. `--model` takes that name.
     """
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, *, model_name: str | None = None) -> None:
         super().__init_subclass__()
-        codec.register(cls)
+        is_ours = cls.__module__.startswith("online_poss.") and not inspect.isabstract(cls)
+        if model_name or is_ours:
+            registry.register(cls, model_name)
 
     @abc.abstractmethod
     def _export(self) -> dict[str, Any]:
@@ -37,14 +42,14 @@ class Persistent(Guarded, base.Estimator):
     def __getstate__(self) -> dict[str, Any]:
         """A copy of the state, so that another thread may go on learning while it is written."""
         options = options_of(self)
-        if not codec.is_ours(type(self)):
+        if not registry.is_registered(type(self)):
             options |= {name: getattr(self, name) for name in sorted(self._mutable_attributes)}
         return _frozen({"format": migrations.FORMAT, "options": options, "state": self._export()})
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         kind, names = type(self), _option_names(type(self))
         with migrations.complete(f"the saved {kind.__name__}"):
-            ancestor = next(filter(codec.is_ours, kind.__mro__), kind)
+            ancestor = next(filter(registry.is_registered, kind.__mro__), kind)
             options, state = migrations.upgrade_model(ancestor.__name__, saved)
             if kind is ancestor:
                 kind.__init__(self, **{name: options[name] for name in names})

@@ -15,21 +15,16 @@ from online_poss.ensemble.pairwise import Pairwise
 from online_poss.features.values import show
 from online_poss.io.checkpoint.state import State
 from online_poss.io.read.labels import Labels
-from online_poss.storage.codec import model_class
+from online_poss.storage.registry import MODEL_NAMES
 from online_poss.stream.answers import core, is_regressor, learner
 
 # What a model of format 1 lacks: the value that it opens with, and that of a new one.
 _SAFEGUARDS = {"extrapolate": (True, "false"), "softness": (0, "1")}
 
 
-class Model(enum.StrEnum):
-    LogisticRegression = "logistic"
-    TableClassifier = "table"
-    Coin = "coin"
-    PiTreeClassifier = "tree"
-    PiForestClassifier = "forest"
-    PiTreeRegressor = "regression-tree"
-    Adaptive = "adaptive"
+_DEFAULT = "logistic"
+
+Model = enum.StrEnum("Model", {name: name for name in [_DEFAULT, *sorted(MODEL_NAMES)]})  # type: ignore[misc]
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -63,7 +58,7 @@ def require_same(flag: str, value: Any, saved: Any, *, given: bool = False) -> N
 def prepare_model(flags: ModelFlags, saved: Any) -> Any:
     """The saved model, if the flags agree with it, or else a new one; `add_threshold` follows."""
     if saved is None:
-        kind = model_class((flags.name or Model.LogisticRegression).name)
+        kind = MODEL_NAMES[flags.name or _DEFAULT]
         # The same command must give the same answers.
         seed = {"seed": 0} if "seed" in inspect.signature(kind).parameters else {}
         model = kind(**seed | _options(flags.options, kind))
@@ -132,8 +127,9 @@ def warn_of_unheld_rates(flags: ModelFlags, saved: Any) -> None:
 
 
 def _check_or_change(model: Any, flags: ModelFlags) -> None:
-    name, names = type(model).__name__, {choice.name: choice.value for choice in Model}
-    require_same("--model", flags.name and flags.name.value, names.get(name, name))
+    names = {kind: name for name, kind in MODEL_NAMES.items()}
+    name = names.get(type(model), type(model).__name__)
+    require_same("--model", flags.name and flags.name.value, name)
     holder = _option_holder(model)
     saved, changes = options_of(holder), {}
     for option, value in _options(flags.options, type(holder)).items():

@@ -5,14 +5,28 @@ from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats
-from online_poss.counting.counter import CountingClassifier, Counts, Prior, tallied
+from online_poss._jit import Floats, Ints
+from online_poss.counting.counter import CellClassifier, Counts, Prior, tallied
 from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
+from online_poss.features.schema import Row, Schema
 from online_poss.features.values import Event
 
 
-class Coin(CountingClassifier):
+class _NoFeatures(Schema):
+    """The schema of a model that never looks at events. It is false, like the lack of one."""
+
+    def __bool__(self) -> bool:
+        return False
+
+    def read(self, x: Event) -> Row:
+        return b""
+
+    def read_settled(self, x: Event) -> Row:
+        return b""
+
+
+class Coin(CellClassifier, model_name="coin"):
     """Counts outcomes, of any number of classes, and never looks at `x`.
 
     Parameters
@@ -40,33 +54,29 @@ class Coin(CountingClassifier):
 
     def __init__(self, *, prior: Prior = 0.0, half_life: float | None = None) -> None:
         super().__init__(prior, half_life)
-        self._counts: Counts = ()
+        self._schema = _NoFeatures()
+        self._tally: Counts = ()
 
     def merge(self, other: "Coin") -> None:
         """Take in what another coin has learned, in place."""
         other = self._check_mergeable(other)
         with self._lock, self._changing():
             self._classes.check(other._classes.labels)
-            for number, count in zip(self._renumber(other), other._counts, strict=False):
-                self._counts = tallied(self._counts, number, count)
+            numbers = [self._classes.add(label) for label in other._classes.labels]
+            for number, count in zip(numbers, other._tally, strict=False):
+                self._tally = tallied(self._tally, number, count)
 
-    def _learn(self, x: Event, y: Any, w: float) -> None:
-        number, counts = self._classes.find(y), self._counts
-        if not w:
-            return
+    def _update(self, row: Row, number: int, w: float) -> None:
+        counts = self._tally
         if self._decay < 1.0:
             counts = tuple([count * self._decay for count in counts])
-        if number is not None:
-            self._counts = tallied(counts, number, w)
-            return
-        with self._changing():
-            self._counts = tallied(counts, self._classes.add(y), w)
+        self._tally = tallied(counts, number, w)
 
-    def _observed(self, x: Event) -> Sequence[float]:
-        return self._counts
+    def _counts(self, row: Row) -> Sequence[float]:
+        return self._with_prior(self._tally)
 
-    def _observed_frame(self, frame: Frame) -> tuple[list[Sequence[float]], np.ndarray]:
-        return [self._counts], np.zeros(len(frame), dtype=int)
+    def _cells_of(self, frame: Frame) -> tuple[list[Counts], Ints]:
+        return [self._tally], np.zeros(len(frame), dtype=int)
 
     def _learn_frame(self, frame: Frame, labels: list[Any], weights: Floats) -> None:
         if self._decay < 1.0:
@@ -74,13 +84,13 @@ class Coin(CountingClassifier):
             return
         numbers = self._classes.add_all(labels)
         counts = np.zeros(len(self._classes))
-        counts[: len(self._counts)] = self._counts
+        counts[: len(self._tally)] = self._tally
         np.add.at(counts, numbers, weights)
-        self._counts = tuple(counts.tolist())
+        self._tally = tuple(counts.tolist())
 
     def _export(self) -> dict[str, Any]:
-        return {"classes": self._classes.labels, "counts": list(self._counts)}
+        return {"classes": self._classes.labels, "counts": list(self._tally)}
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._classes = Classes(state["classes"])
-        self._counts = tuple(state["counts"])
+        self._tally = tuple(state["counts"])

@@ -9,19 +9,18 @@ import numpy as np
 
 from online_poss._jit import Floats, Ints
 from online_poss._options import check_integer
-from online_poss.counting.counter import CountingClassifier, Counts, Prior, tallied
-from online_poss.features.classes import Classes
+from online_poss.counting.counter import CellClassifier, Counts, Prior, tallied
 from online_poss.features.frames import Frame
 from online_poss.features.kinds import Nominal
 from online_poss.features.notices import warn
-from online_poss.features.schema import MIB, Schema
-from online_poss.features.values import MISSING, UNSEEN, Event, group, show
+from online_poss.features.schema import MIB, Row, Schema
+from online_poss.features.values import MISSING, UNSEEN, group, show
 
 _MAX_BYTES = 70 * MIB  # with the schema's quarter, under 100 MiB
 _UNSEEN, _MINUS_ZERO = (array.array("d", [value]).tobytes() for value in (UNSEEN, -0.0))
 
 
-class TableClassifier(CountingClassifier):
+class TableClassifier(CellClassifier, model_name="table"):
     """Counts outcomes for each distinct `x`, and assumes nothing about any other.
 
     It suits a few features with a few values each. Every number is a value of its own, so a
@@ -55,9 +54,9 @@ class TableClassifier(CountingClassifier):
         self, *, prior: Prior = 0.0, half_life: float | None = None, max_cells: int = 100_000
     ) -> None:
         super().__init__(prior, half_life)
+        self._schema = Schema(half_life=half_life)
         check_integer("max_cells", max_cells, 1)
         self.max_cells = max_cells
-        self._schema = Schema(half_life=half_life)
         # A packed row leads to its counts, and to the clock when they were last faded.
         self._cells: collections.OrderedDict[bytes, tuple[Counts, int]] = collections.OrderedDict()
         self._width, self._room = 0, max_cells
@@ -70,27 +69,18 @@ class TableClassifier(CountingClassifier):
         with self._lock, self._changing():
             self._merge(other)
 
-    def _learn(self, x: Event, y: Any, w: float) -> None:
-        number, schema = self._classes.find(y), self._schema
-        if not w:
-            schema.read(x)
-            return
-        if number is None or (key := schema.read_settled(x)) is None:
-            with self._changing():
-                key = _key(schema.learn(x, w))
-                schema.experience.observe(key, w)
-                number = self._classes.add(y)
-                self._widen()
-                self._count(key[: 8 * self._width], number, w)  # less any features past the limit
-            return
-        schema.experience.observe(key, w)
-        is_plain = key in self._cells or key.find(_MINUS_ZERO) < 0
-        self._count(key if is_plain else _key(key), number, w)
+    def _make_room(self, row: Row) -> None:
+        self._widen()
+
+    def _update(self, row: Row, number: int, w: float) -> None:
+        self._schema.ranges.observe(row, w)
+        key = row if row in self._cells else _key(row[: 8 * self._width])
+        self._count(key, number, w)
 
     def _merge(self, other: "TableClassifier") -> None:
         self._classes.check(other._classes.labels)
         rows = self._schema.merge(other._schema, other._rows())
-        numbers = self._renumber(other)
+        numbers = [self._classes.add(label) for label in other._classes.labels]
         self._widen()
         for theirs, key in zip(other._cells, _keys(rows), strict=True):
             if key in self._cells or self._is_complete(key):
@@ -100,24 +90,20 @@ class TableClassifier(CountingClassifier):
                 self._cells[key] = counts, self._clock
         self._evict()
 
-    def _observed(self, x: Event) -> Sequence[float]:
-        row = self._schema.read(x)
-        cell = self._cells.get(row)
-        if cell is None:
-            return self._faded(_key(row)) if row.find(_MINUS_ZERO) >= 0 else ()
-        return cell[0] if self._decay == 1.0 else self._faded(row)
+    def _counts(self, row: Row) -> Sequence[float]:
+        return self._with_prior(self._faded(row if row in self._cells else _key(row)))
 
-    def _observed_frame(self, frame: Frame) -> tuple[list[Sequence[float]], np.ndarray]:
+    def _cells_of(self, frame: Frame) -> tuple[list[Counts], Ints]:
         rows, width = frame.read(self._schema), len(self._schema.features)
         distinct, which = group(_keys(rows[:, :width]))
         which[(rows[:, width:] == UNSEEN).any(axis=1)] = len(distinct)
-        return [*map(self._faded, distinct), []], which
+        return [*map(self._faded, distinct), ()], which
 
     def _learn_frame(self, frame: Frame, labels: list[Any], weights: Floats) -> None:
         numbers = self._classes.add_all(labels)
         for start, rows in frame.learn(self._schema, weights):
             block = slice(start, start + len(rows))
-            self._schema.experience.observe_many(rows, weights[block])
+            self._schema.ranges.observe_many(rows, weights[block])
             self._count_many(_keys(rows), numbers[block], weights[block])
 
     def _count_many(self, keys: list[bytes], numbers: Ints, weights: Floats) -> None:
@@ -205,9 +191,7 @@ class TableClassifier(CountingClassifier):
     def _export(self) -> dict[str, Any]:
         rows = self._rows()
         counts = self._padded(cell for cell, _ in self._cells.values())
-        return {
-            "schema": self._schema.export(),
-            "classes": self._classes.labels,
+        return super()._export() | {
             "rows": rows,
             "counts": counts,
             "faded_at": np.array([at for _, at in self._cells.values()], dtype=np.int64),
@@ -216,10 +200,10 @@ class TableClassifier(CountingClassifier):
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        if not self._schema.restore(state["schema"]):
+        super()._restore(state)
+        if state["schema"]["ranges"] is None:  # format 1 had none
             weights = state["counts"].sum(axis=1)
-            self._schema.experience.observe_many(state["rows"], weights, quietly=True)
-        self._classes = Classes(state["classes"])
+            self._schema.ranges.observe_many(state["rows"], weights, quietly=True)
         cells = zip(map(tuple, state["counts"].tolist()), state["faded_at"].tolist(), strict=True)
         self._cells = collections.OrderedDict(zip(_keys(state["rows"]), cells, strict=True))
         self._width = len(self._schema.features)
@@ -228,7 +212,9 @@ class TableClassifier(CountingClassifier):
 
 
 def _key(row: bytes) -> bytes:
-    """A packed row with one form of zero."""
+    """Return a packed row with any −0.0 turned into 0.0, so that equal rows have equal bytes."""
+    if row.find(_MINUS_ZERO) < 0:
+        return row
     return array.array("d", [value + 0.0 for value in array.array("d", row)]).tobytes()
 
 

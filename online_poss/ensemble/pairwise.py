@@ -9,26 +9,36 @@ from typing import Any
 import numpy as np
 
 from online_poss.base.classifier import Classifier
-from online_poss.base.learner import schema_of
-from online_poss.decision.delegate import WrappingClassifier
+from online_poss.base.learner import check_frame, schema_of
+from online_poss.decision.delegate import Delegate, WrappingClassifier
 from online_poss.features import ranges
-from online_poss.features.classes import Classes
+from online_poss.features.classes import PREDICTED, Classes
 from online_poss.features.frames import Frame
 from online_poss.features.notices import FeatureWarning, gathered_warnings, warn
 from online_poss.features.schema import Schema
-from online_poss.features.values import Event, as_text, is_missing, is_text, plain, show
+from online_poss.features.values import (
+    Code,
+    Event,
+    as_text,
+    check_event,
+    is_missing,
+    is_text,
+    plain,
+    show,
+)
 from online_poss.linear.logistic import LogisticRegression
 from online_poss.linear.width import too_wide
 from online_poss.possibility.quadruple import (
     IGNORANCE,
     Quadruple,
-    as_quadruple,
     likelihood_cut,
     opposite,
     to_parts,
+    widened,
 )
+from online_poss.sparse.logistic import SparseLogisticRegression, nominal_names
 
-MAX_CLASSES = 50
+MAX_CLASSES = 50  # which need 1,275 copies of the model
 _WIDE = "wide"  # among the warnings given
 
 Duels = Callable[[int, int], Quadruple]
@@ -49,6 +59,7 @@ class Pairwise(WrappingClassifier):
     model
         One of our classifiers, as a template; put any pipeline around the `Pairwise`. Its
         `max_size` and `half_life` apply to each copy, which counts only its own classes' events.
+        `Abstain` and `Threshold` go around it too: inside it, they do not decide its answers.
 
     Examples
     --------
@@ -70,15 +81,18 @@ class Pairwise(WrappingClassifier):
                 f"Pairwise needs a classifier of online_poss; got {type(model).__name__}. "
                 "A pipeline goes around it: transformer | Pairwise(model)"
             )
+        _check_labels_inside(model)
         self._template = model
         self._classes = Classes()
-        # Reads each event first, so that one copy cannot refuse what another has learned.
+        # The schema reads each event first, so that no copy refuses what another has learned. Its
+        # cost grows with all the features ever met, so sparse copies check an event themselves.
         nominal, half_life = (getattr(model, n, None) for n in ("nominal_attributes", "half_life"))
-        self._schema = Schema(nominal, half_life=half_life)
+        is_sparse = isinstance(_unwrapped(model), SparseLogisticRegression)
+        self._schema: Any = None if is_sparse else Schema(nominal, half_life=half_life)
         self._alone: list[Classifier] = []
         self._pairs: dict[tuple[int, int], Classifier] = {}  # True is the earlier class
         self._warned: list[str] = []
-        self._settings: dict[str, Any] | None = None  # the mutable options that the copies have
+        self._settings: dict[str, Any] = {}  # the mutable options that the copies have
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
@@ -113,23 +127,27 @@ class Pairwise(WrappingClassifier):
         super().learn_one(x, y, w=w)
 
     def _learn(self, x: Event, y: Any, w: float) -> None:
-        number, schema = self._classes.find(y), self._schema
-        if number is None:
+        if (number := self._classes.find(y)) is None:
             self._check_room([y])
-        schema.read(x)
+        schema, event = self._schema, self._read(x)[0]
+        for model in () if schema else self._alone:
+            model.learn_one(event, True, w=0.0)
         if not w:
             return
         with self._changing():
-            revision = schema.revision
-            packed = schema.learn(x, w)  # which may replace the experience
-            schema.experience.observe(packed, w)
-            if number is None or schema.revision != revision:
-                self._warn_of_width()
+            if schema:
+                revision = schema.revision
+                packed = schema.learn(x, w)  # which may replace the ranges
+                schema.ranges.observe(packed, w)
+                if number is None or schema.revision != revision:
+                    self._warn_of_width()
+                    event = self._read(x)[0]
             with gathered_warnings() as warnings:
-                self._teach(self._read(x)[0], self._meet(y) if number is None else number, w)
+                self._teach(event, self._meet(y) if number is None else number, w)
             # Each copy has the same to say, and our own schema has spoken for theirs.
             for warning in warnings:
-                if not (isinstance(warning, FeatureWarning) or str(warning) in self._warned):
+                is_said = schema and isinstance(warning, FeatureWarning)
+                if not (is_said or str(warning) in self._warned):
                     self._warned.append(str(warning))
                     warn(warning)
 
@@ -143,7 +161,8 @@ class Pairwise(WrappingClassifier):
             duels = self._duels(x, self._pair_threshold(x, number, rivals, threshold))
         found = [duels(number, rival) for rival in rivals]
         plus = min(q.positive_plausibility for q in found)
-        return _widened(plus, max(q.negative_plausibility for q in found), novelty)
+        minus = max(q.negative_plausibility for q in found)
+        return widened(to_parts(min(plus, 1.0), min(minus, 1.0)), novelty)
 
     def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
         """The pairs' intervals, coupled as their probabilities are."""
@@ -176,10 +195,14 @@ class Pairwise(WrappingClassifier):
     def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
         (x, novelty), number = self._read(x), self._classes.known
         duels = self._duels(x)
-        found = [duels(number[a], number[b]) for a, b in pairs]
-        if not novelty:
-            return found
-        return [_widened(q.positive_plausibility, q.negative_plausibility, novelty) for q in found]
+        return [widened(duels(number[a], number[b]), novelty) for a, b in pairs]
+
+    def _unfamiliar(self, x: Event) -> dict[Hashable, str]:
+        if self._schema:
+            return super()._unfamiliar(x)
+        event = self._read(x)[0]
+        first, *others = (model.unfamiliar_one(event) for model in self._alone or [self.model])
+        return {name: why for name, why in first.items() if all(name in found for found in others)}
 
     def _leader(self, x: Event, duels: Duels) -> Any:
         """The class that fares best against its strongest rival; on a tie, the most probable.
@@ -212,9 +235,8 @@ class Pairwise(WrappingClassifier):
     def _sides(self, x: Event, label: Hashable, duels: Duels) -> tuple[int, list[int]]:
         """The number of the class that a question is about, and those of its rivals."""
         classes = self._classes
-        if label is None:
-            label = self._leader(x, duels) if classes.default is None else classes.default
-        number = classes.numbers.get(label, len(classes))
+        if (number := min(classes.subject(label), len(classes))) == PREDICTED:
+            number = classes.known[self._leader(x, duels)]
         return number, [rival for rival in range(max(len(classes), 2)) if rival != number]
 
     def _coupled(self, x: Event) -> list[float]:
@@ -266,13 +288,21 @@ class Pairwise(WrappingClassifier):
         Its categories are all written as text, since a copy that first met a number among a
         feature's categories would take the feature for numeric.
         """
-        packed = self._schema.read(x)
         self._follow_template()
-        trusted = getattr(self.model, "extrapolate", True)
-        nominal = (feature.name for feature in self._schema.nominal)
+        if schema := self._schema:
+            packed, nominal = schema.read(x), {feature.name for feature in schema.nominal}
+            trusted = getattr(self.model, "extrapolate", True)
+            novelty = 0.0 if trusted else schema.ranges.novelty(packed)
+        else:
+            check_event(x)
+            if len(self._alone) < 2:  # then an answer may ask no copy, which would check the event
+                self.model.unfamiliar_one(x)
+            nominal, novelty = {name for name in x if isinstance(x[name], Code)}, 0.0
+            for model in self._alone:
+                nominal.update(filter(x.__contains__, nominal_names(_unwrapped(model))))
         if codes := [n for n in nominal if not (is_missing(x.get(n)) or is_text(plain(x[n])))]:
             x = {**x, **{name: as_text(x[name]) for name in codes}}
-        return x, 0.0 if trusted else self._schema.experience.novelty(packed)
+        return x, novelty
 
     def _follow_template(self) -> None:
         """Pass on any option that has been changed in the template."""
@@ -323,10 +353,12 @@ class Pairwise(WrappingClassifier):
     def _check_frame(self, frame: Frame, labels: list[Any]) -> None:
         super()._check_frame(frame, labels)
         self._check_room(labels)
+        for model in () if self._schema else self._alone or [self.model]:
+            check_frame(model, frame, [])
 
     def _export(self) -> dict[str, Any]:
         return {
-            "schema": self._schema.export(),
+            "schema": self._schema and self._schema.export(),
             "classes": self._classes.labels,
             "alone": self._alone,
             "warned": self._warned,
@@ -334,27 +366,42 @@ class Pairwise(WrappingClassifier):
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        has_ranges = self._schema.restore(state["schema"])
         self._classes = Classes(state["classes"])
         self._alone, self._warned = list(state["alone"]), list(state["warned"])
         self._pairs = {(a, b): model for a, b, model in state["pairs"]}
-        if not has_ranges:
-            self._pool_ranges()
+        if self._schema:
+            self._schema.restore(state["schema"])
+            if state["schema"]["ranges"] is None:  # format 1 had none
+                self._pool_ranges()
 
     def _pool_ranges(self) -> None:
         """Take the ranges from the copies that have each learned one class."""
-        ours = self._schema.experience.ranges
+        ours = self._schema.ranges.table
         for schema in filter(None, map(schema_of, self._alone)):
             for name in schema.positions.keys() & self._schema.positions.keys():
-                theirs = schema.experience.ranges[:, schema.positions[name]]
+                theirs = schema.ranges.table[:, schema.positions[name]]
                 ranges.pool(ours[:, self._schema.positions[name]], theirs)
 
 
 def _settings_of(model: Any) -> dict[str, Any]:
     """Return the mutable options of a model, and those of any model inside it, for `mutate`."""
-    values = {name: getattr(model, name) for name in model._mutable_attributes}
-    return {name: _settings_of(v) if name == "model" else v for name, v in values.items()}
+    values = [(name, getattr(model, name)) for name in model._mutable_attributes]
+    # A `Threshold` gives up its risk only once it has a sensitivity, so None comes last.
+    values.sort(key=lambda pair: pair[1] is None)
+    return {name: _settings_of(value) if name == "model" else value for name, value in values}
 
 
-def _widened(plus: float, minus: float, novelty: float) -> Quadruple:
-    return as_quadruple(to_parts(min(max(plus, novelty), 1.0), min(max(minus, novelty), 1.0)))
+def _check_labels_inside(model: Any) -> None:
+    """Refuse a `Threshold` on a named class of a binary model, which could learn no pair."""
+    if Delegate in type(model).__mro__:
+        if getattr(model, "label", None) not in (None, False, True) and not model._multiclass:
+            raise TypeError(
+                "put the Threshold outside Pairwise: the models inside know their two classes as "
+                f"True and False, and never meet {show(model.label)}"
+            )
+        _check_labels_inside(model.model)
+
+
+def _unwrapped(model: Any) -> Any:
+    """Return the model inside any decision wrappers."""
+    return _unwrapped(model.model) if Delegate in type(model).__mro__ else model

@@ -8,7 +8,8 @@ import numpy as np
 from online_poss._jit import Ints
 from online_poss.features.values import group, is_missing, plain, show, sort_key
 
-MAX_CLASSES = 1_000
+MAX_CLASSES = 1_000  # more than this suggests that the target is a number or an identifier
+PREDICTED = -1  # in place of a class's number: whichever class is predicted for the event
 
 
 class LabelError(ValueError):
@@ -86,6 +87,20 @@ class Classes:
                 "is the target a number or an identifier?"
             )
         return None
+
+    def subject(self, label: Hashable) -> int:
+        """Return the number of the class that a question about `label` is about, or `PREDICTED`.
+
+        None means the default class. A class that has not been met gets an unused number.
+        """
+        if label is None and (label := self.default) is None:
+            return PREDICTED if len(self.labels) > 1 else 0
+        if (number := self.known.get(label)) is not None:
+            return number
+        if self.binary and len(self.labels) == 2:
+            names = " nor ".join(map(show, self.known))
+            raise LabelError(f"the label {show(label)} is neither {names}")
+        return 1 if self.binary else len(self.known)
 
     def add(self, y: Any) -> int:
         """The number of a label, which is taken in if it is new."""

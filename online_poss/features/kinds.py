@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from math import isfinite
 from typing import Any
 
-from online_poss.features.values import MISSING, UNSEEN, read_category, read_number
+from online_poss.features.values import MISSING, ROUNDING, UNSEEN, read_category, read_number
 
 IDENTIFIER_EVIDENCE = 200  # so many values without repeats make a feature look like an identifier
 _BLANKS = ("", "?", "NA", "N/A")
@@ -46,15 +46,17 @@ class Numeric:
 class Nominal:
     """A nominal feature, whose categories get the codes 0, 1, ... in order of arrival.
 
-    While it looks like an identifier, a value counts as missing until its second appearance. So a
-    real identifier costs nothing, and a wrong suspicion costs one row for each category.
+    While it looks like an identifier, a value counts as missing until it has recurred. So a real
+    identifier costs nothing, and a wrong suspicion costs one event's weight for each category.
 
     Attributes
     ----------
     categories
         The category of each code.
     recurring
-        The codes of the categories that have been learned at least twice.
+        The codes of the categories that have been learned with the weight of two events.
+    fractions
+        The weight so far of each other category, unless it is exactly 1.
     numerals
         For how many events all its categories have looked like numbers; None after the watch.
     """
@@ -65,11 +67,13 @@ class Nominal:
         categories: list[Hashable] | None = None,
         recurring: list[int] | None = None,
         numerals: int | None = None,
+        fractions: dict[Hashable, float] | None = None,
     ) -> None:
         self.name, self.numerals = name, numerals
         self.categories = list(categories or [])
         self.codes = {category: float(code) for code, category in enumerate(self.categories)}
         self.recurring = {self.categories[code]: float(code) for code in recurring or []}
+        self.fractions = dict(fractions or {})
 
     @property
     def is_identifier(self) -> bool:
@@ -83,8 +87,25 @@ class Nominal:
         if category in self.recurring:
             return self.recurring[category]
         if self.is_identifier:
-            return UNSEEN if category in self.codes else MISSING
+            return MISSING if self.is_new(category) else UNSEEN
         return self.codes.get(category, UNSEEN)
+
+    def is_new(self, category: Hashable) -> bool:
+        """Return whether less than one event's weight of a category has been learned."""
+        return category not in self.codes or self.fractions.get(category, 1.0) < 1.0 - ROUNDING
+
+    def weight_of(self, category: Hashable) -> float:
+        """Return the weight with which a category has been learned, counting no further than 2."""
+        return 2.0 if category in self.recurring else self.fractions.get(category, 1.0)
+
+    def count(self, category: Hashable, w: float) -> None:
+        """Add to the weight of a category that has a code."""
+        total = self.weight_of(category) + w
+        self.fractions.pop(category, None)
+        if total >= 2.0 - ROUNDING:
+            self.recurring[category] = self.codes[category]
+        elif total != 1.0:
+            self.fractions[category] = total
 
     def watch(self) -> bool:
         """Follow one more event; true if it completes the evidence of numbers given as text."""
@@ -97,6 +118,8 @@ class Nominal:
         return bool(suspect and enough and texts)
 
     def add(self, category: Hashable) -> None:
+        """Give a category the next code, with no weight yet."""
+        self.fractions[category] = 0.0
         self.codes[category] = float(len(self.categories))
         self.categories.append(category)
 
@@ -107,13 +130,15 @@ class Nominal:
             "categories": self.categories,
             "recurring": recurring,
             "numerals": self.numerals,
+            "fractions": self.fractions,
         }
 
 
 def restore_feature(saved: dict[str, Any]) -> Numeric | Nominal:
     """The feature that gave this export."""
     if "categories" in saved:
-        return Nominal(saved["name"], saved["categories"], saved["recurring"], saved["numerals"])
+        keys = "name", "categories", "recurring", "numerals", "fractions"
+        return Nominal(*(saved[key] for key in keys))
     return Numeric(saved["name"], saved["run"], saved["last"])
 
 

@@ -12,15 +12,20 @@ import math
 import numpy as np
 
 from online_poss._jit import Bound, Floats, inlined, kernel, routine
-from online_poss.features.values import UNSEEN
+from online_poss.features.values import ROUNDING, UNSEEN
 
-# The range runs between the third-lowest and third-highest values, so that one wild number, once
-# learned, does not widen it. The highest are held as the lowest of their negatives.
+# The range leaves out two events' weight at each end, so that one wild number, once learned, does
+# not widen it. LOWS holds the values at which the weight from the low end reaches 1, 2 and 3. HIGHS
+# holds the same for the negated values. They are read from each end's tail, which lists its
+# outermost values in order, and then their weights. An empty place holds infinity.
 KEPT = 3
-LOWS, HIGHS = 0, KEPT
-PRESENT, TOTAL, MEAN, AGE, LIFE, NUMERIC, WARNED = range(2 * KEPT, 2 * KEPT + 7)
+TAIL = 8  # places, of which the last is spare; under light rows, an end is 3 to 5 events in
+LOWS, HIGHS, TAILS = 0, KEPT, 2 * KEPT
+PRESENT, TOTAL, MEAN, AGE, LIFE, NUMERIC, WARNED = range(TAILS + 4 * TAIL, TAILS + 4 * TAIL + 7)
 COLUMNS = WARNED + 1
 
+_TRIM_FROM = 15.0  # each so many events let one more be left out, up to two
+_LEAST_LIFE = 100.0  # the weight of events that a younger copy needs before it takes over
 _MARGIN = 0.6  # in widths of the range: so far beyond it, values are still ordinary
 _LOG_MARGIN = 0.5  # the same in logarithms, where tails are shorter
 _EARLY = 1e5  # n values can lie close by chance, so the margin grows by its (n − 1)th root
@@ -36,17 +41,23 @@ def blank(numeric: list[bool], half_life: float | None) -> Floats:
     ranges = np.zeros((2 if half_life else 1, len(numeric), COLUMNS))
     ranges[:, :, :PRESENT] = math.inf
     ranges[:, :, NUMERIC] = numeric
-    ranges[:, :, LIFE] = max(4.0 * half_life, 100.0) if half_life else math.inf
+    ranges[:, :, LIFE] = 4.0 * half_life if half_life else math.inf
     return ranges
 
 
+@kernel
 def pool(mine: Floats, theirs: Floats) -> None:
-    """Add another model's experience of one feature to this one's."""
-    for end in (slice(LOWS, HIGHS), slice(HIGHS, PRESENT)):
-        mine[:, end] = np.sort(np.hstack([mine[:, end], theirs[:, end]]))[:, :KEPT]
-    mine[:, [PRESENT, TOTAL]] += theirs[:, [PRESENT, TOTAL]]
-    share = theirs[:, PRESENT] / np.maximum(mine[:, PRESENT], 1e-300)
-    mine[:, MEAN] = (1.0 - share) * mine[:, MEAN] + share * theirs[:, MEAN]
+    """Add what another model has seen of one feature to what this one has."""
+    for copy in range(len(mine)):
+        seen, other = mine[copy], theirs[copy]
+        for end in (LOWS, HIGHS):
+            for place in range(_tail(end), _tail(end) + TAIL):
+                if other[place] < math.inf:
+                    _insert(seen, end, other[place], other[place + TAIL])
+        seen[PRESENT] += other[PRESENT]
+        seen[TOTAL] += other[TOTAL]
+        share = other[PRESENT] / max(seen[PRESENT], 1e-300)
+        seen[MEAN] = (1.0 - share) * seen[MEAN] + share * other[MEAN]
 
 
 @routine
@@ -61,29 +72,64 @@ def observe(row: Floats, w: float, ranges: Floats) -> None:
                 seen[PRESENT] += w
                 share = w / seen[PRESENT]
                 seen[MEAN] = (1.0 - share) * seen[MEAN] + share * value
-                _insert(seen, LOWS, value, w)
-                _insert(seen, HIGHS, -value, w)
-            if copy and seen[AGE] >= seen[LIFE]:
+                if value < seen[HIGHS - 1]:
+                    _insert(seen, LOWS, value, w)
+                if -value < seen[TAILS - 1]:
+                    _insert(seen, HIGHS, -value, w)
+            if copy and seen[AGE] >= seen[LIFE] and seen[TOTAL] >= _LEAST_LIFE - ROUNDING:
                 for column in range(LIFE):
                     ranges[0, j, column] = seen[column]
                     seen[column] = math.inf if column < PRESENT else 0.0
 
 
 @inlined
+def _tail(end: int) -> int:
+    """Return the first column of the tail at one end."""
+    return TAILS if end == LOWS else TAILS + 2 * TAIL
+
+
+@routine
 def _insert(seen: Floats, end: int, value: float, w: float) -> None:
-    """Put a value among the lowest, as many times as its weight says."""
-    while value < seen[end + KEPT - 1] and w > 0.0:
-        place, w = end + KEPT - 1, (w - 1.0 if w >= 2.0 else 0.0)
-        while place > end and value < seen[place - 1]:
-            seen[place] = seen[place - 1]
-            place -= 1
-        seen[place] = value
+    """Put a value in the tail of one end, and read from it where the weight reaches 1, 2 and 3."""
+    first = _tail(end)
+    place = last = first + TAIL - 1
+    while place > first and value < seen[place - 1]:
+        seen[place], seen[place + TAIL] = seen[place - 1], seen[place - 1 + TAIL]
+        place -= 1
+    seen[place], seen[place + TAIL] = value, w
+    total, reached = ROUNDING, 0
+    for place in range(first, last + 1):
+        if reached == KEPT:
+            seen[place] = seen[place + TAIL] = math.inf
+        total += seen[place + TAIL]
+        while reached < KEPT and total >= reached + 1:
+            seen[end + reached] = seen[place]
+            reached += 1
+    if seen[last] < math.inf:
+        _merge_lightest(seen, first, last)
+
+
+@inlined
+def _merge_lightest(seen: Floats, first: int, last: int) -> None:
+    """Free a place in a full tail, by joining two neighbours that are equal or weigh the least.
+
+    They take the inner one's value, so that the range is never wider than the weights allow.
+    """
+    outer, least = first, math.inf
+    for place in range(first, last):
+        both = (seen[place] != seen[place + 1]) * (seen[place + TAIL] + seen[place + 1 + TAIL])
+        if both < least:
+            outer, least = place, both
+    seen[outer + 1 + TAIL] += seen[outer + TAIL]
+    for place in range(outer, last):
+        seen[place], seen[place + TAIL] = seen[place + 1], seen[place + 1 + TAIL]
+    seen[last] = seen[last + TAIL] = math.inf
 
 
 @inlined
 def bounds(seen: Floats) -> tuple[float, float]:
     """The ends of one feature's range. Few values, or few distinct ones, are not trimmed."""
-    trim = int(min(seen[PRESENT] / 15.0, KEPT - 1))
+    trim = int(min((seen[PRESENT] + ROUNDING) / _TRIM_FROM, KEPT - 1))
     low, high = seen[LOWS + trim], -seen[HIGHS + trim]
     return (low, high) if low < high else (seen[LOWS], -seen[HIGHS])
 
@@ -91,7 +137,7 @@ def bounds(seen: Floats) -> tuple[float, float]:
 @inlined
 def excess(value: float, seen: Floats) -> float:
     """How far a value lies beyond its feature's range and the margin, in widths of the range."""
-    if not (value < seen[HIGHS - 1] or -value < seen[PRESENT - 1]) or not seen[NUMERIC]:
+    if not (value < seen[HIGHS - 1] or -value < seen[TAILS - 1]) or not seen[NUMERIC]:
         return 0.0
     return _excess(value, seen)
 
@@ -157,6 +203,8 @@ def next_unfamiliar(bound: Bound[Floats], packed: bytes, start: int) -> int:
         if math.isnan(value):
             if is_expected(seen):
                 return j
+        elif seen[PRESENT] < 1.0 - ROUNDING:
+            return j
         elif not seen[NUMERIC]:
             if value == UNSEEN:
                 return j

@@ -12,7 +12,7 @@ import numpy as np
 
 from online_poss._jit import Floats
 from online_poss.features import ranges
-from online_poss.features.experience import Experience
+from online_poss.features.feature_ranges import FeatureRanges, new_category
 from online_poss.features.kinds import Nominal, Numeric, restore_feature
 from online_poss.features.notices import FeatureWarning, warn
 from online_poss.features.values import (
@@ -72,7 +72,7 @@ class Schema:
     revision
         Rises whenever a feature or a category is added, or a category first recurs. A new value of
         an identifier does not count.
-    experience
+    ranges
         The ranges of the features. It is replaced whenever a feature is added.
     nominal
         The nominal features.
@@ -99,20 +99,20 @@ class Schema:
         self._budget = max(max_size, 1.0) * MIB / 4
         self._warned: list[Hashable] = []  # feature names; None stands for the limit on features
         self._half_life = half_life
-        self.experience = Experience([], half_life)
+        self.ranges = FeatureRanges([], half_life)
         self._prepare()
 
     def read(self, x: Event) -> Row:
         """The row of an event. Nothing changes."""
-        return self._read_complete(x) or self._read_incomplete(x)[0]
+        return self._read_plain(x) or self._read_slowly(x)[0]
 
     def read_settled(self, x: Event) -> Row | None:
         """The row of an event that needs no `learn`, as it has nothing new; otherwise None."""
         if self.watched:
             return None
-        if row := self._read_complete(x):
+        if row := self._read_plain(x):
             return row
-        row, is_settled = self._read_incomplete(x)
+        row, is_settled = self._read_slowly(x)
         return row if is_settled else None
 
     def learn(self, x: Event, w: float = 1.0) -> Row:
@@ -134,7 +134,12 @@ class Schema:
     def unfamiliar(self, x: Event) -> dict[Hashable, str]:
         """The features of an event that are out of the ordinary, each with the reason."""
         row = self.read(x)
-        found = self.experience.reasons(row, x)
+        found = self.ranges.reasons(row, x)
+        for feature in self.nominal:
+            if feature.fractions and not feature.is_identifier:
+                category = read_category(feature.name, x.get(feature.name))
+                if category is not None and feature.is_new(category):
+                    found[feature.name] = new_category(category)
         if len(row) > 8 * self._width:
             new = (name for name in x if not (name in self.positions or is_missing(x[name])))
             found |= dict.fromkeys(sorted(new, key=sort_key), "a new feature")
@@ -165,8 +170,8 @@ class Schema:
             position = self.positions[theirs.name]
             mine = self.features[position]
             if isinstance(mine, Nominal) and isinstance(theirs, Nominal):
-                for category in [*theirs.categories, *theirs.recurring]:
-                    self._meet(mine, category)
+                for category in theirs.categories:
+                    self._meet(mine, category, theirs.weight_of(category))
                 codes = [mine.codes.get(category, UNSEEN) for category in theirs.categories]
                 known = column >= 0
                 column = column.copy()
@@ -175,7 +180,7 @@ class Schema:
         self._prepare()
         for position in columns:
             source = other.positions[self.features[position].name]
-            ranges.pool(self.experience.ranges[:, position], other.experience.ranges[:, source])
+            ranges.pool(self.ranges.table[:, position], other.ranges.table[:, source])
         translated = np.full((len(rows), len(self.features)), MISSING)
         for position, column in columns.items():
             translated[:, position] = column
@@ -184,50 +189,56 @@ class Schema:
     def export(self) -> dict[str, Any]:
         return {
             "features": [feature.export() for feature in self.features],
-            "ranges": self.experience.export(),
+            "ranges": self.ranges.export(),
             "nbytes": self.nbytes,
             "warned": self._warned,
         }
 
-    def restore(self, state: dict[str, Any]) -> bool:
-        """Take on an exported state. False if it had no ranges, which the model must supply."""
+    def restore(self, state: dict[str, Any]) -> None:
+        """Take on an exported state. If its ranges are None, the model must supply them."""
         self.features = [restore_feature(saved) for saved in state["features"]]
         self.positions = {feature.name: j for j, feature in enumerate(self.features)}
         self.nbytes, self._warned = state["nbytes"], list(state["warned"])
         self.revision += 1
         self._prepare()
-        if state["ranges"] is None:
-            return False
-        self.experience.restore(state["ranges"])
-        return True
+        if state["ranges"] is not None:
+            self.ranges.restore(state["ranges"])
 
-    def _read_complete(self, x: Event) -> Row | None:
-        """The row of a dict with a finite number or a recurring category for each feature.
+    def _read_plain(self, x: Event) -> Row | None:
+        """Return the row of a dict of finite numbers, recurring categories and None; else None.
 
-        An event is usually asked about and then learned, so the last that had nothing new is kept,
-        even with gaps. Values that are only equal will not do: NumPy equates 0.1 with its float32.
+        An event is usually asked about and then learned, so the last that had nothing new is kept.
+        Values that are only equal will not do: NumPy equates 0.1 with its float32.
         """
-        if type(x) is not dict or len(x) != self._width:
+        if type(x) is not dict or 2 * len(x) < self._width:  # filling many gaps would be slower
+            return None
+        filled = x if len(x) == self._width else self._gaps | x
+        if len(filled) != self._width:
             return None
         try:
-            values = given = self._values_of(x)
+            values = given = self._values_of(filled)
             if x is self._last_event and all(map(operator.is_, given, self._last_values)):
                 return self._last_row
             if self._codes:
                 values = list(values)
                 for position, codes in self._codes:
-                    values[position] = codes[values[position]]
-            total = sum(values, 0.0)  # one test of all their types, and for NaN and infinity
-        except (KeyError, TypeError, ValueError, OverflowError):
+                    if values[position] is not None:
+                        values[position] = codes[values[position]]
+            try:
+                total = sum(values, 0.0)  # one test of all their types, and for NaN and infinity
+            except TypeError:
+                total = sum(filter(None, values), 0.0)
+                values = [MISSING if value is None else value for value in values]
+            if not (isinstance(total, float) and math.isfinite(total)):
+                return None
+            row = self._pack(*values)
+        except (KeyError, TypeError, ValueError, OverflowError, struct.error):
             return None
-        if not (isinstance(total, float) and math.isfinite(total)):
-            return None
-        row = self._pack(*values)
         if type(total) is float:  # else a value might be an array, and change in place
             self._last_event, self._last_values, self._last_row = x, given, row
         return row
 
-    def _read_incomplete(self, x: Event) -> tuple[Row, bool]:
+    def _read_slowly(self, x: Event) -> tuple[Row, bool]:
         """The row of any other event, and whether it has nothing new."""
         values = self._read_any(x)
         row, is_settled = _pack(values), self._is_settled(x, values)
@@ -286,9 +297,7 @@ class Schema:
                 return "counts up by one, like an identifier; it is used as a number unless removed"
             return None
         category = read_category(feature.name, value)
-        has_code = category is None or self._meet(feature, category)
-        if w >= 2.0 and category is not None:  # the same as the row twice
-            self._meet(feature, category)
+        has_code = category is None or self._meet(feature, category, w)
         if feature.watch():
             return (
                 f"has only had numbers written as text, such as {show(feature.categories[-1])}, "
@@ -312,20 +321,17 @@ class Schema:
         self.revision += 1
         return True
 
-    def _meet(self, feature: Nominal, category: Hashable) -> bool:
-        """Record one appearance of a category; false if there is no room for it."""
+    def _meet(self, feature: Nominal, category: Hashable, w: float) -> bool:
+        """Add to the weight of a category, and return False if there is no room for it."""
         if category in feature.recurring:
             return True
-        if category in feature.codes:
-            feature.recurring[category] = feature.codes[category]
-        elif len(feature.categories) < MAX_CATEGORIES and self._afford(category):
-            was_identifier = feature.is_identifier
+        if category not in feature.codes:
+            if len(feature.categories) >= MAX_CATEGORIES or not self._afford(category):
+                return False
+            self.revision += not feature.is_identifier  # whose rows hold no code until it recurs
             feature.add(category)
-            if was_identifier:
-                return True  # no row holds its code before it recurs
-        else:
-            return False
-        self.revision += 1
+        feature.count(category, w)
+        self.revision += category in feature.recurring
         return True
 
     def _afford(self, entry: Hashable) -> bool:
@@ -343,6 +349,7 @@ class Schema:
         self._values_of: Any = (
             operator.itemgetter(*names) if len(names) > 1 else lambda x: [x[n] for n in names]
         )
+        self._gaps = dict.fromkeys(names)
         self._last_event = self._last_values = None
         self._last_row = b""
         self.nominal = [f for f in self.features if isinstance(f, Nominal)]
@@ -350,9 +357,9 @@ class Schema:
         self.watched = any(
             (f.run if isinstance(f, Numeric) else f.numerals) is not None for f in self.features
         )
-        if (known := self.experience.ranges).shape[1] < self._width:
-            self.experience = Experience(self.features, self._half_life)
-            self.experience.ranges[:, : known.shape[1]] = known
+        if (known := self.ranges.table).shape[1] < self._width:
+            self.ranges = FeatureRanges(self.features, self._half_life)
+            self.ranges.table[:, : known.shape[1]] = known
 
 
 def _pack(values: Iterable[float]) -> Row:

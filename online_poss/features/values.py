@@ -20,6 +20,7 @@ Event = Mapping[Any, Any]
 MISSING = math.nan
 UNSEEN = -1.0  # the code of a category, or of a whole feature, that has not been learned
 MAX_WEIGHT = 1e18  # beside a larger one, the prior and other rows are lost to rounding
+ROUNDING = 1e-9  # fifty weights of 0.02 make one event, although their sum may fall short of 1
 _LARGEST = sys.float_info.max
 
 

@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from online_poss._jit import Floats, inlined, kernel, routine
+from online_poss.features.classes import PREDICTED
 from online_poss.features.ranges import novelty
 from online_poss.linear.algebra import dot
 from online_poss.linear.columns import expand
@@ -25,7 +26,7 @@ Estimate = tuple[float, float]  # a value, and how far off it may be
 # by the share bend + skew·s/3.
 Quadratic = tuple[float, float, float, float, float]  # t, spread, skew, shift, bend
 
-FIRST, SECOND, PREDICTED = 0, 1, 2  # the class that a quadruple is about
+FIRST, SECOND = 0, 1  # the numbers of the two classes
 UNSURE = -1.0  # in place of parts that may be off by more than tol
 
 # The estimate of the quadratic's error takes every effect at its worst, and all of them together.

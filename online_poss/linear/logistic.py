@@ -8,31 +8,28 @@ import numpy as np
 
 from online_poss._jit import Floats
 from online_poss._options import check_choice, check_flag, check_integer, check_number
-from online_poss.base.classifier import Classifier
 from online_poss.base.guard import locked
-from online_poss.features.classes import Classes
+from online_poss.base.rows import RowClassifier
+from online_poss.features.classes import PREDICTED
 from online_poss.features.frames import Frame
 from online_poss.features.notices import FeatureWarning, warn
-from online_poss.features.schema import Schema, feature_names
+from online_poss.features.schema import Row, Schema, feature_names
 from online_poss.features.values import Event, show
 from online_poss.linear import laplace, updates
 from online_poss.linear.coefficients import Coefficient, Coefficients, as_dataframe
-from online_poss.linear.laplace import FIRST, PREDICTED, SECOND, UNSURE
+from online_poss.linear.laplace import FIRST, SECOND, UNSURE
 from online_poss.linear.posterior import sigmoid
 from online_poss.linear.queries import Queries
 from online_poss.linear.state import FitState
 from online_poss.linear.updates import DONE, NEEDS_COLUMNS, NEEDS_REFIT, NEEDS_WARNING
 from online_poss.linear.width import too_wide
 from online_poss.possibility.quadruple import (
-    IGNORANCE,
     Parts,
-    Quadruple,
-    as_quadruple,
     likelihood_cut,
 )
 
 
-class LogisticRegression(Classifier):
+class LogisticRegression(RowClassifier, model_name="logistic"):
     """Binary logistic regression whose quadruple comes from the profile likelihood.
 
     It keeps the distinct rows that it has learned, and refits them from the last coefficients.
@@ -72,6 +69,8 @@ class LogisticRegression(Classifier):
     epistemic uncertainty", Information Sciences, 2014.
     """
 
+    _self_contained = True
+
     def __init__(
         self,
         *,
@@ -99,8 +98,7 @@ class LogisticRegression(Classifier):
         self.extrapolate = extrapolate
         self.seed = seed
         half_life = half_life and float(half_life)
-        self._classes = Classes(binary=True)
-        self._schema = Schema(self.nominal_attributes, max_size, half_life)
+        super().__init__(Schema(self.nominal_attributes, max_size, half_life), binary=True)
         self._state = FitState(self._schema, float(l2), float(tol), half_life, float(max_size))
         self._revision = self._schema.revision
         self._queries: Queries | None = None
@@ -173,21 +171,14 @@ class LogisticRegression(Classifier):
             if numbers:
                 self._warn_of_width(self._state.merge(other._state, flipped=numbers[0] == 1))
 
-    def _learn(self, x: Event, y: Any, w: float) -> None:
-        label, schema = self._classes.find(y), self._schema
-        if not w:
-            schema.read(x)
-            return
+    def _make_room(self, row: Row) -> None:
+        self._follow_schema(np.frombuffer(row))
+
+    def _update(self, row: Row, number: int, w: float) -> None:
         self._queries = None
-        if label is None or (packed := schema.read_settled(x)) is None:
+        if (need := self._state.learn(row, number, w)) != DONE:
             with self._changing():
-                packed = schema.learn(x, w)
-                label = self._classes.add(y)
-                self._follow_schema(np.frombuffer(packed))
-                self._finish(self._state.learn(packed, label, w), packed, label, w)
-        elif (need := self._state.learn(packed, label, w)) != DONE:
-            with self._changing():
-                self._finish(need, packed, label, w)
+                self._finish(need, row, number, w)
 
     def _finish(self, need: int, packed: bytes, label: int, w: float) -> None:
         """Do what the kernel asks for, until it has learned the row."""
@@ -196,7 +187,7 @@ class LogisticRegression(Classifier):
                 self._state.refit()
                 return
             if need == NEEDS_WARNING:
-                self._schema.experience.warn_of(np.frombuffer(packed))
+                self._schema.ranges.warn_of(np.frombuffer(packed))
             elif need == NEEDS_COLUMNS:
                 self._warn_of_width(self._state.make_columns(np.frombuffer(packed)))
             else:
@@ -228,21 +219,15 @@ class LogisticRegression(Classifier):
                 + ("" if self._too_wide else f"; {advice}")
             )
 
-    def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
-        packed, classes, boundary = self._schema.read(x), self._classes, 0.0
-        if not classes.labels:
-            return IGNORANCE
-        about = classes.known.get(classes.default if label is None else label)
-        if about is None:
-            about = self._about(label)
+    def _parts(self, row: Row, number: int, threshold: float) -> Parts:
+        boundary = 0.0
         if threshold != 0.5:
-            if about == PREDICTED:
-                about = self._about(self._predict(x))
-            boundary = _boundary(threshold, about)
-        parts = self._state.parts(packed, about, boundary, self._extrapolate, 1.0)
+            number = self._leader(row) if number == PREDICTED else number
+            boundary = _boundary(threshold, number)
+        parts = self._state.parts(row, number, boundary, self._extrapolate, 1.0)
         if parts[0] == UNSURE or self.solver == "cma":
-            parts = self._slow_parts(packed, about, boundary, self._extrapolate)
-        return as_quadruple(parts)
+            return self._slow_parts(row, number, boundary, self._extrapolate)
+        return parts
 
     def _slow_parts(self, packed: bytes, about: int, boundary: float, trust: bool) -> Parts:
         if self.solver == "cma":
@@ -251,56 +236,26 @@ class LogisticRegression(Classifier):
             return parts
         else:
             pair = self._ask().plausibilities(packed, boundary)
-        least = 0.0 if trust else self._schema.experience.novelty(packed)
+        least = 0.0 if trust else self._schema.ranges.novelty(packed)
         return laplace.orient(*pair, least, about)
 
-    def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
-        packed, cut = self._schema.read(x), likelihood_cut(level)
-        if not self._classes.labels:
-            return 0.0, 1.0
-        if (about := self._about(label)) == PREDICTED:
-            about = self._about(self._predict(x))
-        if not self._extrapolate and self._schema.experience.novelty(packed) >= cut:
-            return 0.0, 1.0
-        low, high = self._ask().logit_interval(packed, _deviations(level))
-        if about == FIRST:
+    def _bounds(self, row: Row, number: int, cut: float) -> tuple[float, float]:
+        low, high = self._ask().logit_interval(row, _deviations(cut))
+        if number == FIRST:
             low, high = -high, -low
         return sigmoid(low)[0], sigmoid(high)[0]
 
-    def _predict(self, x: Event) -> Any:
-        packed, known = self._schema.read(x), self._classes.known
-        if len(known) < 2:
-            return next(iter(known), None)
-        first, second = known
-        positive, negative, _, _ = self._state.parts(packed, known[first], 0.0, True, 1.0)
+    def _leader(self, row: Row) -> int:
+        first, second = self._classes.known.values()
+        positive, negative, _, _ = self._state.parts(row, first, 0.0, True, 1.0)
         if positive == UNSURE or self.solver == "cma":
-            positive, negative, _, _ = self._slow_parts(packed, known[first], 0.0, True)
+            positive, negative, _, _ = self._slow_parts(row, first, 0.0, True)
         if positive == negative:
-            probabilities = self._proba(x)
-            return max(probabilities, key=probabilities.__getitem__)
+            return super()._leader(row)
         return first if positive else second
 
-    def _proba(self, x: Event) -> dict[Any, float]:
-        packed, known = self._schema.read(x), self._classes.known
-        if len(known) < 2:
-            return dict.fromkeys(known, 1.0) or {False: 0.5, True: 0.5}
-        by_number = (self._state if self.tol else self._ask()).probabilities(packed)
-        first, second = known
-        return {first: by_number[known[first]], second: by_number[known[second]]}
-
-    def _about(self, label: Hashable) -> int:
-        """The class that a quadruple for `label` is about, as the kernels name it."""
-        classes = self._classes
-        if label is None:
-            label = classes.default
-            if label is None:
-                return PREDICTED if len(classes.labels) == 2 else FIRST
-        number = classes.known.get(label)
-        if number is None and len(classes) == 2:
-            raise ValueError(
-                f"the label {show(label)} is neither {' nor '.join(map(show, classes.known))}"
-            )
-        return SECOND if number is None else number
+    def _probabilities(self, row: Row) -> tuple[float, float]:
+        return (self._state if self.tol else self._ask()).probabilities(row)
 
     def _ask(self) -> Queries:
         if self._queries is None:
@@ -311,7 +266,8 @@ class LogisticRegression(Classifier):
         return [True, *self._classes.known][-1]
 
     def _coefficients(self, label: Hashable = None) -> Coefficients:
-        about = self._about(self._explained_label() if label is None else label)
+        label = self._explained_label() if label is None else label
+        about = self._classes.subject(label)
         return Coefficients(self._state.design, self._ask(), 1.0 if about == SECOND else -1.0)
 
     def _learn_frame(self, frame: Frame, labels: list[Any], weights: Floats) -> None:
@@ -345,7 +301,7 @@ class LogisticRegression(Classifier):
         return by_number[:, list(self._classes.known.values())]
 
     def _quadruple_frame(self, frame: Frame, label: Hashable, threshold: float) -> Floats:
-        about = self._about(label)
+        about = self._classes.subject(label)
         if not self._classes.labels or (about == PREDICTED and threshold != 0.5):
             return super()._quadruple_frame(frame, label, threshold)
         rows, boundary = frame.read(self._schema), _boundary(threshold, about)
@@ -358,21 +314,18 @@ class LogisticRegression(Classifier):
         return parts
 
     def _export(self) -> dict[str, Any]:
-        return {
-            "schema": self._schema.export(),
-            "classes": self._classes.labels,
+        return super()._export() | {
             "evidence": self._state.export(),
             "overflowed": self._overflowed,
             "too_wide": self._too_wide,
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        has_ranges = self._schema.restore(state["schema"])
-        self._classes = Classes(state["classes"], binary=True)
+        super()._restore(state)
         self._state.restore(state["evidence"])
         self._revision = self._schema.revision
         self._overflowed, self._too_wide = state["overflowed"], state["too_wide"]
-        if not has_ranges:
+        if state["schema"]["ranges"] is None:  # format 1 had none
             self._state.rebuild_ranges()
 
 
@@ -383,7 +336,7 @@ def odds_ratios(
     """The label that the odds are of, and the rows of `to_dataframe`, without pandas."""
     check_number("level", level, "(0, 1)")
     label = model._explained_label() if label is None else label
-    return label, list(model._coefficients(label).table(_deviations(level)))
+    return label, list(model._coefficients(label).table(_deviations(likelihood_cut(level))))
 
 
 def _boundary(threshold: float, about: int) -> float:
@@ -392,6 +345,6 @@ def _boundary(threshold: float, about: int) -> float:
     return -logit if about == FIRST else logit
 
 
-def _deviations(level: float) -> float:
-    """The z for which an interval of this level is where the profile stays under z²/2."""
-    return math.sqrt(abs(2.0 * math.log(likelihood_cut(level))))
+def _deviations(cut: float) -> float:
+    """Return the z at which a Gaussian likelihood, exp(−z²/2), has fallen to `cut`."""
+    return math.sqrt(abs(2.0 * math.log(cut)))

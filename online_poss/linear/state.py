@@ -121,7 +121,7 @@ class FitState:
             design.flag_late_features(self.design)
         if design.columns.tobytes() != self.fit.columns.tobytes():
             self._move_to(design)
-        elif self.fit.ranges is not self._schema.experience.ranges:
+        elif self.fit.ranges is not self._schema.ranges.table:
             self._set_fit(self.fit.theta, self.covariance)
         return design.refused
 
@@ -193,7 +193,7 @@ class FitState:
         """Show the stored rows to a schema that has no ranges yet."""
         rows, weights = self.stored()
         totals = weights.sum(axis=1) / self._status["inflation"][0]
-        self._schema.experience.observe_many(self.design.read_back(rows), totals, quietly=True)
+        self._schema.ranges.observe_many(self.design.read_back(rows), totals, quietly=True)
 
     def _check_shapes(self, rows: Floats, weights: Floats) -> None:
         """Kernels check no bounds, so arrays from a file must fit together."""
@@ -211,7 +211,7 @@ class FitState:
         return bool(self._status["n_rows"][0] or len(self._folded))
 
     def _set_fit(self, theta: Floats, covariance: Covariance) -> None:
-        ranges, scratch = self._schema.experience.ranges, np.zeros((3, len(theta)))
+        ranges, scratch = self._schema.ranges.table, np.zeros((3, len(theta)))
         self.fit = Fit(self._status, self.design.columns, theta, *covariance, ranges, scratch)
         self._unbind()
 

@@ -16,7 +16,7 @@ def too_wide(schema: Schema, models: int = 1) -> str | None:
     if models * columns**2 > _SLOW**2:
         return f"the input needs {columns:,} columns, and an event's cost grows with their square"
     if len(schema.features) >= _MANY:
-        seen = schema.experience.ranges[0]
+        seen = schema.ranges.table[0]
         if seen[:, ranges.PRESENT].sum() < _FEW * len(seen) * seen[:, ranges.TOTAL].max():
             return (
                 f"the input has {len(seen):,} features so far, and an event has few of them; each "

@@ -78,6 +78,15 @@ def to_parts(plus: float, minus: float) -> Parts:
     return max(plus - minus, 0.0), max(minus - plus, 0.0), 1.0 - max(plus, minus), min(plus, minus)
 
 
+def widened(parts: Parts, novelty: float) -> Quadruple:
+    """Return a quadruple with both of its plausibilities raised to at least `novelty`."""
+    if not novelty:
+        return as_quadruple(parts)
+    positive, negative, _, epistemic = parts
+    plus, minus = (min(max(side + epistemic, novelty), 1.0) for side in (positive, negative))
+    return as_quadruple(to_parts(plus, minus))
+
+
 def likelihood_cut(level: float) -> float:
     """Return the least possibility of the models in an interval: 0.1465 at the level 0.95."""
     return math.exp(-0.5 * statistics.NormalDist().inv_cdf(0.5 - 0.5 * level) ** 2)

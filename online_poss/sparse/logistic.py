@@ -10,7 +10,7 @@ import numpy as np
 from online_poss._jit import Floats, bind
 from online_poss._options import check_number
 from online_poss.base.classifier import Classifier
-from online_poss.features.classes import Classes, LabelError
+from online_poss.features.classes import PREDICTED, Classes
 from online_poss.features.frames import Frame
 from online_poss.features.notices import FeatureWarning, warn
 from online_poss.features.schema import MIB, Schema, feature_names
@@ -32,7 +32,7 @@ _SAVED = {
 }
 
 
-class SparseLogisticRegression(Classifier):
+class SparseLogisticRegression(Classifier, model_name="sparse"):
     """Binary logistic regression for words and other wide input, where an absent key is zero.
 
     An event costs in proportion to the keys that it has. No rows are kept: each coefficient is an
@@ -161,14 +161,8 @@ class SparseLogisticRegression(Classifier):
 
     def _toward(self, label: Hashable, logit: float) -> float:
         """The logit of `label`, from that of the class that came second."""
-        classes = self._classes
-        label = classes.default if label is None else label
-        if label is None:
-            return abs(logit) if len(classes) == 2 else -logit
-        if label not in classes.known and len(classes) == 2:
-            names = " nor ".join(map(show, classes.known))
-            raise LabelError(f"the label {show(label)} is neither {names}")
-        return logit if classes.known.get(label, 1) else -logit
+        number = self._classes.subject(label)
+        return abs(logit) if number == PREDICTED else logit if number else -logit
 
     def _evict(self) -> None:
         """Forget keys until about a quarter of the memory is free."""
@@ -201,6 +195,11 @@ class SparseLogisticRegression(Classifier):
         for name, column in _SAVED.items():
             table[:, column] = state["table"][name]
         self._fit = self._fit.holding(table, len(table))
+
+
+def nominal_names(model: SparseLogisticRegression) -> Iterable[Hashable]:
+    """Return the names of the features whose values a model takes for categories."""
+    return model._vocabulary.nominal
 
 
 class _Fit:

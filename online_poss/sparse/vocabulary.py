@@ -92,11 +92,9 @@ class Vocabulary:
         for name, category in map(split_key, numbers):
             if category is None or (feature := self.nominal.get(name)) is None:
                 continue
-            is_new = category not in feature.codes
-            if is_new:
+            if category not in feature.codes:
                 feature.add(category)
-            if w >= 2.0 or not is_new:
-                feature.recurring[category] = feature.codes[category]
+            feature.count(category, w)
             if feature.watch():
                 concerns.append(
                     f"feature {show(name)} has only had numbers written as text, and each is "

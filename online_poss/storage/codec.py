@@ -13,29 +13,7 @@ import numpy as np
 
 from online_poss.features.values import show
 from online_poss.possibility.quadruple import Quadruple
-
-# The only classes that a file can name, with the modules that pickles look for them in. First
-# those of format 1, then the later ones.
-MODELS = {
-    "Abstain": "online_poss.wrappers.abstain",
-    "Coin": "online_poss.counting.coin",
-    "EpistemicSampler": "online_poss.wrappers.sampler",
-    "LiveStream": "online_poss.stream.live",
-    "LogisticRegression": "online_poss.linear.logistic",
-    "Pairwise": "online_poss.wrappers.pairwise",
-    "PiForestClassifier": "online_poss.tree.forest",
-    "PiTreeClassifier": "online_poss.tree.classifier",
-    "PiTreeRegressor": "online_poss.tree.regressor",
-    "TableClassifier": "online_poss.counting.table",
-}
-_LATER_MODELS = {
-    "Adaptive": "online_poss.adaptive.classifier",
-    "Neighbours": "online_poss.adaptive.recent",
-    "Stump": "online_poss.adaptive.recent",
-    "SparseLogisticRegression": "online_poss.sparse.logistic",
-    "Threshold": "online_poss.wrappers.threshold",
-}
-_classes: dict[str, type] = {}
+from online_poss.storage.registry import is_registered, model_class
 
 # For each type: its tag, the way to JSON, and the way back.
 _SCALARS: dict[type, tuple[str, Callable[[Any], Any], Callable[[Any], Any]]] = {
@@ -111,7 +89,7 @@ def encode(value: Any, arrays: Arrays) -> Any:
         return {"scalar" if isinstance(value, np.generic) else "array": place}
     if is_model(value):
         return encode(Snapshot(kind, value.__getstate__()), arrays)
-    if isinstance(value, Snapshot) and is_ours(kind := value.kind):
+    if isinstance(value, Snapshot) and is_registered(kind := value.kind):
         return {"model": [kind.__name__, encode(value.saved, arrays)]}
     shown = "model" if isinstance(value, Snapshot) else show(value)
     raise TypeError(
@@ -144,29 +122,9 @@ def decode(data: Any, arrays: memoryview) -> Any:
     raise ValueError(f"it holds a {show(tag)}, which this version of online_poss does not know")
 
 
-def register(kind: type) -> None:
-    """Let files hold a class, if it is one of those listed."""
-    if kind.__name__ in MODELS | _LATER_MODELS and kind.__module__.startswith("online_poss."):
-        _classes[kind.__name__] = kind
-
-
-def is_ours(kind: type) -> bool:
-    """Whether files can hold a class. A subclass would come back as something else."""
-    return _classes.get(kind.__name__) is kind
-
-
 def is_model(value: Any) -> bool:
-    """Whether a value is of one of our classes."""
-    return is_ours(type(value))
-
-
-def model_class(name: str) -> Any:
-    """The class that a file calls by this name."""
-    if name not in _classes:
-        raise ValueError(
-            f"it holds a {show(name)}, which this version of online_poss does not know"
-        )
-    return _classes[name]
+    """Return whether a value is an estimator that files can hold."""
+    return is_registered(type(value))
 
 
 def build(kind: Any, saved: dict[str, Any]) -> Any:

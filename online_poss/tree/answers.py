@@ -10,12 +10,12 @@ import math
 import numpy as np
 
 from online_poss._jit import Bound, Floats, Ints, inlined, kernel, routine
+from online_poss.features.classes import PREDICTED
 from online_poss.possibility.counts import count_interval, recalled_plausibilities
 from online_poss.possibility.quadruple import Parts, to_parts
 from online_poss.tree.arrays import Trees
 from online_poss.tree.routing import NO_PARENT, end_of_tree, highest, novelty, route, supremum
 
-LEADER = -1  # in place of a class: the predicted one
 UNMET = -2  # a class that has no counts
 REST = -3  # as the opponent: all other classes
 
@@ -41,7 +41,7 @@ def parts_one(bound: Bound[Trees], packed: bytes, label: int, opponent: int, tau
     """The quadruple's parts for one class against another."""
     trees, row = bound.arrays, np.frombuffer(packed, np.float64)
     size = route(trees, row)
-    label = _leader(trees, size) if label == LEADER else label
+    label = _leader(trees, size) if label == PREDICTED else label
     return _doubting(_mean_parts(trees, size, label, opponent, tau), novelty(trees, row))
 
 
@@ -50,7 +50,7 @@ def intervals_one(bound: Bound[Trees], packed: bytes, label: int, cut: float) ->
     """For each tree, the ends of the probabilities of a class that are possible to a degree."""
     trees, row = bound.arrays, np.frombuffer(packed, np.float64)
     size, ends = route(trees, row), np.empty((len(trees.links), 2))
-    label, start = _leader(trees, size) if label == LEADER else label, 0
+    label, start = _leader(trees, size) if label == PREDICTED else label, 0
     anything, visits, sides = novelty(trees, row) >= cut, trees.visits, trees.sides
     for tree in range(len(ends)):
         end = end_of_tree(visits, start, size)
@@ -91,7 +91,7 @@ def parts_many(trees: Trees, rows: Floats, label: int, tau: float) -> Floats:
     found = np.empty((len(rows), 4))
     for i in range(len(rows)):
         size = route(trees, rows[i])
-        about = _leader(trees, size) if label == LEADER else label
+        about = _leader(trees, size) if label == PREDICTED else label
         parts = _doubting(_mean_parts(trees, size, about, REST, tau), novelty(trees, rows[i]))
         found[i, 0], found[i, 1], found[i, 2], found[i, 3] = parts
     return found

@@ -21,7 +21,7 @@ from online_poss.tree.inspection import SingleTree
 from online_poss.tree.voting import VotingTrees
 
 
-class PiTreeClassifier(VotingTrees, SingleTree):
+class PiTreeClassifier(VotingTrees, SingleTree, model_name="tree"):
     """A decision tree that splits only where the possibilistic entropy falls.
 
     It keeps its rows, up to `max_size`, and decides each split again as they grow in number. The

@@ -8,7 +8,7 @@ from online_poss._options import check_integer
 from online_poss.tree.voting import VotingTrees
 
 
-class PiForestClassifier(VotingTrees):
+class PiForestClassifier(VotingTrees, model_name="forest"):
     """Randomised Π-trees on one store of rows, whose disagreement counts as lack of knowledge.
 
     Every tree learns every event once, since repeating a row would invent evidence. They differ

@@ -128,7 +128,7 @@ class TreeModel(Learner):
 
     def _learn_row(self, row: bytes, target: float, w: float) -> None:
         while (need := self._store.kernel(update_one)(row, target, w)) == NEEDS_WARNING:
-            self._schema.experience.warn_of(np.frombuffer(row))
+            self._schema.ranges.warn_of(np.frombuffer(row))
         if need:
             self._catch_up()
 
@@ -164,7 +164,7 @@ class TreeModel(Learner):
         return {"schema": self._schema.export(), **self._store.export()}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        has_ranges = self._schema.restore(state["schema"])
+        self._schema.restore(state["schema"])
         self._store.restore(state)
-        if not has_ranges:
+        if state["schema"]["ranges"] is None:  # format 1 had none
             self._store.survey()

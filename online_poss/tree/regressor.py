@@ -65,7 +65,7 @@ class LeafDistribution(Mood):
         return scale, core + (self.plateau / scale if scale else 0.0)
 
 
-class PiTreeRegressor(SingleTree, base.MiniBatchRegressor):
+class PiTreeRegressor(SingleTree, base.MiniBatchRegressor, model_name="regression-tree"):
     """A regression tree whose leaves are possibility distributions.
 
     A leaf's distribution covers every Gaussian that its targets leave plausible, so its intervals

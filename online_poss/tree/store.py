@@ -69,7 +69,7 @@ class TreeStore:
         self._schema, self._max_bytes, self.params = schema, max_size * MIB, params[0]
         self.params.rate, self.params.allowance = 1.0, update.BUDGET
         nodes, rows, links = _roots(seeds), np.empty((16, 2)), np.zeros((len(seeds), 16), np.int32)
-        features = np.zeros(0, dtype=bool), schema.experience.ranges
+        features = np.zeros(0, dtype=bool), schema.ranges.table
         scratch = np.zeros(0, VISIT), np.zeros((2, 0)), blank_memo(1)
         self.trees = Trees(nodes, stats, rows, links, *features, params, *scratch)
         self._set_nodes(nodes, np.zeros((len(nodes), stats.table.shape[1])))
@@ -85,7 +85,7 @@ class TreeStore:
         while done < len(rows):
             done, need = update.update_many(self.trees, rows, targets, weights, done)
             if need == update.NEEDS_WARNING:
-                self._schema.experience.warn_of(rows[done])
+                self._schema.ranges.warn_of(rows[done])
             elif need == update.NEEDS_GROWING:
                 done += 1
                 self.serve(self.kernel(builder.grow)())
@@ -119,7 +119,7 @@ class TreeStore:
         if len(self.trees.nominal) == len(self._schema.features):
             return
         nominal = np.array([isinstance(f, Nominal) for f in self._schema.features], dtype=bool)
-        self.replace(nominal=nominal, ranges=self._schema.experience.ranges)
+        self.replace(nominal=nominal, ranges=self._schema.ranges.table)
         self.params.categorical = nominal.any()
         columns = _with_slack(len(nominal)) + 2
         if columns > self.trees.rows.shape[1]:
@@ -170,7 +170,7 @@ class TreeStore:
     def survey(self) -> None:
         """Take the ranges and the splits' borders from the stored rows."""
         rows = self.trees.rows[: self.params.n_rows]
-        self._schema.experience.observe_many(rows, rows[:, WEIGHT], quietly=True)
+        self._schema.ranges.observe_many(rows, rows[:, WEIGHT], quietly=True)
         builder.measure_all(self.trees)
 
     @property

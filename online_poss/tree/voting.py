@@ -8,20 +8,22 @@ import numpy as np
 
 from online_poss._jit import Floats, Ints
 from online_poss._options import check_number
-from online_poss.base.classifier import Classifier
 from online_poss.base.guard import locked
+from online_poss.base.rows import RowClassifier
 from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
-from online_poss.features.values import Event
-from online_poss.possibility.quadruple import Quadruple, as_quadruple, likelihood_cut
+from online_poss.features.schema import Row
+from online_poss.possibility.quadruple import Parts
 from online_poss.tree import answers
-from online_poss.tree.answers import LEADER, REST, UNMET, parts_one
+from online_poss.tree.answers import REST, parts_one
 from online_poss.tree.class_criterion import ClassCounts
 from online_poss.tree.model import TreeModel
 
 
-class VotingTrees(TreeModel, Classifier):
+class VotingTrees(TreeModel, RowClassifier):
     """A classifier made of one or more Π-trees."""
+
+    _self_contained = True
 
     def __init__(self, *, softness: float, **options: Any) -> None:
         super().__init__(**options)
@@ -42,51 +44,38 @@ class VotingTrees(TreeModel, Classifier):
         check_number("softness", softness, "[0, 100]")
         self._params[0].softness = softness
 
-    def _learn(self, x: Event, y: Any, w: float) -> None:
-        number = self._classes.find(y)
-        if not w:
-            self._schema.read(x)
-        elif number is None or (row := self._schema.read_settled(x)) is None:
-            with self._changing():
-                row = self._learn_features(x, w)
-                if number is None:
-                    number = self._classes.add(y)
-                    self._follow_classes()
-                self._learn_row(row, number, w)
-        else:
-            self._learn_row(row, number, w)
+    def _make_room(self, row: Row) -> None:
+        self._store.fit_features()
+        if self._labels is not self._classes.by_number:
+            self._follow_classes()
 
-    def _predict(self, x: Event) -> Any:
-        row = self._schema.read(x)
-        return self._labels[self._store.kernel(answers.leader_one)(row)] if self._labels else None
+    def _update(self, row: Row, number: int, w: float) -> None:
+        self._learn_row(row, number, w)
 
-    def _proba(self, x: Event) -> dict[Any, float]:
-        self._store.kernel(answers.probabilities_one)(self._schema.read(x))
-        chances = self._store.trees.stats.chances.tolist()
-        return {label: chances[number] for label, number in self._classes.known.items()}
+    def _leader(self, row: Row) -> int:
+        return int(self._store.kernel(answers.leader_one)(row))
 
-    def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
-        number = self._default if label is None else self._number(label)
-        parts = self._store.kernel(parts_one)(self._schema.read(x), number, REST, threshold)
-        return as_quadruple(parts)
+    def _probabilities(self, row: Row) -> list[float]:
+        self._store.kernel(answers.probabilities_one)(row)
+        return self._store.trees.stats.chances.tolist()
 
-    def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
+    def _parts(self, row: Row, number: int, threshold: float) -> Parts:
+        return self._store.kernel(parts_one)(row, number, REST, threshold)
+
+    def _duel(self, row: Row, a: int, b: int) -> Parts:
+        return self._store.kernel(parts_one)(row, a, b, 0.5)
+
+    def _bounds(self, row: Row, number: int, cut: float) -> tuple[float, float]:
         """The mean of the trees' intervals, stretched to meet those that lie wholly outside it.
 
         A share s of sure dissenters gives an epistemic uncertainty of 2·s, so they count from half
         the cut on.
         """
-        row, cut = self._schema.read(x), likelihood_cut(level)
-        ends = self._store.kernel(answers.intervals_one)(row, self._number(label), cut)
+        ends = self._store.kernel(answers.intervals_one)(row, number, cut)
         lows, highs = map(sorted, ends.T.tolist())
         rank = math.ceil(0.5 * cut * len(ends))
         low, high = math.fsum(lows) / len(ends), math.fsum(highs) / len(ends)
         return min(low, highs[rank - 1]), max(high, lows[-rank])
-
-    def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
-        row, number = self._schema.read(x), self._classes.known
-        parts = self._store.kernel(parts_one)
-        return [as_quadruple(parts(row, number[a], number[b], 0.5)) for a, b in pairs]
 
     def _predict_frame(self, frame: Frame) -> list[Any]:
         rows = frame.read(self._schema)
@@ -100,13 +89,7 @@ class VotingTrees(TreeModel, Classifier):
 
     def _quadruple_frame(self, frame: Frame, label: Hashable, threshold: float) -> Floats:
         rows = frame.read(self._schema)
-        return answers.parts_many(self._store.trees, rows, self._number(label), threshold)
-
-    def _number(self, label: Hashable) -> int:
-        """The number of the class that a quadruple is about."""
-        if label is None and (label := self._classes.default) is None:
-            return LEADER
-        return self._classes.known.get(label, UNMET)
+        return answers.parts_many(self._store.trees, rows, self._classes.subject(label), threshold)
 
     def _encode(self, targets: list[Any]) -> Ints:
         before, numbers = len(self._classes), self._classes.add_all(targets)
@@ -117,7 +100,6 @@ class VotingTrees(TreeModel, Classifier):
     def _follow_classes(self) -> None:
         known, store = self._classes.known, self._store
         self._labels = self._classes.by_number
-        self._default = self._number(None)
         store.fit_columns(len(known))
         order = np.array([*known.values()], dtype=np.int64)
         store.replace(stats=ClassCounts(store.trees.stats.table, order, np.zeros(len(order))))

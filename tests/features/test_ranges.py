@@ -19,6 +19,7 @@ from online_poss import (
     TableClassifier,
 )
 from online_poss.base.learner import schema_of
+from online_poss.features import ranges
 from online_poss.features.kinds import Nominal
 from online_poss.features.schema import Schema
 from tests.streams import patients, taught
@@ -34,8 +35,8 @@ def seen(values, weights=None, **options):
     with warnings.catch_warnings(action="ignore"):
         for value, w in zip(values, weights or [1.0] * len(values), strict=True):
             row = schema.learn({"a": value}, w)
-            schema.experience.observe(row, w)
-    return lambda value: schema.experience.novelty(schema.read({"a": value}))
+            schema.ranges.observe(row, w)
+    return lambda value: schema.ranges.novelty(schema.read({"a": value}))
 
 
 def gaussians(size, mean=0.0):
@@ -176,3 +177,48 @@ def test_arrays_and_wide_integers_give_the_results_of_dicts(model):
     assert wide.predict_quadruple_many(frame).to_numpy() == pytest.approx(expected)
     with pytest.raises(ValueError, match="a row for each event"):
         model.predict_many(X[0])
+
+
+@pytest.mark.parametrize("model", [*MODELS, Pairwise(LogisticRegression())], ids=str)
+@pytest.mark.filterwarnings("ignore:feature 'cholesterol'")
+def test_a_strange_value_becomes_familiar_by_weight_and_not_by_rows(model):
+    model = taught(model.clone(), [({"cholesterol": 3 + i % 7}, i % 7 > 3) for i in range(300)])
+    x = {"cholesterol": 232}
+    for _ in range(149):
+        model.learn_one(x, False, w=0.02)
+        assert model.predict_quadruple_one(x) == (0, 0, 0, 1)
+    model = pickle.loads(pickle.dumps(model))
+    model.learn_one(x, False, w=0.02)
+    assert model.unfamiliar_one(x) == {}
+
+
+@pytest.mark.parametrize("order", [list, sorted, lambda values: sorted(values, reverse=True)])
+def test_each_end_of_a_range_has_a_few_events_weight_at_or_beyond_it(order):
+    rng, schema = random.Random(1), Schema()
+    values = np.array(order(gaussians(3000)))
+    weights = np.array([rng.choice([0.02, 0.05, 0.3]) for _ in values])
+    for value, w in zip(values.tolist(), weights.tolist(), strict=True):
+        row = schema.learn({"a": value}, w)
+        schema.ranges.observe_many(np.frombuffer(row)[None], np.array([w]), quietly=True)
+    low, high = ranges.bounds(schema.ranges.table[0, 0])
+    assert 3 - 1e-6 <= weights[values <= low].sum() < 5.5
+    assert 3 - 1e-6 <= weights[values >= high].sum() < 5.5
+
+
+@pytest.mark.parametrize("model", EVERY, ids=str)
+def test_a_category_or_a_feature_is_new_until_it_has_the_weight_of_one_event(model):
+    model, x = taught(model.clone(), patients(100)), USUAL | {"ward": "z", "pulse": 70}
+    for _ in range(10):
+        assert model.unfamiliar_one(x) == {
+            "ward": "'z' is a new category",
+            "pulse": "a new feature",
+        }
+        model.learn_one(x, True, w=0.1)
+    assert model.unfamiliar_one(x) == {}
+
+
+def test_an_identifier_that_repeats_in_light_rows_is_still_one():
+    schema = Schema()
+    with pytest.warns(UserWarning, match="'visit' looks like an identifier"):  # noqa: PT031
+        for row in range(1000):
+            schema.learn({"visit": f"v{row // 4}"}, 0.25)

@@ -38,7 +38,7 @@ class Member(NamedTuple):
     weight: float
 
 
-class Adaptive(Classifier):
+class Adaptive(Classifier, model_name="adaptive"):
     """Follows a changing world with no setting, and admits the change.
 
     It keeps members that differ in memory and in model, and weighs them by their likelihood on
@@ -183,8 +183,8 @@ class Adaptive(Classifier):
         before = len(classes), schema and schema.revision
         classes.add(y)
         if schema:
-            row = schema.learn(x, w)  # which may replace the experience
-            schema.experience.observe(row, w)
+            row = schema.learn(x, w)  # which may replace the ranges
+            schema.ranges.observe(row, w)
         if before == (len(classes), schema and schema.revision):
             return False
         if self._shape and (shape := mix.shape_of(schema, len(classes))) != self._shape:
@@ -240,7 +240,7 @@ class Adaptive(Classifier):
         event, schema = self._read(x), self._schema
         if not schema or self._extrapolates or not (unfamiliar := schema.unfamiliar(x)):
             return 0.0, event
-        novelty = schema.experience.novelty(schema.read(x))
+        novelty = schema.ranges.novelty(schema.read(x))
         if self._shape and any(is_missing(x.get(name)) for name in unfamiliar):
             # A sparse member would read the gap as a zero, so here it knows nothing.
             blind = (r for r, member in self._pool.plausible() if not schema_of(member))

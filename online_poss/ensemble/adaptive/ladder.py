@@ -60,7 +60,7 @@ class Seat:
         if own := schema_of(self.model):
             shared = [name for name in own.positions if name in whole.positions]
             places, sources = ([schema.positions[n] for n in shared] for schema in (own, whole))
-            own.experience.ranges[0, places, :AGE] = whole.experience.ranges[0, sources, :AGE]
+            own.ranges.table[0, places, :AGE] = whole.ranges.table[0, sources, :AGE]
 
 
 def promote(ladder: Sequence[Seat], leads: Sequence[float], clock: int) -> range:

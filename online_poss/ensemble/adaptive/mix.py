@@ -87,5 +87,5 @@ def shape_of(schema: Schema | None, n_classes: int) -> str:
 
 def _is_sparse(schema: Schema) -> bool:
     """Whether there are hundreds of features, and an average event has few of them."""
-    seen = schema.experience.ranges[0]
+    seen = schema.ranges.table[0]
     return len(seen) > 500 and seen[:, PRESENT].mean() < 0.05 * seen[:, TOTAL].max()

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 Saved = dict[str, Any]
 Steps = dict[tuple[str, int], Callable[..., None]]
 
@@ -13,6 +15,22 @@ def schema_from_1(schema: Saved) -> None:
     for feature in schema["features"]:
         if "categories" in feature:
             feature["numerals"] = None
+
+
+def features_from_2(state: Saved) -> None:
+    """Format 2 counted each outermost value, and each category's first row, as a whole event.
+
+    This step is for any model, since all keep their features under the same keys.
+    """
+    schema = state.get("schema") or {}
+    for feature in [*schema.get("features", ()), *state.get("vocabulary", {}).get("watched", ())]:
+        if "categories" in feature:
+            feature["fractions"] = {}
+    if ranges := schema.get("ranges"):
+        ends = ranges["lows"], ranges["negated_highs"]
+        spare = np.full((*ends[0].shape[:2], 5), np.inf)
+        tails = [(end, spare, np.where(end < np.inf, 1.0, np.inf), spare) for end in ends]
+        ranges["tails"] = np.concatenate([*tails[0], *tails[1]], axis=2)
 
 
 def _table_from_1(options: Saved, state: Saved) -> None:

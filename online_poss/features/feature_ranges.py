@@ -10,11 +10,12 @@ from online_poss._jit import Floats, as_floats, bind
 from online_poss.features import ranges
 from online_poss.features.kinds import Nominal, Numeric
 from online_poss.features.notices import FeatureWarning, warn
-from online_poss.features.values import show
+from online_poss.features.values import ROUNDING, show
 
 _SAVED: dict[str, Any] = {
     "lows": slice(ranges.LOWS, ranges.HIGHS),
-    "negated_highs": slice(ranges.HIGHS, ranges.PRESENT),
+    "negated_highs": slice(ranges.HIGHS, ranges.TAILS),
+    "tails": slice(ranges.TAILS, ranges.PRESENT),
     "present": ranges.PRESENT,
     "total": ranges.TOTAL,
     "mean": ranges.MEAN,
@@ -23,19 +24,19 @@ _SAVED: dict[str, Any] = {
 }
 
 
-class Experience:
-    """The owner of the ranges, for one list of features.
+class FeatureRanges:
+    """The range of each feature that a model has learned, and how often it was there.
 
     Attributes
     ----------
-    ranges
+    table
         The array that kernels take. A model's own update kernel calls `ranges.first_wild` and then
         `ranges.observe` on it; a model without one calls `observe` here.
     """
 
     def __init__(self, features: list[Numeric | Nominal], half_life: float | None) -> None:
         self._features = list(features)
-        self.ranges = ranges.blank([isinstance(f, Numeric) for f in features], half_life)
+        self.table = ranges.blank([isinstance(f, Numeric) for f in features], half_life)
 
     def novelty(self, packed: bytes) -> float:
         """ν for a row."""
@@ -50,15 +51,15 @@ class Experience:
         """`observe` each row."""
         done, (rows, weights) = 0, as_floats(rows, weights)
         while done < len(rows):
-            done = ranges.observe_rows(rows, weights, self.ranges, done, not quietly)
+            done = ranges.observe_rows(rows, weights, self.table, done, not quietly)
             if done < len(rows):
                 self.warn_of(rows[done])
 
     def warn_of(self, row: Floats) -> None:
         """Warn of each wild value in a row that is about to be learned, once for its feature."""
         row = np.frombuffer(row.tobytes())  # in the type that the kernels are compiled for
-        while (j := ranges.first_wild(row, self.ranges)) >= 0:
-            self.ranges[:, j, ranges.WARNED] = True
+        while (j := ranges.first_wild(row, self.table)) >= 0:
+            self.table[:, j, ranges.WARNED] = True
             warn(
                 FeatureWarning(
                     f"feature {show(self._features[j].name)}: {self._reason(j, row[j])}, and is "
@@ -71,24 +72,26 @@ class Experience:
         found, j = {}, -1
         while (j := self._next_unfamiliar(packed, j + 1)) >= 0:
             feature, value = self._features[j], np.frombuffer(packed)[j]
-            if isinstance(feature, Numeric) or np.isnan(value):
-                if not (isinstance(feature, Nominal) and feature.is_identifier):
-                    found[feature.name] = self._reason(j, value)
+            if isinstance(feature, Numeric):
+                found[feature.name] = self._reason(j, value)
             elif not feature.is_identifier:
-                found[feature.name] = f"{show(x[feature.name])} is a new category"
+                name = feature.name
+                found[name] = self._reason(j, value) if np.isnan(value) else new_category(x[name])
         return found
 
     def export(self) -> dict[str, Floats]:
-        return {key: self.ranges[:, :, columns] for key, columns in _SAVED.items()}
+        return {key: self.table[:, :, columns] for key, columns in _SAVED.items()}
 
     def restore(self, state: dict[str, Floats]) -> None:
         for key, columns in _SAVED.items():
-            self.ranges[:, :, columns] = state[key]
+            self.table[:, :, columns] = state[key]
 
     def _reason(self, j: int, value: float) -> str:
         if np.isnan(value):
             return "missing, though it has nearly always been there"
-        low, high = ranges.bounds(self.ranges[0, j])
+        if self.table[0, j, ranges.PRESENT] < 1.0 - ROUNDING:
+            return "a new feature"
+        low, high = ranges.bounds(self.table[0, j])
         if low == high:
             return f"{value:.10g} is new: it has always been {low:.10g}"
         side = "above" if value > high else "below"
@@ -96,12 +99,17 @@ class Experience:
 
     @functools.cached_property
     def _novelty(self) -> Callable[..., float]:
-        return bind(ranges.row_novelty, self.ranges)
+        return bind(ranges.row_novelty, self.table)
 
     @functools.cached_property
     def _observe(self) -> Callable[..., bool]:
-        return bind(ranges.observe_row, self.ranges)
+        return bind(ranges.observe_row, self.table)
 
     @functools.cached_property
     def _next_unfamiliar(self) -> Callable[..., int]:
-        return bind(ranges.next_unfamiliar, self.ranges)
+        return bind(ranges.next_unfamiliar, self.table)
+
+
+def new_category(value: Any) -> str:
+    """Return the reason that is given for a category with less than one event behind it."""
+    return f"{show(value)} is a new category"

@@ -1,0 +1,133 @@
+"""The base of classifiers that read each event as a row of numbers."""
+
+import abc
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from online_poss.base.classifier import Classifier
+from online_poss.features.classes import PREDICTED, Classes
+from online_poss.features.schema import Row, Schema
+from online_poss.features.values import Event
+from online_poss.possibility.quadruple import (
+    IGNORANCE,
+    Parts,
+    Quadruple,
+    as_quadruple,
+    likelihood_cut,
+    to_parts,
+    widened,
+)
+
+
+class RowClassifier(Classifier):
+    """A classifier that is written in terms of rows and class numbers.
+
+    This class checks events and labels, skips a weight of 0, and works out which class a question
+    is about. It answers with ignorance until something is learned, doubts values that are out of
+    range, and keeps each update whole under Ctrl-C.
+
+    A subclass writes `_update`, `_probabilities`, `_parts` and `_bounds`, and adds what it has
+    learned to `_export` and `_restore`. A row is packed floats, as `Schema` describes. Classes are
+    numbered in order of arrival, and a question may be about a class that has not arrived yet.
+    """
+
+    # For speed, a model may take over three duties. It then keeps and applies the ranges, makes
+    # `_update` safe from interrupts, and accepts `PREDICTED` as a class number in `_parts`.
+    _self_contained = False
+    _has_prior = False  # whether it knows something before its first event
+
+    def __init__(self, schema: Schema | None = None, *, binary: bool = False) -> None:
+        self._schema = Schema() if schema is None else schema
+        self._classes = Classes(binary=binary)
+
+    @abc.abstractmethod
+    def _update(self, row: Row, number: int, w: float) -> None:
+        """Learn that a row has the class of this number, with a positive weight."""
+
+    @abc.abstractmethod
+    def _probabilities(self, row: Row) -> Sequence[float]:
+        """Return the probability of each of the two or more known classes, by number."""
+
+    @abc.abstractmethod
+    def _parts(self, row: Row, number: int, threshold: float) -> Parts:
+        """Return the quadruple for "the probability of this class is above the threshold"."""
+
+    @abc.abstractmethod
+    def _bounds(self, row: Row, number: int, cut: float) -> tuple[float, float]:
+        """Return the range of a class's probability over the models whose possibility is `cut`."""
+
+    def _make_room(self, row: Row) -> None:
+        """Prepare to learn a row that may have brought a new feature, category or class."""
+
+    def _leader(self, row: Row) -> int:
+        """Return the number of the predicted class, when two or more are known."""
+        return max(self._classes.known.values(), key=self._probabilities(row).__getitem__)
+
+    def _duel(self, row: Row, a: int, b: int) -> Parts:
+        """Return the quadruple of class `a` against class `b`, when there are other classes too.
+
+        A class can beat another only if the rest can, so this default never claims too much.
+        """
+        first, second = (Quadruple(*self._parts(row, number, 0.5)) for number in (a, b))
+        return to_parts(second.negative_plausibility, first.negative_plausibility)
+
+    def _novelty(self, row: Row) -> float:
+        """Return how possible any answer is for a row, because its values are out of range."""
+        return 0.0 if getattr(self, "extrapolate", False) else self._schema.ranges.novelty(row)
+
+    def _learn(self, x: Event, y: Any, w: float) -> None:
+        number, schema = self._classes.find(y), self._schema
+        if not w:
+            schema.read(x)
+            return
+        row = None if number is None else schema.read_settled(x)
+        if self._self_contained and number is not None and row is not None:
+            self._update(row, number, w)
+            return
+        with self._changing():
+            if number is None or row is None:
+                row, number = schema.learn(x, w), self._classes.add(y)
+                self._make_room(row)
+            if not self._self_contained:
+                schema.ranges.observe(row, w)
+            self._update(row, number, w)
+
+    def _predict(self, x: Event) -> Any:
+        row, labels = self._schema.read(x), self._classes.by_number
+        return labels[self._leader(row)] if len(labels) > 1 else next(iter(labels), None)
+
+    def _proba(self, x: Event) -> dict[Any, float]:
+        row, known = self._schema.read(x), self._classes.known
+        if len(known) < 2:
+            return dict.fromkeys(self._probable_labels(), 1.0 if known else 0.5)
+        probabilities = self._probabilities(row)
+        return {label: probabilities[number] for label, number in known.items()}
+
+    def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
+        row, number = self._schema.read(x), self._classes.subject(label)
+        if not (self._classes.labels or self._has_prior):
+            return IGNORANCE
+        if self._self_contained:
+            return as_quadruple(self._parts(row, number, threshold))
+        number = self._leader(row) if number == PREDICTED else number
+        return widened(self._parts(row, number, threshold), self._novelty(row))
+
+    def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
+        row, number, cut = self._schema.read(x), self._classes.subject(label), likelihood_cut(level)
+        if not (self._classes.labels or self._has_prior) or self._novelty(row) >= cut:
+            return 0.0, 1.0
+        return self._bounds(row, self._leader(row) if number == PREDICTED else number, cut)
+
+    def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
+        if len(pairs) == 1:
+            return super()._compare(x, pairs)
+        row, number = self._schema.read(x), self._classes.known
+        novelty = self._novelty(row)
+        return [widened(self._duel(row, number[a], number[b]), novelty) for a, b in pairs]
+
+    def _export(self) -> dict[str, Any]:
+        return {"schema": self._schema.export(), "classes": self._classes.labels}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self._schema.restore(state["schema"])
+        self._classes = Classes(state["classes"], binary=self._classes.binary)
