@@ -15,7 +15,7 @@ import math
 
 import numpy as np
 
-from online_poss._jit import Floats, Ints, inlined, kernel, record_type
+from online_poss._jit import Floats, Ints, inlined, kernel, record_type, routine
 
 INTERCEPT, NUMBER, ABSENCE, CATEGORY = range(4)
 
@@ -42,18 +42,19 @@ COLUMN = record_type(
 )
 
 FAR = 1e50  # in units; squares and sums of such values do not overflow
-INTERCEPT_PRIOR = 0.01  # as a share of l2
+INTERCEPT_PRIOR = 0.01  # as a share of l2, so that the intercept is all but free
+_LEAST_VARIANCE = 1e-60  # keeps the prior proper where fading has made a number constant
 
 
 @inlined
 def offset(value: float, origin: float) -> float:
-    """Half the distance from the origin, since the whole of it could overflow."""
+    """Return half the distance from the origin, since the whole of it could overflow."""
     return 0.5 * value - 0.5 * origin + 0.0
 
 
-@kernel
+@routine
 def expand(values: Floats, columns: np.ndarray, x: Floats) -> tuple[float, bool]:
-    """Write a row's design vector to x; give its unknown part, and whether it can be stored.
+    """Write a row's design vector to x; return its unknown part, and whether it is storable.
 
     The unknown part is the sum of squared standardised values that no column holds. Their
     coefficients have only the prior, so they add unknown / l2 to the variance of θ·x.
@@ -91,23 +92,42 @@ def expand(values: Floats, columns: np.ndarray, x: Floats) -> tuple[float, bool]
 
 
 @kernel
-def prior_precision(columns: np.ndarray, dense: Ints, l2: float) -> Floats:
-    """The Gaussian prior on the standardised coefficients, restated for the dense columns."""
-    # The intercept that is shrunk is the logit at the mean of every number.
-    centre = np.ones(len(dense))
-    for i in range(1, len(dense)):
-        centre[i] = columns[dense[i]].average
-    precision = np.empty((len(dense), len(dense)))
-    for i in range(len(dense)):
-        for k in range(len(dense)):
-            precision[i, k] = INTERCEPT_PRIOR * l2 * (centre[i] * centre[k])
-    for i in range(1, len(dense)):
-        column = columns[dense[i]]
-        precision[i, i] += l2 * (max(column.variance, 1e-60) if column.unit else 1.0)
+def design_vector(values: Floats, columns: np.ndarray, x: Floats) -> float:
+    """Let Python `expand` a row, and return its unknown part."""
+    return expand(values, columns, x)[0]
+
+
+@routine
+def prior_product(columns: np.ndarray, l2: float, vector: Floats, out: Floats) -> None:
+    """Write a vector's product with the prior's precision to `out`.
+
+    The prior is on the standardised coefficients. So the intercept that is shrunk is the logit at
+    the mean of every number, and the effect of absence is shrunk toward that of the mean value.
+    """
+    at_means = vector[0]
+    for j in range(1, len(columns)):
+        at_means += columns[j].average * vector[j]
+    out[0] = INTERCEPT_PRIOR * l2 * at_means
+    for j in range(1, len(columns)):
+        column = columns[j]
+        out[j] = l2 * (max(column.variance, _LEAST_VARIANCE) if column.unit else 1.0) * vector[j]
+        out[j] += column.average * out[0]
+    for j in range(1, len(columns)):
+        column = columns[j]
         if column.absence:
-            # What is shrunk is the effect of absence beyond that of the mean value.
-            k = columns[column.absence].slot
-            precision[i, i] += l2 * column.average**2
-            precision[i, k] -= l2 * column.average
-            precision[k, i] -= l2 * column.average
-    return precision
+            out[j] += l2 * column.average * (column.average * vector[j] - vector[column.absence])
+            out[column.absence] -= l2 * column.average * vector[j]
+
+
+def prior_precision(columns: np.ndarray, dense: Ints, l2: float) -> Floats:
+    """Return the matrix of `prior_product` on the dense columns. On the others it is l2·I."""
+    slots, columns = columns["slot"], columns.take(dense)
+    centre = columns["average"]
+    diagonal = np.where(columns["unit"], np.maximum(columns["variance"], _LEAST_VARIANCE), 1.0)
+    centre[0], diagonal[0] = 1.0, 0.0
+    precision = INTERCEPT_PRIOR * centre * centre[:, None] + np.diag(diagonal)
+    if len(numbers := columns["absence"].nonzero()[0]):
+        flags = slots[columns["absence"][numbers]]
+        precision[numbers, numbers] += centre[numbers] ** 2
+        precision[numbers, flags] = precision[flags, numbers] = -centre[numbers]
+    return l2 * precision

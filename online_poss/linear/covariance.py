@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from online_poss._jit import Floats, inlined
-from online_poss.linear.algebra import add_outer, add_vecmat, dot, matvec
+from online_poss._jit import Floats, inlined, routine
+from online_poss.linear.algebra import add_outer, dot, matvec, vecmat
 
 
 class Covariance(NamedTuple):
@@ -24,10 +24,15 @@ class Covariance(NamedTuple):
     factor: Floats
     diagonal: Floats
 
+    def variance(self, x: Floats) -> float:
+        """Return xᵀΣx."""
+        whitened = x @ self.factor
+        return float(whitened @ whitened + self.diagonal @ (x * x))
+
 
 @np.errstate(under="ignore")
 def invert(hessian: Floats, absorbed: np.ndarray) -> Covariance:
-    """H⁻¹, through the Schur complement of the columns that the mask `absorbed` picks."""
+    """Return H⁻¹, through the Schur complement of the columns that the mask `absorbed` picks."""
     diagonal = absorbed / hessian.diagonal()
     if not np.count_nonzero(absorbed):
         return Covariance(_inverse_factor(hessian, hessian.diagonal()), diagonal)
@@ -41,7 +46,7 @@ def invert(hessian: Floats, absorbed: np.ndarray) -> Covariance:
 
 
 def _inverse_factor(matrix: Floats, scale: Floats) -> Floats:
-    """L⁻ᵀ, where L·Lᵀ is the matrix. A ridge, relative to `scale`, saves pivots from rounding."""
+    """Return L⁻ᵀ, where L·Lᵀ is the matrix. A ridge in units of `scale` guards the pivots."""
     for ridge in (1e-14, 1e-12, 1e-10, 1e-8):
         lower, failed = lapack.dpotrf(matrix + np.diag(ridge * scale), lower=True)
         if not failed:
@@ -49,12 +54,10 @@ def _inverse_factor(matrix: Floats, scale: Floats) -> Floats:
     raise ArithmeticError("the logistic fit has lost its curvature; a larger l2 would steady it")
 
 
-@inlined
+@routine
 def project(factor: Floats, diagonal: Floats, x: Floats, whitened: Floats) -> float:
-    """The variance xᵀΣx. It writes Wᵀx to `whitened`."""
-    for k in range(len(whitened)):
-        whitened[k] = 0.0
-    add_vecmat(x, factor, whitened)
+    """Return the variance xᵀΣx, and write Wᵀx to `whitened`."""
+    vecmat(x, factor, whitened)
     variance = dot(whitened, whitened)
     for j in range(len(x)):
         if x[j]:

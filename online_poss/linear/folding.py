@@ -20,9 +20,9 @@ _NEGLIGIBLE = 0.01  # the variance that a sample may add to the fit, as a share 
 
 
 def quadratic(posterior: Posterior, which: np.ndarray, theta: Floats) -> tuple[Floats, Floats]:
-    """The precision and the pull that match the loss of some rows at θ."""
-    rows, weights, dense, _, _, pull, prior, _ = posterior
-    nothing = np.zeros((0, 0)), 0.0 * pull, 0.0 * prior, 0.0
+    """Return the precision and the pull that match the loss of some rows at θ."""
+    rows, weights, dense, _, _, pull, columns, _ = posterior
+    nothing = np.zeros((0, 0)), 0.0 * pull, columns, 0.0
     part = Posterior(rows[which], weights[which], dense, 1.0, *nothing)
     _, gradient, curvature = evaluate(part, theta)
     precision = hessian(part, curvature)
@@ -33,7 +33,7 @@ def quadratic(posterior: Posterior, which: np.ndarray, theta: Floats) -> tuple[F
 def condense(
     posterior: Posterior, fit: Fit, size: int, unsettled: bool
 ) -> tuple[np.ndarray, Floats, np.ndarray]:
-    """A mask of at most `size` rows to keep, their new weights, and a mask of the rows to fold.
+    """Return a mask of at most `size` rows to keep, their new weights, and the rows to fold.
 
     If the fit is known to be `unsettled`, none are folded.
     """
@@ -56,7 +56,7 @@ def condense(
 
 
 def is_lopsided(weights: Floats) -> bool:
-    """Whether the older and the newer rows differ grossly in their labels, or either has but one.
+    """Return whether the older and newer rows differ grossly in labels, or either has only one.
 
     The fit is then far from where it will end, as in a file that is sorted by label.
     """
@@ -67,7 +67,7 @@ def is_lopsided(weights: Floats) -> bool:
 
 
 def _inclusion(needs: Floats, size: int) -> Floats:
-    """Probabilities that sum to `size`, in proportion to `needs` except that none is above 1."""
+    """Return probabilities that sum to `size`, in proportion to `needs` but none above 1."""
     needs = np.maximum(needs, 1e-100)
     rising = np.sort(needs)
     # For each count of rows that are taken for certain, the need at which a row is.
@@ -76,7 +76,7 @@ def _inclusion(needs: Floats, size: int) -> Floats:
 
 
 def _logits(posterior: Posterior, fit: Fit) -> tuple[Floats, Floats]:
-    """Each row's logit, and its standard error."""
+    """Return each row's logit, and its standard error."""
     rows, dense = posterior.rows, posterior.dense
     by_column = np.column_stack([fit.theta, fit.factor])
     t, variance = np.empty(len(rows)), np.empty(len(rows))

@@ -36,7 +36,7 @@ _SUREST_LOGIT = 36.0  # past this a probability would round to 1
 
 @kernel
 def quadratic_one(bound: Arrays, packed: bytes) -> Quadratic:
-    """The quadratic profile of a packed row's logit."""
+    """Return the quadratic profile of a packed row's logit."""
     return _quadratic(np.frombuffer(packed, np.float64), bound.arrays[0], 1.0)
 
 
@@ -44,14 +44,14 @@ def quadratic_one(bound: Arrays, packed: bytes) -> Quadratic:
 def parts_one(
     bound: Arrays, packed: bytes, about: int, boundary: float, trust: bool, concentration: float
 ) -> Parts:
-    """`_parts` of a packed row."""
+    """Return `_parts` of a packed row."""
     values = np.frombuffer(packed, np.float64)
     return _parts(values, bound.arrays[0], about, boundary, trust, concentration)
 
 
 @kernel
 def parts_many(rows: Floats, fit: Fit, about: int, boundary: float, trust: bool) -> Floats:
-    """`_parts` of each row."""
+    """Return `_parts` of each row."""
     parts = np.empty((len(rows), 4))
     for i in range(len(rows)):
         found = _parts(rows[i], fit, about, boundary, trust, 1.0)
@@ -61,14 +61,14 @@ def parts_many(rows: Floats, fit: Fit, about: int, boundary: float, trust: bool)
 
 @kernel
 def probabilities_one(bound: Arrays, packed: bytes) -> tuple[float, float]:
-    """`probabilities` of a packed row."""
+    """Return `probabilities` of a packed row."""
     t, spread, _, _, _ = _quadratic(np.frombuffer(packed, np.float64), bound.arrays[0], 1.0)
     return probabilities(t, spread)
 
 
 @kernel
 def probabilities_many(rows: Floats, fit: Fit) -> Floats:
-    """`probabilities` of each row."""
+    """Return `probabilities` of each row."""
     found = np.empty((len(rows), 2))
     for i in range(len(rows)):
         t, spread, _, _, _ = _quadratic(rows[i], fit, 1.0)
@@ -78,14 +78,14 @@ def probabilities_many(rows: Floats, fit: Fit) -> Floats:
 
 @inlined
 def probabilities(t: float, spread: float) -> tuple[float, float]:
-    """Those of the first class and the second, drawn toward ½ by the logit's standard error."""
+    """Return both classes' probabilities, drawn toward ½ by the logit's standard error."""
     moderated = t / math.sqrt(1.0 + math.pi * spread * spread / 8.0)
     return sigmoid(-min(max(moderated, -_SUREST_LOGIT), _SUREST_LOGIT))
 
 
 @inlined
 def orient(plus: float, minus: float, least: float, about: int) -> Parts:
-    """The parts for one class, from the plausibilities of the second and of the first."""
+    """Return the parts for one class, from the plausibilities of the second and of the first."""
     plus, minus = max(plus, least), max(minus, least)
     if about == FIRST or (about == PREDICTED and minus > plus):
         return to_parts(minus, plus)
@@ -93,7 +93,7 @@ def orient(plus: float, minus: float, least: float, about: int) -> Parts:
 
 
 def reach(quadratic: Quadratic, z: float) -> Estimate:
-    """How far from t the profile rises to z²/2, on either side."""
+    """Return how far from t the profile rises to z²/2, on either side."""
     _, spread, skew, shift, bend = quadratic
     bend += skew * z / 3.0
     error = spread * (shift + z * (math.sqrt(1.0 + bend) - 1.0))
@@ -102,9 +102,10 @@ def reach(quadratic: Quadratic, z: float) -> Estimate:
 
 @routine
 def _quadratic(values: Floats, fit: Fit, concentration: float) -> Quadratic:
-    """The rows that bear on an event are taken to move by `concentration` times its own logit.
+    """Return the quadratic profile of a row's logit, and leave its design vector in the scratch.
 
-    That is 1 in a rare category. The rest of θ's travel is spread over all rows.
+    The rows that bear on an event are taken to move by `concentration` times its own logit. That
+    is 1 in a rare category. The rest of θ's travel is spread over all rows.
     """
     status, x, whitened = fit.status[0], fit.scratch[0], fit.scratch[1, : fit.factor.shape[1]]
     unknown, _ = expand(values, fit.columns, x)
@@ -123,7 +124,7 @@ def _quadratic(values: Floats, fit: Fit, concentration: float) -> Quadratic:
 def _parts(
     values: Floats, fit: Fit, about: int, boundary: float, trust: bool, concentration: float
 ) -> Parts:
-    """The quadruple's parts where the second class's logit has this boundary, or `UNSURE`.
+    """Return the quadruple's parts where the second class's logit has this boundary, or `UNSURE`.
 
     Unless the model is to be trusted outside its ranges, both classes are as plausible as the row
     is novel.
@@ -139,7 +140,7 @@ def _parts(
 
 @routine
 def _side(t: float, spread: float, skew: float, shift: float, bend: float) -> Estimate:
-    """π₊ and its error."""
+    """Return π₊ and its error."""
     root = crossing(t, spread, 0.0)
     pi, s = support(root), (root - t) / spread
     bend += skew * s / 3.0
@@ -152,6 +153,6 @@ def _side(t: float, spread: float, skew: float, shift: float, bend: float) -> Es
 
 @inlined
 def sensitivity(pi: float, s: float, spread: float) -> float:
-    """The share of an error in R at the crossing that reaches π."""
+    """Return the share of an error in R at the crossing that reaches π."""
     rise = 0.5 * (1.0 - pi * pi) * spread
     return rise / (rise + pi * s + 1e-300)

@@ -23,10 +23,7 @@ from online_poss.linear.queries import Queries
 from online_poss.linear.state import FitState
 from online_poss.linear.updates import DONE, NEEDS_COLUMNS, NEEDS_REFIT, NEEDS_WARNING
 from online_poss.linear.width import too_wide
-from online_poss.possibility.quadruple import (
-    Parts,
-    likelihood_cut,
-)
+from online_poss.possibility.quadruple import Parts, likelihood_cut
 
 
 class LogisticRegression(RowClassifier, model_name="logistic"):
@@ -255,7 +252,9 @@ class LogisticRegression(RowClassifier, model_name="logistic"):
         return first if positive else second
 
     def _probabilities(self, row: Row) -> tuple[float, float]:
-        return (self._state if self.tol else self._ask()).probabilities(row)
+        if self.tol:
+            return self._state.bound(laplace.probabilities_one)(row)
+        return self._ask().probabilities(row)
 
     def _ask(self) -> Queries:
         if self._queries is None:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_poss._jit import Floats, Ints, allocating, inlined, kernel, vector_kernel
-from online_poss.linear.algebra import add_vecmat, dot, matvec, mix
+from online_poss._jit import Floats, Ints, inlined, kernel, routine, vector_kernel, vectorised
+from online_poss.linear.algebra import add_scaled, dot, matvec, vecmat
+from online_poss.linear.columns import prior_precision, prior_product
 from online_poss.linear.series import lesser_odds, log_one_plus
 
 BLOCK = 128  # rows that are taken at a time, so that they stay in cache
@@ -21,76 +22,75 @@ class Posterior(NamedTuple):
     scale: float
     folded: Floats  # empty until rows have been folded
     pull: Floats
-    prior: Floats  # its precision on the dense columns
-    l2: float  # and on each of the others
+    columns: np.ndarray  # whose moments shape the prior
+    l2: float
 
 
 @inlined
 def sigmoid(t: float) -> tuple[float, float]:
-    """σ(t) and σ(−t), each with all its digits."""
+    """Return σ(t) and σ(−t), each with all its digits."""
     return sigmoid_at(t, math.exp(-abs(t)))
 
 
 @inlined
 def sigmoid_at(t: float, odds: float) -> tuple[float, float]:
-    """`sigmoid`, given exp(−|t|)."""
+    """Return `sigmoid`, given exp(−|t|)."""
     likely = 1.0 / (1.0 + odds)
     return (likely, odds * likely) if t >= 0.0 else (odds * likely, likely)
 
 
 @kernel
 def evaluate(posterior: Posterior, theta: Floats) -> tuple[float, Floats, Floats]:
-    """f(θ), its gradient, and the curvature of each row's loss, in one pass."""
+    """Return f(θ), its gradient, and the curvature of each row's loss, from one pass."""
     rows, weights, dense, scale, _, pull, _, _ = posterior
-    leading, effects, gradient = arrange(posterior, theta)
+    gradient, curvature, work = np.empty(len(theta)), np.empty(len(rows)), np.empty(BLOCK)
+    leading, sums = np.empty(rows.shape[1]), np.empty(rows.shape[1])
+    penalise(posterior, theta, leading, gradient)
     value = 0.5 * dot(theta, gradient) - scale * dot(pull, theta)
-    curvature, work = np.empty(len(rows)), np.empty(BLOCK)
-    sums, dense_sums = np.zeros(len(theta)), np.zeros(len(dense))
+    add_scaled(-scale, pull, gradient)
     for start in range(0, len(rows), BLOCK):
         block = rows[start : start + BLOCK]
-        logits = work[: len(block)]
-        matvec(block, leading, logits)
+        multiply(block, len(dense), leading, theta, work)
+        value += _losses(work, weights[start : start + BLOCK], scale, curvature[start:])
+        vecmat(work, block, sums)
+        for k in range(len(dense)):
+            gradient[dense[k]] += sums[k]
         for k in range(len(dense), block.shape[1]):
             for i in range(len(block)):
-                logits[i] += effects[np.uint32(block[i, k])]
-        value += _losses(logits, weights[start:].ravel(), scale, curvature[start:])
-        slopes = logits
-        add_vecmat(slopes, block, dense_sums)
-        for k in range(len(dense), block.shape[1]):
-            for i in range(len(block)):
-                sums[np.uint32(block[i, k])] += slopes[i]
-    for k in range(len(dense)):
-        sums[dense[k]] = dense_sums[k]
-    for j in range(len(theta)):
-        gradient[j] += sums[j] - scale * pull[j]
+                j = np.uint32(block[i, k])
+                gradient[j] += work[i] if j else 0.0
     return value, gradient, curvature
 
 
-@allocating
-def arrange(posterior: Posterior, vector: Floats) -> tuple[Floats, Floats, Floats]:
-    """A vector as a pass needs it: its dense entries, and a copy in which those are 0.
+@routine
+def penalise(posterior: Posterior, vector: Floats, leading: Floats, out: Floats) -> None:
+    """Write a vector's product with the Hessian of the prior and the folded rows to `out`.
 
-    Third comes its product with the Hessian of the prior and the folded rows.
+    It also writes the vector's dense entries to `leading`, in the order of a stored row.
     """
-    dense = posterior.dense
-    leading, shrunk = np.zeros(len(dense)), np.zeros(len(dense))
-    effects, product = np.zeros(len(vector)), np.zeros(len(vector))
-    mix(0.0, effects, 1.0, vector)
-    for k in range(len(dense)):
-        leading[k], effects[dense[k]] = vector[dense[k]], 0.0
-    matvec(posterior.prior, leading, shrunk)
-    matvec(posterior.folded, vector, product)
-    mix(posterior.scale, product, posterior.l2, effects)
-    for k in range(len(dense)):
-        product[dense[k]] += shrunk[k]
-    return leading, effects, product
+    _, _, dense, scale, folded, _, columns, l2 = posterior
+    for k in range(len(leading)):
+        leading[k] = vector[dense[k]] if k < len(dense) else 0.0
+    prior_product(columns, l2, vector, out)
+    for j in range(len(folded)):
+        out[j] += scale * dot(folded[j], vector)
 
 
-@vector_kernel
-def _losses(logits: Floats, pairs: Floats, scale: float, curvature: Floats) -> float:
-    """The rows' total loss. It writes their curvatures, and their slopes over the logits."""
-    loss = 0.0
-    for i in range(len(logits)):
+@routine
+def multiply(rows: Floats, n_dense: int, leading: Floats, vector: Floats, out: Floats) -> None:
+    """Write each stored row's product with a vector, whose dense entries are `leading`."""
+    matvec(rows, leading, out)
+    for k in range(n_dense, rows.shape[1]):
+        for i in range(len(rows)):
+            j = np.uint32(rows[i, k])
+            out[i] += vector[j] if j else 0.0
+
+
+@vectorised
+def _losses(logits: Floats, weights: Floats, scale: float, curvature: Floats) -> float:
+    """Return the rows' total loss. Write their curvatures, and their slopes over the logits."""
+    loss, pairs = 0.0, weights.flat  # SIMD needs to know the stride
+    for i in range(len(weights)):
         t, zeros, ones = logits[i], scale * pairs[2 * i], scale * pairs[2 * i + 1]
         odds = lesser_odds(t)
         p, q = sigmoid_at(t, odds)
@@ -102,9 +102,9 @@ def _losses(logits: Floats, pairs: Floats, scale: float, curvature: Floats) -> f
 
 @np.errstate(under="ignore")  # saturated rows have next to no curvature
 def hessian(posterior: Posterior, curvature: Floats) -> Floats:
-    """H, from the curvatures that `evaluate` gave."""
-    rows, _, dense, scale, folded, pull, prior, l2 = posterior
-    corner, roots = prior.copy(), np.sqrt(curvature)
+    """Return H, from the curvatures that `evaluate` gave."""
+    rows, _, dense, scale, folded, pull, columns, l2 = posterior
+    corner, roots = prior_precision(columns, dense, l2), np.sqrt(curvature)
     step = min(max(len(rows) // 8, BLOCK), 8 * BLOCK)  # in pieces, to copy little
     for start in range(0, len(rows), step):
         block = roots[start : start + step, None] * rows[start : start + step, : len(dense)]

@@ -10,17 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_poss._jit import Bound, Floats, Ints, inlined, kernel, routine, vector_kernel
-from online_poss.linear.algebra import dot, mix
-from online_poss.linear.columns import expand, prior_precision
+from online_poss._jit import Floats, inlined, kernel, vectorised
+from online_poss.linear.algebra import dot
+from online_poss.linear.columns import expand
 from online_poss.linear.covariance import project, unproject
 from online_poss.linear.laplace import Estimate, sensitivity
-from online_poss.linear.posterior import BLOCK, Posterior, arrange, sigmoid_at
+from online_poss.linear.posterior import BLOCK, Posterior, multiply, penalise, sigmoid_at
 from online_poss.linear.series import lesser_odds
 from online_poss.linear.support import crossing, support
-from online_poss.linear.updates import Fit, Store
+from online_poss.linear.updates import Arrays
 
-Evidence = tuple[Fit, Store, Ints, Floats, Floats]  # with the dense columns, and the folded term
+Sums = tuple[float, float, float, float, float, float]
 
 _FURTHEST = 3.0  # in standard errors: beyond, a polynomial says nothing
 SAMPLE = 6 * BLOCK  # the rows that tell how concentrated an event's evidence is
@@ -41,22 +41,19 @@ class Quartic(NamedTuple):
     stale: float  # how far the line itself may be off
     known: float  # the share of the logit's variance that the columns hold
 
-    def mirrored(self) -> "Quartic":
-        """The same, for the other class."""
-        return self._replace(t=-self.t, c1=-self.c1, c3=-self.c3)
-
     def concentration(self) -> float:
-        """How far the rows that bear on the event move for each unit of its logit, from a sample.
+        """Return how far the rows that bear on the event move for each unit of its logit.
 
-        Among many dense features that is little. What the sample lacks of the known curvature, 1,
+        Among many dense features that is little. What a sample lacks of the known curvature, 1,
         may lie in a few rows like the event itself, and a share μ of that kind adds μ².
         """
         hidden = abs(self.c2 - 1.0) + _UNSEEN_SHARE
         return min(1.0, self.c5 / self.spread + hidden * hidden) if self.known > 0.999 else 1.0
 
-    def upper_bound(self, z: float) -> Estimate:
-        """The t at which the profile rises to z²/2."""
+    def upper_bound(self, z: float, sign: float) -> Estimate:
+        """Return the largest value of sign·t at which the profile is at most z²/2."""
         t, spread, c1, c2, c3, c4, c5, leaving, stale, _ = self
+        t, c1, c3 = sign * t, sign * c1, sign * c3
         if not (c2 > 0.25 and abs(c1) + abs(c3) + abs(c4) + c5 < 10.0 and z <= _FURTHEST):
             return t, math.inf
         at, height = z / math.sqrt(c2) - c1 / c2, 0.5 * (z * z - c1 * c1 / c2)
@@ -70,84 +67,64 @@ class Quartic(NamedTuple):
         return t + spread * at, spread * error
 
 
-@vector_kernel
-def along_line(bound: Bound[Evidence], packed: bytes, sampled: bool) -> tuple[float, ...]:
-    """The fields of a row's `Quartic`, from all the rows or from a sample."""
+@kernel
+def along_line(bound: Arrays, packed: bytes, sampled: bool) -> tuple[float, ...]:
+    """Return the fields of a row's `Quartic`, from all the rows or from a sample."""
     fit, store, dense, folded, pull = bound.arrays
     status, theta, x = fit.status[0], fit.theta, fit.scratch[0]
     rows, weights, scale = store.rows[: status.n_rows], store.weights, 1.0 / status.inflation
-    prior = prior_precision(fit.columns, dense, status.l2)
-    posterior = Posterior(rows, weights, dense, scale, folded, pull, prior, status.l2)
+    posterior = Posterior(rows, weights, dense, scale, folded, pull, fit.columns, status.l2)
     step = len(rows) // (SAMPLE // BLOCK) + 1 if sampled else BLOCK  # a block stands for so many
     unknown = expand(np.frombuffer(packed, np.float64), fit.columns, x)[0] / status.l2
     whitened, direction = fit.scratch[1, : fit.factor.shape[1]], fit.scratch[2]
     v = project(fit.factor, fit.diagonal, x, whitened)
-    spread = math.sqrt(v + unknown)
+    t, spread = dot(theta, x), math.sqrt(v + unknown)
     unproject(fit.factor, fit.diagonal, x, whitened, direction)
-    mix(1.0 / spread, direction, 0.0, x)
-    leading, effects, _ = arrange(posterior, theta)
-    leading_moves, effect_moves, shrinkage = arrange(posterior, direction)
-    c1 = dot(shrinkage, theta) - scale * dot(pull, direction)
-    c2 = dot(shrinkage, direction) + unknown / spread**2
-    c3 = c4 = c5 = turn = 0.0  # turn is Σ (ℓ‴·b²)² / ℓ″, for the rows' moves b
-    logits, moves, scale = np.zeros(BLOCK), np.zeros(BLOCK), scale * step / BLOCK
+    leading, leading_moves, shrinkage = np.empty(rows.shape[1]), np.empty(rows.shape[1]), x
+    penalise(posterior, theta, leading, shrinkage)
+    c1 = (dot(shrinkage, direction) - scale * dot(pull, direction)) / spread
+    penalise(posterior, direction, leading_moves, shrinkage)
+    c2 = (dot(shrinkage, direction) + unknown) / (v + unknown)
+    sums = c1, c2, 0.0, 0.0, 0.0, 0.0
+    logits, moves, scale = np.empty(BLOCK), np.empty(BLOCK), scale * step / BLOCK
     for start in range(0, len(rows), step):
-        block = rows[start : start + BLOCK]
-        for i in range(len(block)):  # both products, from one reading of the row
-            t = b = 0.0
-            for k in range(len(dense)):
-                t += block[i, k] * leading[k]
-                b += block[i, k] * leading_moves[k]
-            logits[i], moves[i] = t, b
-        for k in range(len(dense), block.shape[1]):
-            for i in range(len(block)):
-                logits[i] += effects[np.uint32(block[i, k])]
-                moves[i] += effect_moves[np.uint32(block[i, k])]
-        pairs = weights[start:].ravel()  # SIMD needs to know the stride
-        for i in range(len(block)):
-            t, zeros, ones = logits[i], scale * pairs[2 * i], scale * pairs[2 * i + 1]
-            (p, q), b = sigmoid_at(t, lesser_odds(t)), moves[i]
-            second = (zeros + ones) * p * q * b * b
-            c1 += (zeros * p - ones * q) * b
-            c2 += second
-            c3 += second * b * (q - p)
-            c4 += second * b * b * (1.0 - 6.0 * p * q)
-            turn += second * (b * (q - p)) ** 2
-            # A row that moves far may come out of saturation, and then stands like a wall.
-            wall = min(max(2.0 * abs(b) - 2.0, 0.0), abs(t), 700.0)
-            c5 += second * b * b * abs(b) / lesser_odds(wall)  # times exp(wall)
+        end = min(start + BLOCK, len(rows))
+        multiply(rows[start:end], len(dense), leading, theta, logits)
+        multiply(rows[start:end], len(dense), leading_moves, direction, moves)
+        sums = _add_derivatives(sums, logits, moves, weights[start:end], scale, spread)
+    c1, c2, c3, c4, c5, turn = sums
     # A projection bounds how fast the gradient leaves the line; the part along it is c3.
     leaving = math.sqrt(max(turn - c3 * c3 / c2, 0.0))
     stale = 0.5 * math.sqrt(turn * status.travel) + status.prior_shift + abs(c2 - 1.0)
-    return dot(theta, x), spread, c1, c2, c3, c4, c5, leaving, stale, v / (v + unknown)
+    return t, spread, c1, c2, c3, c4, c5, leaving, stale, v / (v + unknown)
+
+
+@vectorised
+def _add_derivatives(
+    sums: Sums, logits: Floats, moves: Floats, weights: Floats, scale: float, spread: float
+) -> Sums:
+    """Add these rows to c1 to c5, and to Σ (ℓ‴·b²)² / ℓ″, where b is a row's move in one step."""
+    (c1, c2, c3, c4, c5, turn), pairs = sums, weights.flat  # SIMD needs to know the stride
+    for i in range(len(weights)):
+        t, zeros, ones = logits[i], scale * pairs[2 * i], scale * pairs[2 * i + 1]
+        (p, q), b = sigmoid_at(t, lesser_odds(t)), moves[i] * (1.0 / spread)
+        second = (zeros + ones) * p * q * b * b
+        c1 += (zeros * p - ones * q) * b
+        c2 += second
+        c3 += second * b * (q - p)
+        c4 += second * b * b * (1.0 - 6.0 * p * q)
+        turn += second * (b * (q - p)) ** 2
+        # A row that moves far may come out of saturation, and then stands like a wall.
+        wall = min(max(2.0 * abs(b) - 2.0, 0.0), min(abs(t), 700.0))
+        c5 += second * b * b * abs(b) / lesser_odds(wall)  # times exp(wall)
+    return c1, c2, c3, c4, c5, turn
 
 
 @kernel
-def plausibilities(line: tuple[float, ...], boundary: float) -> tuple[Estimate, Estimate]:
-    """π₊ and π₋ from a `Quartic`'s fields, at the threshold whose logit is `boundary`."""
+def plausibility(line: tuple[float, ...], boundary: float, sign: float) -> Estimate:
+    """Return π₊, or with a `sign` of −1 π₋, from a `Quartic`'s fields, at this boundary's logit."""
     t, spread, c1, c2, c3, c4, c5, leaving, stale, _ = line
-    plus = _plausibility(t - boundary, spread, c1, c2, c3, c4, c5, leaving, stale)
-    return plus, _plausibility(boundary - t, spread, -c1, c2, -c3, c4, c5, leaving, stale)
-
-
-@inlined
-def _remainder(at: float, s: float, c5: float, leaving: float, stale: float) -> float:
-    """How far the profile may be from the quartic at `at`, which is s from its lowest point."""
-    return c5 * abs(at) ** 5 / 120.0 + 0.25 * (0.5 * leaving * s**2 + stale * (s + 0.5)) ** 2
-
-
-@routine
-def _plausibility(
-    t: float,
-    spread: float,
-    c1: float,
-    c2: float,
-    c3: float,
-    c4: float,
-    c5: float,
-    leaving: float,
-    stale: float,
-) -> Estimate:
+    t, c1, c3 = sign * (t - boundary), sign * c1, sign * c3
     centre, width = t - spread * c1 / c2, spread / math.sqrt(c2)
     root = crossing(centre, width, 0.0)
     s = (root - centre) / spread
@@ -166,6 +143,11 @@ def _plausibility(
     centre -= spread * slope / c2
     root = crossing(centre, width, correction - slope * s - 0.5 * slope**2 / c2)
     pi = support(root)
-    return pi, pi * math.expm1(min(error, 700.0)) * sensitivity(pi, s, spread) + 1e-3 * abs(
-        correction
-    )
+    error = pi * math.expm1(min(error, 700.0)) * sensitivity(pi, s, spread)
+    return pi, error + 1e-3 * abs(correction)
+
+
+@inlined
+def _remainder(at: float, s: float, c5: float, leaving: float, stale: float) -> float:
+    """Return how far the profile may be from the quartic at `at`, s from its lowest point."""
+    return c5 * abs(at) ** 5 / 120.0 + 0.25 * (0.5 * leaving * s**2 + stale * (s + 0.5)) ** 2

@@ -6,11 +6,11 @@ import math
 import numpy as np
 
 from online_poss._jit import Floats
-from online_poss.linear import laplace, newton, quartic
-from online_poss.linear.columns import expand
+from online_poss.linear import laplace, quartic
+from online_poss.linear.columns import design_vector
 from online_poss.linear.covariance import invert
 from online_poss.linear.posterior import Posterior, evaluate, hessian, sigmoid
-from online_poss.linear.profile import Profile
+from online_poss.linear.profile import CAREFUL, Effort, Mode, Profile, find_mode
 from online_poss.linear.quartic import Quartic
 from online_poss.linear.state import FitState
 from online_poss.linear.support import HOPELESS
@@ -18,6 +18,8 @@ from online_poss.possibility.models import parametric_plausibilities
 from online_poss.possibility.quadruple import Parts
 
 _UNUSABLE = 0.0, math.inf
+# Up to so many rows, the exact search spares the first answers the wait for the quartic to compile.
+_FEW_ROWS = 8
 _PRECISE = 1e-10  # the accuracy of coefficients and their intervals, in log-likelihood
 
 
@@ -29,64 +31,61 @@ class Queries:
 
     def __init__(self, state: FitState) -> None:
         self._state = state
-        self._last_line: tuple[bytes, tuple[float, ...]] | None = None
-        self._last_pair: tuple[tuple[bytes, float], tuple[float, float]] | None = None
+        self._last = (b"", math.nan), (0.0, 0.0)
 
     def sampled_parts(
         self, packed: bytes, about: int, boundary: float, trust: bool
     ) -> Parts | None:
-        """The quadratic's parts, if a sample of the rows shows them to be within tol."""
+        """Return the quadratic's parts, if a sample of the rows shows them to be within tol."""
         state = self._state
-        if state.fit.status["n_rows"][0] < 4 * quartic.SAMPLE or state.effort is newton.CAREFUL:
+        if state.fit.status["n_rows"][0] < 4 * quartic.SAMPLE or state.effort is CAREFUL:
             return None
         least = 1.0 / math.sqrt(len(state.fit.theta))  # if evidence were spread evenly
         if state.parts(packed, about, boundary, trust, least)[0] == laplace.UNSURE:
             return None
-        found = Quartic(*state.along_line(packed, True)).concentration()
+        found = Quartic(*state.bound(quartic.along_line)(packed, True)).concentration()
         parts = state.parts(packed, about, boundary, trust, found)
         return None if parts[0] == laplace.UNSURE else parts
 
     def plausibilities(self, packed: bytes, boundary: float) -> tuple[float, float]:
-        """π₊ and π₋, at the threshold whose logit is `boundary`."""
-        if self._last_pair and self._last_pair[0] == (packed, boundary):
-            return self._last_pair[1]
-        line, tol = self._line(packed), self._state.tol
-        estimates = quartic.plausibilities(line, boundary) if line else (_UNUSABLE, _UNUSABLE)
-        (plus, plus_error), (minus, minus_error) = estimates
-        if not plus_error <= tol:
-            plus = self._profile(packed, 1.0).plausibility(boundary)
-        if not minus_error <= tol:
-            minus = self._profile(packed, -1.0).plausibility(-boundary)
-        self._last_pair = (packed, boundary), (plus, minus)
-        return plus, minus
+        """Return π₊ and π₋ at the threshold whose logit is `boundary`."""
+        # A stream asks for an event's prediction and then its quadruple, which need the same pair.
+        if self._last[0] != (packed, boundary):
+            line, pair = self._line(packed), []
+            for sign in (1.0, -1.0):
+                pi, error = quartic.plausibility(line, boundary, sign) if line else _UNUSABLE
+                if not error <= self._state.tol:
+                    pi = self._profile(packed, sign).plausibility(sign * boundary)
+                pair.append(pi)
+            self._last = (packed, boundary), (pair[0], pair[1])
+        return self._last[1]
 
     def logit_interval(self, packed: bytes, z: float) -> tuple[float, float]:
-        """The logits at which the profile rises to z²/2.
+        """Return the logits at which the profile rises to z²/2.
 
         They are within 4·tol, so a probability is within tol, and a small one keeps its digits.
         """
-        quadratic, allowed = self._state.quadratic(packed), 4.0 * self._state.tol
+        quadratic, allowed = self._state.bound(laplace.quadratic_one)(packed), 4.0 * self._state.tol
         reach, error = laplace.reach(quadratic, z)
         if error <= allowed:
             return quadratic[0] - reach, quadratic[0] + reach
-        line = Quartic(*fields) if (fields := self._line(packed)) else None
-        high, error = line.upper_bound(z) if line else _UNUSABLE
-        if not error <= allowed:
-            high = self._profile(packed, 1.0).upper_bound(z, HOPELESS)
-        negated_low, error = line.mirrored().upper_bound(z) if line else _UNUSABLE
-        if not error <= allowed:
-            negated_low = self._profile(packed, -1.0).upper_bound(z, HOPELESS)
-        return min(-negated_low, high), high
+        line, ends = self._line(packed), []
+        for sign in (-1.0, 1.0):
+            end, error = Quartic(*line).upper_bound(z, sign) if line else _UNUSABLE
+            if not error <= allowed:
+                end = self._profile(packed, sign).upper_bound(z, HOPELESS)
+            ends.append(sign * end)
+        return min(ends), ends[1]
 
     def probabilities(self, packed: bytes) -> tuple[float, float]:
-        """Those of both classes, at the exact best fit."""
-        (x, unknown), (factor, diagonal) = self.expand(packed), self.best.covariance
-        variance = np.sum((x @ factor) ** 2) + diagonal @ x**2 + unknown
+        """Return both classes' probabilities at the exact best fit."""
+        x, unknown = self.expand(packed)
+        variance = self.best.covariance.variance(x) + unknown
         return laplace.probabilities(float(self.best.theta @ x), math.sqrt(variance))
 
     def contrast_interval(self, contrast: Floats, z: float) -> tuple[float, float]:
-        """The values of θ·contrast at which its exact profile rises to z²/2."""
-        effort = newton.Effort(_PRECISE, self._state.effort.patience)
+        """Return the values of θ·contrast at which its exact profile rises to z²/2."""
+        effort = Effort(_PRECISE, self._state.effort.patience)
         negated_low, high = (
             Profile(self._posterior, self.best, side, 0.0, effort).upper_bound(z)
             for side in (-contrast, contrast)
@@ -96,7 +95,7 @@ class Queries:
     def searched_plausibilities(
         self, packed: bytes, boundary: float, seed: int | None
     ) -> tuple[float, float]:
-        """π₊ and π₋ by CMA-ES over θ, with one more parameter for what the columns do not hold."""
+        """Return π₊ and π₋ by CMA-ES over θ, and one more parameter for what no column holds."""
         (x, unknown), posterior, mode = self.expand(packed), self._posterior, self._mode
         # Unit steps should be comparable in all directions, and never leap far in any logit.
         least = 1e-4 / (len(posterior.rows) + 1)
@@ -115,23 +114,20 @@ class Queries:
         )
 
     def expand(self, packed: bytes) -> tuple[Floats, float]:
-        """A row's design vector, and the variance of its logit that no column holds."""
+        """Return a row's design vector, and the variance of its logit that no column holds."""
         x = np.empty(len(self._state.fit.theta))
-        unknown, _ = expand(np.frombuffer(packed), self._state.fit.columns, x)
-        return x, unknown / self._state.l2
+        return x, design_vector(np.frombuffer(packed), self._state.fit.columns, x) / self._state.l2
 
     @functools.cached_property
-    def best(self) -> newton.Mode:
+    def best(self) -> Mode:
         """The best fit with its true covariance, which the plausibilities can do without."""
-        theta, _, covariance, _ = self._mode
-        return newton.find_mode(self._posterior, theta, covariance, newton.CAREFUL)
+        return find_mode(self._posterior, self._mode.theta, self._mode.covariance, CAREFUL)
 
     def _line(self, packed: bytes) -> tuple[float, ...] | None:
-        if self._state.effort is newton.CAREFUL:
-            return None  # one line can miss a saturated row
-        if not (self._last_line and self._last_line[0] == packed):
-            self._last_line = packed, self._state.along_line(packed, False)
-        return self._last_line[1]
+        """Return the fields of a row's `Quartic`, unless one line could miss a saturated row."""
+        if self._state.effort is CAREFUL or self._state.fit.status["n_rows"][0] < _FEW_ROWS:
+            return None
+        return self._state.bound(quartic.along_line)(packed, False)
 
     def _profile(self, packed: bytes, sign: float) -> Profile:
         x, unknown = self.expand(packed)
@@ -142,6 +138,6 @@ class Queries:
         return self._state.posterior()
 
     @functools.cached_property
-    def _mode(self) -> newton.Mode:
+    def _mode(self) -> Mode:
         state = self._state
-        return newton.find_mode(self._posterior, state.fit.theta, state.covariance, state.effort)
+        return find_mode(self._posterior, state.fit.theta, state.covariance, state.effort)

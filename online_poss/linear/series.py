@@ -21,7 +21,7 @@ _UNDERFLOW = 708.0
 
 @ordered
 def lesser_odds(t: float) -> float:
-    """The odds of the less likely side, exp(−|t|), as 2ᵏ·exp(r) for a small r."""
+    """Return the odds of the less likely side, exp(−|t|), as 2ᵏ·exp(r) for a small r."""
     k = np.floor(0.5 - abs(t) * (1.0 / math.log(2.0)))
     r = -abs(t) - k * _LN2_HEAD - k * _LN2_TAIL
     power = np.int64(np.float64(k + _EXPONENT_BIAS).view(np.int64) << 52).view(np.float64)
@@ -33,7 +33,7 @@ def lesser_odds(t: float) -> float:
 
 @ordered
 def log_one_plus(odds: float) -> float:
-    """ln(1 + odds) = 2·artanh(odds / (2 + odds)), for odds in [0, 1]."""
+    """Return ln(1 + odds) = 2·artanh(odds / (2 + odds)), for odds in [0, 1]."""
     z, total = odds / (2.0 + odds), 0.0
     square = z * z
     for n in range(len(_ARTANH)):

@@ -7,44 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats, as_floats, bind
+from online_poss._jit import Floats, as_floats, binder
 from online_poss.features.schema import MIB, Schema
-from online_poss.linear import folding, laplace, quartic, updates
+from online_poss.linear import folding, laplace, updates
 from online_poss.linear.columns import CATEGORY, COLUMN, INTERCEPT_PRIOR, NUMBER, prior_precision
 from online_poss.linear.covariance import Covariance, invert
 from online_poss.linear.design import Design, off_centre
-from online_poss.linear.newton import CAREFUL, Effort, find_mode
 from online_poss.linear.posterior import Posterior, hessian
+from online_poss.linear.profile import CAREFUL, Effort, find_mode
 from online_poss.linear.updates import LOST, STATUS, Fit, Store
 from online_poss.possibility.quadruple import Parts
 
 _LEAST_L2 = 1e-12  # stands in for 0, so that separable data have a best fit to measure from
 _LEAST_TOL = 1e-9
 
-# The saved key of each field. The others follow from the options, the columns and the rows.
-_SAVED_STATUS = {
-    "information": "information",
-    "events": "events",
-    "inflation": "inflation",
-    "travel": "travel",
-    "prior_shift": "prior_shift",
-    "inflation_pull": "inflation_pull",
-}
-_SAVED_COLUMNS = {
-    "kind": "kind",
-    "feature": "feature",
-    "absence": "absence",
-    "origin": "origin",
-    "unit": "unit",
-    "weight": "weight",
-    "average": "average",
-    "variance": "variance",
-    "fitted": "fitted",
-    "fitted_average": "fitted_average",
-    "fitted_variance": "fitted_variance",
-    "average_pull": "average_pull",
-    "variance_pull": "variance_pull",
-}
+# The fields that are not saved, since they follow from the options, the columns and the rows.
+_SAVED_STATUS = [
+    name for name in STATUS.names or () if name not in {"l2", "tol", "decay", "n_rows"}
+]
+_SAVED_COLUMNS = [name for name in COLUMN.names or () if name not in {"slot", "listed"}]
 
 
 class FitState:
@@ -72,28 +53,17 @@ class FitState:
     @functools.cached_property
     def learn(self) -> Callable[..., int]:
         """`updates.learn_one`, for the present arrays."""
-        return bind(updates.learn_one, (self.fit, self.store))
+        return self.bound(updates.learn_one)
 
     @functools.cached_property
     def parts(self) -> Callable[..., Parts]:
-        """`laplace.parts_one`, likewise."""
-        return bind(laplace.parts_one, (self.fit, self.store))
+        """`laplace.parts_one`, for the present arrays."""
+        return self.bound(laplace.parts_one)
 
     @functools.cached_property
-    def probabilities(self) -> Callable[..., tuple[float, float]]:
-        """`laplace.probabilities_one`, likewise."""
-        return bind(laplace.probabilities_one, (self.fit, self.store))
-
-    @functools.cached_property
-    def quadratic(self) -> Callable[..., laplace.Quadratic]:
-        """`laplace.quadratic_one`, likewise."""
-        return bind(laplace.quadratic_one, (self.fit, self.store))
-
-    @functools.cached_property
-    def along_line(self) -> Callable[..., tuple[float, ...]]:
-        """`quartic.along_line`, likewise."""
-        evidence = self.fit, self.store, self.design.dense, self._folded, self._folded_pull
-        return bind(quartic.along_line, evidence)
+    def bound(self) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+        """A function that binds a kernel to the present arrays."""
+        return binder((self.fit, self.store, self.design.dense, self._folded, self._folded_pull))
 
     @property
     def covariance(self) -> Covariance:
@@ -101,14 +71,13 @@ class FitState:
         return Covariance(self.fit.factor, self.fit.diagonal)
 
     def posterior(self) -> Posterior:
-        """The exact posterior as of now. It shares the rows, so it lasts until the next change."""
+        """Return the exact posterior. It shares the rows, so it lasts until the next change."""
         dense, scale = self.design.dense, 1.0 / float(self._status["inflation"][0])
-        prior = prior_precision(self.fit.columns, dense, self.l2)
         folded = self._folded, self._folded_pull
-        return Posterior(*self.stored(), dense, scale, *folded, prior, self.l2)
+        return Posterior(*self.stored(), dense, scale, *folded, self.fit.columns, self.l2)
 
     def stored(self) -> tuple[Floats, Floats]:
-        """The rows that are kept, and their weights with each label."""
+        """Return the rows that are kept, and their weights with each label."""
         n_rows = self._status["n_rows"][0]
         return self.store.rows[:n_rows], self.store.weights[:n_rows]
 
@@ -165,8 +134,8 @@ class FitState:
     def export(self) -> dict[str, Any]:
         rows, weights = self.stored()
         return {
-            "status": {key: self._status[field].item() for key, field in _SAVED_STATUS.items()},
-            "columns": {key: self.fit.columns[field] for key, field in _SAVED_COLUMNS.items()},
+            "status": {field: self._status[field].item() for field in _SAVED_STATUS},
+            "columns": {field: self.fit.columns[field] for field in _SAVED_COLUMNS},
             "theta": self.fit.theta,
             "factor": self.fit.factor,
             "diagonal": self.fit.diagonal,
@@ -178,10 +147,10 @@ class FitState:
 
     def restore(self, state: dict[str, Any]) -> None:
         columns = np.zeros(len(state["theta"]), COLUMN)
-        for key, field in _SAVED_COLUMNS.items():
-            columns[field] = state["columns"][key]
-        for key, field in _SAVED_STATUS.items():
-            self._status[field] = state["status"][key]
+        for field in _SAVED_COLUMNS:
+            columns[field] = state["columns"][field]
+        for field in _SAVED_STATUS:
+            self._status[field] = state["status"][field]
         self.design = Design(self._schema, columns)
         covariance = Covariance(_copy(state["factor"]), _copy(state["diagonal"]))
         self._set_fit(_copy(state["theta"]), covariance)
@@ -196,7 +165,7 @@ class FitState:
         self._schema.ranges.observe_many(self.design.read_back(rows), totals, quietly=True)
 
     def _check_shapes(self, rows: Floats, weights: Floats) -> None:
-        """Kernels check no bounds, so arrays from a file must fit together."""
+        """Refuse arrays from a file that do not fit together, since kernels check no bounds."""
         size, columns = len(self.fit.theta), self.fit.columns
         indices = rows[:, len(self.design.dense) :], columns["absence"]
         if not (
@@ -216,11 +185,11 @@ class FitState:
         self._unbind()
 
     def _unbind(self) -> None:
-        for name in ("learn", "parts", "probabilities", "quadratic", "along_line"):
+        for name in ("learn", "parts", "bound"):
             self.__dict__.pop(name, None)
 
     def _max_rows(self) -> int:
-        """Rows take under half the memory, since they are held twice while they are moved."""
+        """Return how many rows fit in just under half the memory: a move holds them twice."""
         room = max(0.45 * self._max_bytes - 16 * len(self.fit.columns) ** 2, 0.07 * self._max_bytes)
         return max(int(room / (8 * self.design.width + 48)), 16)
 
@@ -319,11 +288,11 @@ class FitState:
         else:
             self._set_fit(theta, covariance)
         status["information"] = mode.curvature.sum() + self._folded[:1, :1].sum()
-        self._anchor(posterior.prior)
+        self._anchor()
         if self._half_life:
             self._fold_faded(self._half_life)
 
-    def _anchor(self, dense_prior: Floats) -> None:
+    def _anchor(self) -> None:
         """Start counting afresh how stale the fit is."""
         status, columns, theta, factor, diagonal, _, _ = self.fit
         status["events"] = status["travel"] = status["prior_shift"] = 0
@@ -337,13 +306,13 @@ class FitState:
         columns["average_pull"] = reach * error[absence] * np.where(absence, 1.0, INTERCEPT_PRIOR)
         if self._half_life:
             dense, stiffness = self.design.dense, np.full(len(theta), self.l2)
-            pull = self.l2 * theta
+            pull, dense_prior = self.l2 * theta, prior_precision(columns, dense, self.l2)
             stiffness[dense], pull[dense] = dense_prior.diagonal(), dense_prior @ theta[dense]
             shift = math.sqrt(np.sum((pull @ factor) ** 2) + diagonal @ pull**2)
             status["inflation_pull"] = min(float(stiffness @ error**2), 1.0) + shift
 
     def _fold_faded(self, half_life: float) -> None:
-        """Rows that have all but faded are not worth a pass."""
+        """Fold the rows that have all but faded, which are not worth a pass."""
         rows, weights = self.stored()
         faded = weights.sum(axis=1) < 0.1 * self.tol * min(self.l2, 1.0) / half_life
         if faded.sum() > len(rows) / 8:

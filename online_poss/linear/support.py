@@ -10,7 +10,7 @@ Every way to the quadruple, quick or exact, solves this for a parabola in place 
 
 import math
 
-from online_poss._jit import inlined, kernel
+from online_poss._jit import inlined, routine
 from online_poss.possibility.roots import newton_step
 
 HOPELESS = 40.0  # e⁻⁴⁰ is lost when added to 1
@@ -19,13 +19,13 @@ _LEAST_LOGIT = 2 * math.exp(-HOPELESS)
 
 @inlined
 def neg_log_support(t: float) -> float:
-    """−ln(2·σ(t) − 1), for t > 0."""
+    """Return −ln(2·σ(t) − 1), for t > 0."""
     return _level_and_decline(t)[0]
 
 
 @inlined
 def support(t: float) -> float:
-    """2·σ(t) − 1 = tanh(t/2), for t > 0."""
+    """Return 2·σ(t) − 1 = tanh(t/2), for t > 0."""
     if t < 1e-4:
         return 0.5 * t if t > _LEAST_LOGIT else 0.0
     odds = math.exp(-t)
@@ -43,9 +43,9 @@ def _level_and_decline(t: float) -> tuple[float, float]:
     return (decline if t > 9.0 else math.log((1.0 + odds) / (1.0 - odds))), decline
 
 
-@kernel
+@routine
 def crossing(centre: float, spread: float, floor: float) -> float:
-    """The t > 0 that minimises max(−ln support(t), floor + ((t − centre) / spread)² / 2)."""
+    """Return the t > 0 that minimises max(−ln support(t), floor + ((t − centre) / spread)²/2)."""
     low = max(centre, 0.0)
     at_low = floor + 0.5 * ((low - centre) / spread) ** 2
     if (

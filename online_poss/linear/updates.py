@@ -56,14 +56,14 @@ class Store(NamedTuple):
     slots: Ints
 
 
-Arrays = Bound[tuple[Fit, Store]]
+# What a bound kernel gets. The last three are the dense columns and the folded term.
+Arrays = Bound[tuple[Fit, Store, Ints, Floats, Floats]]
 
 
 @kernel
 def learn_one(bound: Arrays, packed: bytes, label: int, w: float) -> int:
     """Learn one packed row."""
-    fit, store = bound.arrays
-    return _learn(np.frombuffer(packed, np.float64), label, w, fit, store)
+    return _learn(np.frombuffer(packed, np.float64), label, w, bound.arrays[0], bound.arrays[1])
 
 
 @routine
@@ -101,7 +101,7 @@ def _compress(x: Floats, columns: np.ndarray, row: Floats) -> None:
 
 @inlined
 def is_stale(status: Any, size: int) -> bool:
-    """Whether a refit is due."""
+    """Return whether a refit is due."""
     if not status.prior_shift < LOST:
         return True
     # Otherwise it is a matter of speed alone, since queries judge their own error.
@@ -116,7 +116,7 @@ def is_stale(status: Any, size: int) -> bool:
 def learn_rows(
     rows: Floats, labels: Ints, weights: Floats, start: int, fit: Fit, store: Store
 ) -> tuple[int, int]:
-    """Learn from row `start` on, until one needs the caller: which one, and what it needs."""
+    """Learn from row `start` on, until one needs the caller. Return which one, and its need."""
     for i in range(start, len(rows)):
         need = _learn(rows[i], labels[i], weights[i], fit, store)
         if need != DONE:
@@ -124,11 +124,12 @@ def learn_rows(
     return len(rows), DONE
 
 
-@inlined
+@routine
 def place(x: Floats, store: Store, n_rows: int) -> int:
-    """The number of the row equal to x, which is added if it is new; −1 if there is no room."""
+    """Return the number of the row equal to x, which is added if new; −1 if there is no room."""
     code = np.uint64(0)
-    for word in x.view(np.uint64):
+    for entry in x:
+        word = np.float64(entry).view(np.uint64)
         code = np.multiply(code ^ word, np.uint64(0x9E3779B97F4A7C15))  # wraps without a warning
         code ^= code >> np.uint64(32)
     mask = len(store.slots) - 1
