@@ -26,7 +26,7 @@ _KERNEL: dict[str, Any] = {
     "pipeline_class": KernelCompiler,
 }
 # A helper spells out the options that it would otherwise inherit from its first caller.
-_HELPER = _KERNEL | {
+_HELPER: dict[str, Any] = _KERNEL | {
     "pipeline_class": HelperCompiler,
     "no_cpython_wrapper": True,
     "_nrt": False,

@@ -64,6 +64,7 @@ class Profile:
         self._gradient = self._change = np.zeros(len(x))
         self._excess = 0.0  # f − f(θ̂)
         self._slope = 0.0  # of g, which is the Lagrange multiplier on t
+        self._updates = self._steps = 0  # since the last true Hessian
         self._restart(covariance)
 
     def minimum(self, value: float, gradient: Floats) -> Mode:
