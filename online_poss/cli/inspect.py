@@ -88,7 +88,7 @@ def _stream_facts(state: State) -> dict[str, str]:
     if state.inputs:
         last = state.inputs[-1]
         name = "standard input" if last.path == "-" else show(last.path)
-        facts["last input"] = f"{name}, to line {last.lines + (last.loose_end is not None):,}"
+        facts["last input"] = f"{name}, to line {last.lines + (last.partial_line is not None):,}"
     return facts
 
 

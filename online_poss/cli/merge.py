@@ -60,7 +60,7 @@ def merge(
 
 
 def _check_spellings(models: list[Any]) -> None:
-    """Sites that spell one thing in two ways would have it learned as two things."""
+    """Refuse models that spell one thing in two ways, since it would be merged as two things."""
     labels = [label for model in models for label in labels_of(model)]
     if all(words.truth(label) is not None for label in labels):
         _check_one_spelling("the labels", labels, words.truth)

@@ -19,7 +19,7 @@ _PROGRESS_SECONDS = 0.2
 
 
 def say(message: str, end: str = "\n") -> None:
-    """One line on standard error. With nobody listening, the work goes on."""
+    """Write a line to standard error. With nobody listening, the work goes on."""
     try:
         print(_CLEAR_LINE * sys.stderr.isatty() + message, end=end, file=sys.stderr, flush=True)
     except OSError:
@@ -32,12 +32,12 @@ def silence(stream: TextIO) -> None:
 
 
 def console() -> Console:
-    """Standard output for tables, where users' text is never taken for markup."""
+    """Return standard output for tables, where users' text is never taken for markup."""
     return Console(markup=False, emoji=False, highlight=False)
 
 
 class Commentary:
-    """Call it before answers are sent. It says what they are about, if that could be mistaken.
+    """Says which class the answers are about, if that could be mistaken, before they are sent.
 
     On a terminal that does not show the answers themselves, it also counts them in place.
     """
@@ -62,7 +62,7 @@ class Commentary:
 
 
 def summary(state: State) -> dict[str, str]:
-    """How a stream has gone, as text under headings."""
+    """Return how a stream has gone, as text under headings."""
     lines = summary_lines(state.stream, state.columns.labels.spell)
     return lines | ({"skipped rows": f"{state.skipped:,}"} if state.skipped else {})
 

@@ -17,7 +17,7 @@ _MAX_ROWS = 300  # each takes passes over the model's rows
 
 
 def print_odds_ratios(out: Console, model: Any, positive: Hashable, labels: Labels) -> None:
-    """Nothing, unless the model is a logistic regression that has met both classes."""
+    """Print the odds ratios, if the model is a logistic regression that has met both classes."""
     classes, features = labels_of(model), features_of(model)
     if not (isinstance(learner(model), LogisticRegression) and len(classes) == 2 and features):
         return

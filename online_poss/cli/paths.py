@@ -3,6 +3,11 @@
 import itertools
 from pathlib import Path
 
+from online_poss.storage.container import MAGIC
+
+_PICKLE = b"\x80"  # how every pickle since Python 3.0 starts, and no text does
+_COMPANIONS = (".journal", ".lock", ".replies")  # of a state, under its name
+
 
 def check_paths(paths: dict[str, Path | None]) -> None:
     """Refuse at the start what would fail at the end, or write one file over another."""
@@ -21,3 +26,20 @@ def check_paths(paths: dict[str, Path | None]) -> None:
             raise ValueError(f"{name}: there is no folder {path.parent}")
         if name == "--output" and path.suffix.lower() == ".gz":
             raise ValueError("--output is never compressed; pipe standard output to gzip instead")
+        if name in ("--output", "--report"):
+            _protect_models(name, path, given.get("--state"))
+
+
+def _protect_models(name: str, path: Path, state: Path | None) -> None:
+    """Refuse to write over a saved model, or over a file that a state keeps beside it."""
+    real = path.resolve()
+    owner = real.with_suffix("") if real.suffix in _COMPANIONS else real
+    if _is_model(real) or _is_model(owner) or (state and owner == state.resolve()):
+        raise ValueError(f"{name}: {path} belongs to a saved model, and is not overwritten")
+
+
+def _is_model(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(MAGIC)).startswith((MAGIC, _PICKLE))

@@ -1,54 +1,57 @@
 """From flags, and what was saved before, to the state that a run starts from."""
 
-import dataclasses
+import contextlib
+from pathlib import Path
 from typing import Any
 
-from online_poss.cli.messages import say
+from online_poss.cli.flags import Flags, Words
 from online_poss.cli.models import (
     Contradiction,
-    ModelFlags,
     prepare_model,
     require_same,
+    upgrade_notice,
     warn_of_unheld_rates,
 )
-from online_poss.features.values import show
 from online_poss.features.words import column_key, fold
 from online_poss.io.checkpoint.state import State
+from online_poss.io.checkpoint.state_file import StateFile, read_unsettled
 from online_poss.io.read.labels import Labels
+from online_poss.storage.migrations import FORMAT
 from online_poss.stream.answers import features_of, labels_of
 from online_poss.stream.live import MAX_HELD, LiveStream
 
 
-@dataclasses.dataclass(kw_only=True)
-class Settings:
-    """The flags that shape a stream. One that is not given keeps its saved value."""
+def open_state(
+    flags: Flags, cleanup: contextlib.ExitStack, output: Path | None = None
+) -> tuple[State, StateFile | None]:
+    """Return the state to run, and the file to save it in, which is locked until the cleanup."""
+    path = flags.state
+    if flags.no_learn and path is None:
+        raise ValueError("--no-learn needs a model that has learned: give its file with --state")
+    file = cleanup.enter_context(StateFile(path)) if path and not flags.no_learn else None
+    has_saved = path and (flags.no_learn or path.exists())
+    saved, version = read_unsettled(path) if path and has_saved else (None, FORMAT)
+    state = _from_saved(flags, saved)
+    upgrade_notice(state.stream.model, version)
+    own = [old.path for old in saved.outputs] if isinstance(saved, State) else []
+    if flags.no_learn and output and output.exists() and str(output.resolve()) in own:
+        raise ValueError(f"{output} holds the answers of the state's own run; name another output")
+    if path and flags.id:  # the labels may all come in a later file
+        state.columns.awaited.discard(state.columns.target)
+    return state, file
 
-    target: str | None
-    id: str | None
-    model: ModelFlags
-    positive: str | None
-    ignore: list[str]
-    nominal: list[str]
-    missing: list[str]
-    encoding: str | None
-    max_held: int | None
-    extras: list[str] | None
-    group: str | None
-    learn: bool
 
-
-def prepare(settings: Settings, saved: Any) -> State:
-    """The state to run. It awaits the columns that the flags name for the first time."""
+def _from_saved(flags: Flags, saved: Any) -> State:
     if isinstance(saved, LiveStream):
         saved = State.start(saved)
-    if isinstance(saved, State) and not settings.learn:
+    if isinstance(saved, State) and flags.no_learn:
         saved.settle()
     try:
-        return _prepare(settings, saved)
+        return _prepare(flags, saved)
     except Contradiction:
         # A first attempt that stopped before its first row binds nobody to its mistakes.
-        if isinstance(saved, State) and settings.learn and _is_blank(saved):
-            return _prepare(settings, None)
+        if isinstance(saved, State) and not flags.no_learn and _is_blank(saved):
+            return _prepare(flags, None)
         raise
 
 
@@ -57,39 +60,39 @@ def _is_blank(state: State) -> bool:
     return not (has_rows or state.stream.events or labels_of(model) or features_of(model))
 
 
-def _prepare(settings: Settings, saved: Any) -> State:
+def _prepare(flags: Flags, saved: Any) -> State:
+    """Return a state that awaits the columns which the flags name for the first time."""
     old = saved if isinstance(saved, State) else None
     old_model = old.stream.model if old else saved
-    if not settings.learn:
-        warn_of_unheld_rates(settings.model, old_model)
-    model = prepare_model(settings.model, old_model)
-    target, case = _key(settings.target), _key(settings.id)
+    if flags.no_learn:
+        warn_of_unheld_rates(flags.of_model, old_model)
+    model = prepare_model(flags.of_model, old_model)
+    target, case = _key(flags.target), _key(flags.id)
     named = {case} if case and not (old and old.columns.id == case) else set()
-    ignore, nominal = _keys(settings.ignore), _keys(settings.nominal)
-    options = _reporting(settings, model, ignore | (old.columns.ignored if old else set()), old)
-    if settings.group and not (old and old.stream.group == options["group"]):
-        named.add(column_key(settings.group))
-    if old and settings.learn:
-        state = _continue(old, model, settings, options)
+    ignore, nominal = _keys(flags.ignore), _keys(flags.nominal)
+    options = _reporting(flags, model, ignore | (old.columns.ignored if old else set()), old)
+    if flags.group and not (old and old.stream.group == options["group"]):
+        named.add(column_key(flags.group))
+    if old and not flags.no_learn:
+        state = _continue(old, model, flags, options)
     else:
         target = target or (old.columns.target if old else None)
         if not target:
             raise ValueError("name the column to predict with --target")
-        state = _start(model, target, case, settings, old, options)
-        named |= {target} if settings.learn else set()
+        state = _start(model, target, case, flags, old, options)
+        named |= set() if flags.no_learn else {target}
     columns = state.columns
     columns.adopt(features_of(model), labels_of(model))
     if state.stream.positive is not None:
         columns.labels.expect(state.stream.positive)
     columns.group = _key(options["group"])
     columns.awaited = named | (ignore - columns.ignored) | (nominal - columns.nominal)
-    columns.declare(ignore, nominal, set(map(fold, _items(settings.missing))))
-    _set_encoding(state, settings.encoding)
+    columns.declare(ignore, nominal, set(map(fold, _items(flags.missing))))
     return state
 
 
-def _reporting(flags: Settings, model: Any, ignored: set[str], old: State | None) -> dict[str, Any]:
-    """The stream's options for further columns and for groups, which may change at any time."""
+def _reporting(flags: Flags, model: Any, ignored: set[str], old: State | None) -> dict[str, Any]:
+    """Return the options for further columns and for groups, which may change at any time."""
     extras, group = (old.stream.extras, old.stream.group) if old else (None, None)
     if flags.extras is not None:
         extras = [fold(name) for name in _items(flags.extras)]
@@ -104,11 +107,11 @@ def _start(
     model: Any,
     target: str,
     case: str | None,
-    flags: Settings,
+    flags: Flags,
     old: State | None,
     options: dict[str, Any],
 ) -> State:
-    """A new stream. If it only scores, it reads its input as the saved one does."""
+    """Return a new state. If it only scores, it reads its input as the saved one does."""
     labels = old.columns.labels if old else Labels()
     labels.adopt(labels_of(model))
     inherited = old.stream.subject if old else None
@@ -118,7 +121,7 @@ def _start(
         id=case or (old.columns.id if old else None),
         positive=inherited if flags.positive is None else labels.find(flags.positive),
         max_held=flags.max_held or MAX_HELD,
-        learn=flags.learn,
+        learn=not flags.no_learn,
         **options,
     )
     state = State.start(stream)
@@ -129,7 +132,7 @@ def _start(
     return state
 
 
-def _continue(state: State, model: Any, flags: Settings, options: dict[str, Any]) -> State:
+def _continue(state: State, model: Any, flags: Flags, options: dict[str, Any]) -> State:
     columns, stream = state.columns, state.stream
     require_same("--target", _key(flags.target), columns.target)
     if columns.id is not None or _key(flags.id) in columns.familiar:
@@ -147,26 +150,13 @@ def _continue(state: State, model: Any, flags: Settings, options: dict[str, Any]
     return state
 
 
-def _set_encoding(state: State, name: str | None) -> None:
-    if name is None:
-        if state.encoding:
-            say(f"reading {state.encoding}, as this state did before; --encoding auto ends that")
-        return
-    encoding = None if name == "auto" else name
-    state.encoding, state.recoded = encoding, encoding != state.encoding
-    try:
-        "".encode(encoding or "ascii")
-    except LookupError:
-        raise ValueError(f"--encoding {show(name)} is not one, such as utf-8 or cp1251") from None
-
-
 def _key(name: Any) -> str | None:
     return None if name is None else column_key(str(name))
 
 
-def _items(groups: list[str]) -> list[str]:
-    return [item for group in groups for item in group.split(",") if item.strip()]
+def _items(groups: Words) -> list[str]:
+    return [item for group in groups or [] for item in group.split(",") if item.strip()]
 
 
-def _keys(names: list[str]) -> set[str]:
+def _keys(names: Words) -> set[str]:
     return set(map(column_key, _items(names)))

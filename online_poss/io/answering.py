@@ -12,22 +12,14 @@ from online_poss.io.read.lines import Lines, Unfinished
 from online_poss.io.read.numbers import as_missing
 from online_poss.io.read.records import Records
 from online_poss.io.read.source import Unreadable
-from online_poss.io.write.writers import Writer
+from online_poss.io.session import Session
 from online_poss.stream.answers import Answer
 
 
 class BadRow(ValueError):
-    """A row that cannot be used. The message has its line.
+    """A row that cannot be used. The message has its line."""
 
-    Attributes
-    ----------
-    is_skippable
-        Whether passing over such rows would leave any.
-    """
-
-    def __init__(self, message: str, *, is_skippable: bool = True) -> None:
-        super().__init__(message)
-        self.is_skippable = is_skippable
+    is_skippable = False  # whether any rows would be left if such rows were passed over
 
 
 class Answering:
@@ -35,34 +27,32 @@ class Answering:
 
     Attributes
     ----------
-    rows
-        The events since `collect`, if they are to be kept.
     used, skipped
-        How many rows were.
+        How many rows were used, and how many bad ones were passed over.
     last_used
-        The number of the last line that was.
+        The number of the last line that was used, if rows are kept.
     between_rows, due
         What to call between two rows, once the monotonic clock has reached `due`.
     """
 
     def __init__(
         self,
+        session: Session,
         state: State,
         records: Records,
-        writer: type[Writer],
         name: str,
-        notify: Callable[[str], None],
         *,
-        skip_bad_rows: bool,
         keep_rows: bool = False,
+        quietly: bool = False,
     ) -> None:
-        self.rows: list[dict[str, Any]] = []
         self.used = self.skipped = self.last_used = 0
         self.between_rows: Callable[[], None] = lambda: None
         self.due = math.inf
-        self._state, self._records, self._name, self._notify = state, records, name, notify
-        self._skip_bad_rows, self._keep_rows = skip_bad_rows, keep_rows
-        self._writer = writer(state.stream, state.columns.labels)
+        self._state, self._records, self._name = state, records, name
+        self._notify = (lambda message: None) if quietly else session.notify
+        self._skip_bad_rows, self._keep_rows = session.skip_bad_rows or quietly, keep_rows
+        self._writer = session.writer(state.stream, state.columns.labels)
+        self._rows: list[dict[str, Any]] = []
         self._answers: list[Answer] = []
         self._texts: list[str] = []
 
@@ -82,10 +72,10 @@ class Answering:
                 lines.put_back()
 
     def collect(self) -> tuple[list[dict[str, Any]], str]:
-        """Hand over the events and the answers so far."""
+        """Return the rows, if they are kept, and the answers since the last call."""
         self._spell_out()
-        rows, text = self.rows, "".join(self._texts)
-        self.rows, self._texts = [], []
+        rows, text = self._rows, "".join(self._texts)
+        self._rows, self._texts = [], []
         return rows, text
 
     def _answer(self, lines: Lines, notify: Callable[[str], None]) -> None:
@@ -105,26 +95,14 @@ class Answering:
             except (ValueError, TypeError) as error:
                 if record:
                     columns.undo()
-                self._refuse(self._explain(error, row), lines, notify)
+                self._refuse(explain(error, row, columns.target), lines, notify)
                 continue
             self.used += 1
             if keep_rows:
-                self.rows.append(row)
+                self._rows.append(row)
                 self.last_used = lines.number
             if answer is not None:
                 add(answer)
-
-    def _explain(self, error: Exception, row: dict[str, Any] | None) -> str:
-        target = f"column {show(self._state.columns.target)}"
-        if isinstance(error, ThirdLabel):
-            advice = "for more classes there is --model tree, and for numbers regression-tree"
-            return f"{target}: {error.problem}; {advice}"
-        if isinstance(error, LabelError):
-            return f"{target}: {error}"
-        infinite = [value for value in (row or {}).values() if value in (math.inf, -math.inf)]
-        if isinstance(error, FeatureError) and infinite:
-            return f"{error}; {as_missing(str(infinite[0]))}"
-        return str(error)
 
     def _refuse(self, problem: str, lines: Lines, notify: Callable[[str], None]) -> None:
         if not self._skip_bad_rows:
@@ -137,3 +115,16 @@ class Answering:
         if self._answers:
             self._texts.append(self._writer.text(self._answers))
             self._answers.clear()
+
+
+def explain(error: Exception, row: dict[str, Any] | None, target: str) -> str:
+    """Return why a row was refused, with the column and the flag that would help."""
+    if isinstance(error, ThirdLabel):
+        advice = "for more classes there is --model tree, and for numbers regression-tree"
+        return f"column {show(target)}: {error.problem}; {advice}"
+    if isinstance(error, LabelError):
+        return f"column {show(target)}: {error}"
+    infinite = [value for value in (row or {}).values() if value in (math.inf, -math.inf)]
+    if isinstance(error, FeatureError) and infinite:
+        return f"{error}; {as_missing(str(infinite[0]))}"
+    return str(error)

@@ -123,12 +123,15 @@ def test_a_full_disk_loses_nothing(program, command, clinic, write, source, room
     assert Path("out").read_text() == expected
 
 
-def test_a_closed_pipe_ends_quietly(program):
+@pytest.mark.parametrize("flags", [[], ["--report", "r.html"]])
+def test_a_closed_pipe_ends_quietly_unless_it_cuts_a_report_short(program, flags):
     Path("in.gz").write_bytes(gzip.compress(b"y\n" + b"yes\nno\n" * 50_000))
-    with subprocess.Popen([*program, "run", "in.gz", "--target", "y"], **PIPES) as process:
+    with subprocess.Popen([*program, "run", "in.gz", "--target", "y", *flags], **PIPES) as process:
         process.stdout.readline()
         process.stdout.close()
-        assert b"rror" not in process.stderr.read()
+        said = process.stderr.read()
+    assert b"rror" not in said
+    assert Path("r.html").exists() == (b"r.html ends at event" in said) == bool(flags)
     assert process.returncode == 0
 
 

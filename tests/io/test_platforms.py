@@ -8,7 +8,7 @@ import types
 
 import pytest
 
-from online_poss.io.checkpoint import output_offsets
+from online_poss.io.write import output
 from online_poss.storage import disk
 
 
@@ -44,7 +44,7 @@ def test_windows_reports_a_closed_pipe_as_an_invalid_argument(command, monkeypat
         )
         monkeypatch.setattr(sys, "stdout", stdout)
         for platform, status in [("linux", 1), ("win32", 0)]:
-            pretend(monkeypatch, output_offsets, platform)
+            pretend(monkeypatch, output, platform)
             result = command("run - --target y --model coin", pipe="y\nyes\n", status=status)
             assert ("error" in result.err) == bool(status)
 

@@ -1,5 +1,6 @@
 """`--state`: going on from where a run ended."""
 
+import random
 import shutil
 from pathlib import Path
 
@@ -51,6 +52,40 @@ def test_a_new_export_under_the_old_name_is_a_new_file(command, clinic, write, u
         result = command(f"run today.csv {RUN}")
     assert "is read as a new file" in result.err
     assert answers() == unbroken
+
+
+def findings(seed, count, columns, share):
+    rng = random.Random(seed)
+    rows = [["yes" if rng.random() < share else "no" for _ in range(columns)] for _ in range(count)]
+    return [[*"abcde"[: columns - 1], "disease"], *rows]
+
+
+@pytest.mark.parametrize(("columns", "share"), [(3, 0.5), (6, 0.5), (4, 0.02), (3, 0.1)])
+def test_new_rows_of_yes_and_no_under_the_old_name_are_a_new_file(command, write, columns, share):
+    counts = [300, 8, 40, 10, 280, 20, 260, 9]
+    for seed, count in enumerate(counts):
+        write("today.csv", findings(seed, count, columns, share))
+        result = command(f"run today.csv {RUN} --model table")
+    assert f"events: {sum(counts)}\n" in result.err
+
+
+@pytest.mark.parametrize("edit", ["changed", "deleted"])
+def test_edited_rows_of_yes_and_no_are_refused(command, write, edit):
+    write("in.csv", rows := findings(0, 60, 3, 0.5))
+    command(f"run in.csv {RUN} --model table")
+    rows[20:21] = [["maybe", "no", "no"]] * (edit == "changed")
+    write("in.csv", rows)
+    assert "those lines have changed" in command(f"run in.csv {RUN}", status=1).err
+
+
+@pytest.mark.parametrize("line", ["run all.csv --target disease --output", "inspect t --report"])
+@pytest.mark.parametrize("name", ["s", "s.journal", "link"])
+def test_another_run_s_model_is_not_overwritten(command, unbroken, line, name):
+    command(f"run all.csv {RUN}")
+    shutil.copy("s", "t")
+    Path("link").symlink_to("s")
+    assert "belongs to a saved model" in command(f"{line} {name}", status=1).err
+    assert Path("s").read_bytes() == Path("t").read_bytes()
 
 
 def test_pipes_go_on_whether_they_send_the_rest_or_start_over(command, clinic, write, unbroken):

@@ -1,23 +1,26 @@
 """How far each input has been read. An input is known by its lines, so it may move or grow."""
 
 import dataclasses
+import difflib
 import itertools
 import re
+import statistics
 import zlib
-from typing import Any, Self
 
 from online_poss.io.read.lines import Lines
 
-MAX_INPUTS = 1_000
-_OPENING = 256  # lines that are remembered one by one
+# These are judgements of when lines agree by more than chance, tried on the tests' broken feeds.
+_OPENING = 256  # first lines that are remembered one by one
 _DISTINCTIVE = 5  # so many different lines seldom agree by chance
 _CERTAIN = 20  # and so many never do
 _TELLING = 50  # nor do so many characters below a file's header
+_LONG_RUN = 12  # nor does a run of yes/no rows with so many different pairs of neighbours
+_MOST = 0.8  # the share of its first lines that an edited file has kept
 _MEASUREMENT = re.compile(r"\d\.?\d")
 
 
 class Changed(ValueError):
-    """An input is a known one, but not as it was."""
+    """An input has been read before, but the lines that were read have changed."""
 
     def __init__(self, name: str, offset: "InputOffset") -> None:
         super().__init__(
@@ -28,46 +31,46 @@ class Changed(ValueError):
 
 
 class EndedEarly(Exception):
-    """An input has ended while it still agreed with an earlier one."""
+    """An input ended while all its lines still agreed with those of an earlier one."""
 
 
 class TooShort(EndedEarly):
-    """And it may have agreed by chance."""
+    """An input ended so soon that it may have agreed with an earlier one by chance."""
 
 
 @dataclasses.dataclass
 class InputOffset:
-    """The part of one input that has been dealt with.
+    """The part of one input that has been read.
 
     Attributes
     ----------
     path
-        Where it was last seen; "-" for a pipe.
+        Where the input was last seen, or "-" for a pipe.
     lines, checksum
-        How many complete lines, and their CRC-32.
+        The number of complete lines that were read, and their CRC-32.
     opening
-        The CRC-32 of each of the first of them.
-    loose_end
-        That of one more line, which had no line end yet.
+        The CRC-32 of each of the first lines.
+    partial_line
+        The CRC-32 of a last line that was used although it had no line end.
     decimal
-        Its decimal mark, once that is known.
+        The input's decimal mark, once that is known.
     """
 
     path: str
     lines: int = 0
     checksum: int = 0
     opening: list[int] = dataclasses.field(default_factory=list)
-    loose_end: int | None = None
+    partial_line: int | None = None
     decimal: str | None = None
 
     @property
     def is_distinctive(self) -> bool:
         return len(set(self.opening)) >= _DISTINCTIVE
 
-    def advance(self, lines: list[str], loose: str | None = None) -> None:
+    def advance(self, lines: list[str], partial: str | None = None) -> None:
         """Move past complete lines, and then past one without an end."""
-        if lines or loose is not None:
-            self.loose_end = None if loose is None else _checksum(loose)
+        if lines or partial is not None:
+            self.partial_line = None if partial is None else _checksum(partial)
             self.opening += map(_checksum, lines[: _OPENING - len(self.opening)])
             self.checksum = zlib.crc32("\n".join([*lines, ""]).encode(), self.checksum)
             self.lines += len(lines)
@@ -76,30 +79,9 @@ class InputOffset:
         shared = min(len(self.opening), len(other.opening))
         return self.opening[:shared] == other.opening[:shared]
 
-    def export(self) -> dict[str, Any]:
-        return {
-            "path": self.path,
-            "lines": self.lines,
-            "checksum": self.checksum,
-            "opening": list(self.opening),
-            "loose_end": self.loose_end,
-            "decimal": self.decimal,
-        }
-
-    @classmethod
-    def restore(cls, saved: dict[str, Any]) -> Self:
-        return cls(
-            path=saved["path"],
-            lines=saved["lines"],
-            checksum=saved["checksum"],
-            opening=list(saved["opening"]),
-            loose_end=saved["loose_end"],
-            decimal=saved["decimal"],
-        )
-
 
 def has_grown(cut: str, line: str) -> bool:
-    """Whether a line is more of one that was cut, if only in the middle of a character."""
+    """Return whether `line` goes on from `cut`, which may end in the middle of a character."""
     misread = line.encode().decode("cp1252", errors="replace")  # as half a character makes it
     return line != cut and (line.startswith(cut.rstrip("\ufffd") or cut) or misread.startswith(cut))
 
@@ -111,9 +93,9 @@ class Recognition:
     Attributes
     ----------
     lines
-        Those of the input, none of them taken yet.
+        The lines of the input. None of them has been taken yet.
     start
-        How many of them come before its first record.
+        How many lines come before its first record.
     cut
         The line at which the last of the `offsets` stopped, since it had no end.
     """
@@ -125,7 +107,7 @@ class Recognition:
     cut: str | None
 
     def of_file(self, path: str) -> InputOffset | None:
-        """The offset to go on from; None if the file is new."""
+        """Return the offset to go on from, or None if the file is new."""
         lines = list(itertools.islice(self.lines.ahead(), _OPENING))
         opening = [_checksum(line) for line in lines]
         agreeing = [old for old in self.offsets[::-1] if opening[: len(old.opening)] == old.opening]
@@ -136,10 +118,10 @@ class Recognition:
             if offset.is_distinctive or is_telling or (has_rows and offset.path == path):
                 return offset
         for offset in self.offsets:
-            if _is_edited(offset, opening, same_path=offset.path == path):
+            if _is_edited(offset.opening, opening, lines, same_path=offset.path == path):
                 raise Changed(self.name, offset)
         for offset in agreeing:
-            if offset.path == path and self._has_loose_end(offset, lines):
+            if offset.path == path and self._has_partial_line(offset, lines):
                 return offset
         try:
             return self._of_short_input(is_file=True)
@@ -147,10 +129,10 @@ class Recognition:
             return None
 
     def of_pipe(self) -> InputOffset | None:
-        """The same for a pipe, which is read no further than it takes to tell."""
+        """Return the offset to go on from, or None. Read no further than it takes to tell."""
         candidates = [offset for offset in self.offsets if offset.is_distinctive]
         found, seen = None, set()
-        for i, line in enumerate(self.lines.ahead(loose=False) if candidates else []):
+        for i, line in enumerate(self.lines.ahead(partial=False) if candidates else []):
             seen.add(checksum := _checksum(line))
             agreeing = [offset for offset in candidates if offset.opening[i] == checksum]
             found = next((offset for offset in agreeing if len(offset.opening) == i + 1), found)
@@ -164,24 +146,24 @@ class Recognition:
         raise EndedEarly if len(seen) >= _DISTINCTIVE else TooShort
 
     def _of_short_input(self, *, is_file: bool = False) -> InputOffset | None:
-        """The last input, if it stopped after a few rows and this one has those and then more.
+        """Return the last input if it stopped after a few rows and this one goes on from those.
 
-        That takes a line that has grown, or rows with measurements: flips agree too easily. A file
-        with just the rows of a pipe needs no more, being no second call of that pipe's sender.
+        The evidence must be a line that has grown, or rows with measurements, since flips agree
+        too easily. The same few rows again are new events, unless a file repeats those of a pipe.
         """
         if not self.offsets or self.offsets[-1].lines - self.start not in range(_DISTINCTIVE):
             return None
         last, ahead, rows = self.offsets[-1], self.lines.ahead(), []
         for number, checksum in enumerate(last.opening, 1):
             line = next(ahead, None)
-            if line is None or (line is self.lines.loose and number > self.start):
+            if line is None or (line is self.lines.partial_line and number > self.start):
                 raise TooShort
             if _checksum(line) != checksum:
                 return None
             rows += [line] * (number > self.start)
         if self.cut is not None:
             if (line := next(ahead, None)) is None or (
-                line is self.lines.loose and has_grown(line, self.cut)
+                line is self.lines.partial_line and has_grown(line, self.cut)
             ):
                 raise TooShort
             if line != self.cut:
@@ -193,12 +175,12 @@ class Recognition:
             raise TooShort
         return last
 
-    def _has_loose_end(self, offset: InputOffset, lines: list[str]) -> bool:
-        """Whether a file of which no whole row was read is still the same in its first."""
+    def _has_partial_line(self, offset: InputOffset, lines: list[str]) -> bool:
+        """Return whether a file still has the partial first row that was all it had before."""
         line = lines[offset.lines] if len(lines) > offset.lines else ""
         if offset is self.offsets[-1] and self.cut is not None:
             return line == self.cut or has_grown(self.cut, line) or self.cut.startswith(line)
-        return offset.loose_end in (None, _checksum(line))
+        return offset.partial_line in (None, _checksum(line))
 
 
 def fast_forward(lines: Lines, name: str, offset: InputOffset, *, live: bool) -> None:
@@ -211,7 +193,9 @@ def fast_forward(lines: Lines, name: str, offset: InputOffset, *, live: bool) ->
         if number % 4096 == 0 and not live:
             lines.release()
     if lines.number < offset.lines:
-        lacks_only_an_end = zlib.crc32(f"{lines.loose}\n".encode(), checksum) == offset.checksum
+        lacks_only_an_end = (
+            zlib.crc32(f"{lines.partial_line}\n".encode(), checksum) == offset.checksum
+        )
         if live or lacks_only_an_end:
             raise EndedEarly
     if checksum != offset.checksum:
@@ -219,22 +203,33 @@ def fast_forward(lines: Lines, name: str, offset: InputOffset, *, live: bool) ->
     lines.finish()
 
 
-def skip_loose_end(lines: Lines, name: str, offset: InputOffset, *, live: bool) -> bool:
-    """Take a line that was used for good before it had an end. False if it has grown since."""
+def skip_partial_line(lines: Lines, name: str, offset: InputOffset, *, live: bool) -> bool:
+    """Skip a line that was used for good before it had an end. Return False if it has grown."""
     if (line := next(lines.ahead(), None)) is None:
         raise EndedEarly if live else Changed(name, offset)
     lines.skip(1)
     lines.finish()
-    return _checksum(line) == offset.loose_end
+    return _checksum(line) == offset.partial_line
 
 
-def _is_edited(offset: InputOffset, opening: list[int], *, same_path: bool) -> bool:
-    """Whether most of the first lines are those of a known input, though not all."""
-    shared = [old for old, new in zip(offset.opening, opening, strict=False) if old == new]
-    if same_path:  # lines may also have moved
-        shared = max(shared, list(set(offset.opening) & set(opening)), key=len)
-    most = 0.8 * min(len(offset.opening), len(opening))
-    return len(set(shared)) >= _DISTINCTIVE and len(shared) >= most
+def _is_edited(old: list[int], new: list[int], lines: list[str], *, same_path: bool) -> bool:
+    """Return whether most of a file's first lines are a known input's, by more than chance.
+
+    Rows of yes and no have so few forms that any two files share them. Only their order tells.
+    """
+    shared = {a for a, b in zip(old, new, strict=False) if a == b}
+    usual = (statistics.mode(new),) * 2  # with rare findings, this line agrees by chance
+    agree = [a == b for a, b in zip(old, new, strict=False) if (a, b) != usual]
+    if len(shared) >= _DISTINCTIVE and sum(agree) + 1 >= _MOST * (len(agree) + 1):
+        return True
+    # Under the same name, lines may also have been added, removed or moved.
+    shared, enough = set(old) & set(new), _MOST * min(len(old), len(new))
+    if not same_path or len(shared) < _DISTINCTIVE or sum(n in shared for n in new) < enough:
+        return False
+    if len(set(old)) >= _MOST * len(old) and any(map(_MEASUREMENT.search, lines[1:])):
+        return len(shared) >= enough
+    run = difflib.SequenceMatcher(None, old, new, autojunk=False).find_longest_match()
+    return len(set(itertools.pairwise(old[run.a : run.a + run.size]))) >= _LONG_RUN
 
 
 def _checksum(line: str) -> int:

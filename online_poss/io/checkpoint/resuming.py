@@ -5,8 +5,6 @@ is to forget them; to keep them is to give them to the state itself.
 """
 
 import copy
-import dataclasses
-from collections.abc import Callable
 from typing import Any
 
 from online_poss.base.persistent import options_of
@@ -19,38 +17,26 @@ from online_poss.io.checkpoint.input_offsets import (
     TooShort,
     has_grown,
 )
-from online_poss.io.checkpoint.output_offsets import Sink
 from online_poss.io.checkpoint.state import Batch, State
 from online_poss.io.checkpoint.waiting import Echo, Sender
 from online_poss.io.read.lines import Lines
+from online_poss.io.read.records import Records
 from online_poss.io.read.source import Source
+from online_poss.io.session import Session
 from online_poss.stream.live import LiveStream
 
-_MAX_PROVISIONAL = 8  # batches
+_MAX_PROVISIONAL = 8  # batches; each start has to learn them all again
 
 
-@dataclasses.dataclass(kw_only=True)
 class Resumption:
-    """Brings an input, of which no line has been taken, and a state into step.
+    """Brings an input, of which no line has been taken, and a state into step."""
 
-    Attributes
-    ----------
-    start
-        How many lines come before the first record.
-    sink, save, answering, before_answers
-        The job's own: its output, its way to write a checkpoint, and its loop over a state.
-    """
-
-    state: State
-    source: Source
-    lines: Lines
-    start: int
-    path: str
-    sink: Callable[[], Sink]
-    save: Callable[[], None]
-    answering: Callable[..., Answering]
-    before_answers: Callable[[], None]
-    notify: Callable[[str], None]
+    def __init__(
+        self, session: Session, source: Source, path: str, lines: Lines, records: Records
+    ) -> None:
+        self.session, self.state, self.notify = session, session.state, session.notify
+        self.source, self.path, self.lines, self.records = source, path, lines, records
+        self.start = records.start  # how many lines come before the first record
 
     def find_place(self, top: list[str]) -> InputOffset:
         """Pass over the lines that need no answer, and give the offset to go on with.
@@ -75,16 +61,16 @@ class Resumption:
         self.lines.finish()
         return offset
 
-    def answer_loose_end(self, offset: InputOffset) -> Answering | None:
+    def answer_partial_line(self, offset: InputOffset) -> Answering | None:
         """Answer what is left at the end: a line without an end, or a quote that is still open."""
-        lines, loose = self.lines.buffered(), self.lines.loose
-        if not lines and loose is None:
-            self.sink().offer("")
+        lines, partial = self.lines.buffered(), self.lines.partial_line
+        if not lines and partial is None:
+            self.session.output.offer("")
             return None
-        return self._answer_provisionally(offset, lines, loose)
+        return self._answer_provisionally(offset, lines, partial)
 
     def _drop_line_sent_again(self, top: list[str]) -> None:
-        """A sender that was cut off in a line may go on with the whole of it."""
+        """Take back a partial line if the sender now goes on with the whole of it."""
         if not (self.source.live and top and self.state.provisional):
             return
         last = self.state.provisional[-1]
@@ -125,7 +111,7 @@ class Resumption:
         """Take back the provisional rows that a known input has too, and keep the others."""
         if self.state.provisional != self._earlier:  # its first lines were answered in vain
             self.state.provisional = list(self._earlier)
-            self.save()
+            self.session.save()
             self._offer()
         repeated = self._repeated_batches(known)
         others = [batch for batch in self._earlier if batch not in repeated]
@@ -137,7 +123,7 @@ class Resumption:
         for batch in others:
             self._keep(batch)
         # If that line is as it was, nobody needs its answer twice.
-        self.sink().offer(own.answers if own and not self._sender.has_waited else "")
+        self.session.output.offer(own.answers if own and not self._sender.has_waited else "")
         return known
 
     def _answer_if_waiting(self) -> None:
@@ -146,50 +132,55 @@ class Resumption:
             self._answer_provisionally(None, lines, None, quietly=True)
 
     def _answer_all_provisionally(self) -> None:
-        """The next input will show whether these few rows were the start of a replay."""
+        """Answer a few rows that may be the start of a replay, as the next input will show."""
         state = self.state
         while len(self._earlier) > _MAX_PROVISIONAL:
             self._keep(self._earlier.pop(0))
         state.provisional = list(self._earlier)
-        lines, loose = self.lines.buffered(), self.lines.loose
-        if len(lines) + (loose is not None) <= self.start:
+        lines, partial = self.lines.buffered(), self.lines.partial_line
+        if len(lines) + (partial is not None) <= self.start:
             return
         self._answer_provisionally(None, lines, None)
         offset = state.provisional[-1].offset
-        if lines[offset.lines :] or loose is not None:
-            self._answer_provisionally(offset, lines[offset.lines :], loose)
+        if lines[offset.lines :] or partial is not None:
+            self._answer_provisionally(offset, lines[offset.lines :], partial)
 
     def _answer_provisionally(
-        self, after: InputOffset | None, lines: list[str], loose: str | None, quietly: bool = False
+        self,
+        after: InputOffset | None,
+        lines: list[str],
+        partial: str | None,
+        quietly: bool = False,
     ) -> Answering:
-        """Answer the last lines of an input, or with no offset to go `after`, its first."""
+        """Answer the lines that follow the offset `after`. With None, they start the input."""
         offset = copy.deepcopy(after) or InputOffset(self.path)
-        scratch, everything = (
-            self.state.copy().settle(),
-            lines if loose is None else [*lines, loose],
-        )
+        scratch = self.state.copy().settle()
+        everything = lines if partial is None else [*lines, partial]
         view = Lines([everything], after=offset.lines, may_grow=after is None)
         if after is None:
             next(view.ahead(), None)
             view.skip(self.start)
-        answering = self.answering(scratch, keep_rows=True, quietly=quietly)
+        answering = Answering(
+            self.session, scratch, self.records, self.source.name, keep_rows=True, quietly=quietly
+        )
         try:
             answering.run(view)
         except BadRow as error:
             if after is None:
+                error.is_skippable = True
                 raise
             hint = "the input ends within this row, so its writer may not be done"
-            raise BadRow(f"{error}; {hint}", is_skippable=False) from None
+            raise BadRow(f"{error}; {hint}") from None
         finally:
             # A line that was refused has not been used, and is read again.
             count = len(view.release()) if after is None else answering.last_used - offset.lines
-            offset.advance(lines[: max(count, 0)], loose if count > len(lines) else None)
+            offset.advance(lines[: max(count, 0)], partial if count > len(lines) else None)
             offset.decimal = scratch.columns.decimal
             rows, answers = answering.collect()
             batch = Batch(
                 rows=rows,
                 answers=answers,
-                to_file=self.sink().offset is not None,
+                to_file=self.session.output.offset is not None,
                 columns=scratch.columns.export(),
                 offset=offset,
                 skipped=scratch.skipped,
@@ -197,13 +188,13 @@ class Resumption:
                 cut=everything[0] if after else None,
             )
             self.state.provisional.append(batch)
-            self.save()
-            self.before_answers()
+            self.session.save()
+            self.session.before_answers()
             self._offer()
         return answering
 
     def _repeated_batches(self, known: InputOffset) -> list[Batch]:
-        """The provisional rows that this input has too."""
+        """Return the provisional batches whose rows this input has too."""
         repeated, seen = [], self.lines.buffered()
         is_repeated = known is self.state.inputs[-1]
         for i, batch in enumerate(self._earlier):
@@ -219,16 +210,16 @@ class Resumption:
         lines, name, live = self.lines, self.source.name, self.source.live
         echo = None
         if live:
-            sink = self.sink()
-            send = None if sink.offset else sink.write_aside
+            output = self.session.output
+            send = None if output.offset else output.send
             echo = Echo(lines, self.start, self._sender, self._scorer, send)
             self.source.before_read = echo.before_read
         try:
             input_offsets.fast_forward(lines, name, known, live=live)
             echo.finish() if echo else lines.release()
             self.source.before_read = lambda: None
-            if known.loose_end is not None:
-                if not input_offsets.skip_loose_end(lines, name, known, live=live):
+            if known.partial_line is not None:
+                if not input_offsets.skip_partial_line(lines, name, known, live=live):
                     self.notify(
                         f"{name}, line {lines.number}: this line has grown since it was used for "
                         "good, and is not used again"
@@ -251,7 +242,7 @@ class Resumption:
         changes: dict[str, Any] = {"learn": False, "positive": old.subject}
         stream = LiveStream(**options_of(old) | changes)
         state = State(copy.deepcopy(stream), self.state.columns.copy())
-        return self.answering(state, quietly=True)
+        return Answering(self.session, state, self.records, self.source.name, quietly=True)
 
     def _note_early_end(self) -> None:
         self.state.provisional = self._earlier
@@ -259,9 +250,9 @@ class Resumption:
         self.notify(f"{self.source.name} has only lines that were read before")
 
     def _keep(self, batch: Batch) -> None:
-        sink = self.sink()  # which, as it opens, looks at what is still provisional
+        output = self.session.output  # which, as it opens, looks at what is still provisional
         self.state.take_in(batch)
-        sink.write(batch.answers)
+        output.write(batch.answers)
 
     def _offer(self) -> None:
-        self.sink().offer("".join(batch.answers for batch in self.state.provisional))
+        self.session.output.offer("".join(batch.answers for batch in self.state.provisional))

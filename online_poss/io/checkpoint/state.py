@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 from online_poss.features.schema import TEXT_IS_VETTED
-from online_poss.io.checkpoint.input_offsets import MAX_INPUTS, InputOffset
-from online_poss.io.checkpoint.output_offsets import OutputOffset
+from online_poss.io.checkpoint.input_offsets import InputOffset
 from online_poss.io.read.columns import Columns
+from online_poss.io.write.output import OutputOffset
 from online_poss.stream.answers import is_regressor
 from online_poss.stream.live import LiveStream
+
+_MAX_INPUTS = 1_000  # that a state remembers: a new one each day for nearly three years
 
 
 @dataclasses.dataclass(kw_only=True, eq=False)
@@ -22,11 +24,11 @@ class Batch:
     Attributes
     ----------
     answers
-        What was said to them, as text.
+        The answers to the rows, as text.
     to_file
-        Whether that went to the last output file.
+        Whether the answers went to the last output file.
     columns
-        From `Columns.export`.
+        What `Columns.export` gave after the rows.
     starts_input
         Whether `offset` is of an input that the state does not know, rather than of its last.
     cut
@@ -43,29 +45,11 @@ class Batch:
     cut: str | None = None
 
     def export(self) -> dict[str, Any]:
-        return {
-            "rows": self.rows,
-            "answers": self.answers,
-            "to_file": self.to_file,
-            "columns": self.columns,
-            "offset": self.offset.export(),
-            "skipped": self.skipped,
-            "starts_input": self.starts_input,
-            "cut": self.cut,
-        }
+        return vars(self) | {"offset": vars(self.offset)}
 
     @classmethod
     def restore(cls, saved: dict[str, Any]) -> Self:
-        return cls(
-            rows=saved["rows"],
-            answers=saved["answers"],
-            to_file=saved["to_file"],
-            columns=saved["columns"],
-            offset=InputOffset.restore(saved["offset"]),
-            skipped=saved["skipped"],
-            starts_input=saved["starts_input"],
-            cut=saved["cut"],
-        )
+        return _build(cls, saved | {"offset": _build(InputOffset, saved["offset"])})
 
 
 @dataclasses.dataclass
@@ -80,9 +64,9 @@ class State:
         Rows that have been answered and count as learned, but are kept apart since the next input
         may take them back: a last line that may yet grow, or the start of what may be a replay.
     encoding
-        That of the inputs, if the user has named one.
+        The encoding of the inputs, if the user has named one.
     recoded
-        Whether it is another than the last run's. This is not saved.
+        Whether that encoding differs from the last run's. This is not saved.
     """
 
     stream: LiveStream
@@ -100,8 +84,18 @@ class State:
         return cls(stream, Columns(target, case, numeric_target=is_regressor(stream.model)))
 
     def use_input(self, offset: InputOffset) -> None:
+        """Make an input the one in use."""
         others = [old for old in self.inputs if old is not offset]
-        self.inputs = [*others[1 - MAX_INPUTS :], offset]
+        self.inputs = [*others[1 - _MAX_INPUTS :], offset]
+
+    def switch_output(self, offset: OutputOffset | None) -> str:
+        """Return the provisional answers that an output has had. Others stay where they went."""
+        for batch in self.provisional:
+            if offset is not (self.outputs[-1] if batch.to_file else None):
+                if batch.to_file:
+                    self.outputs[-1].owed += batch.answers
+                batch.answers, batch.to_file = "", offset is not None
+        return "".join(batch.answers for batch in self.provisional)
 
     def take_in(self, batch: Batch) -> None:
         """Learn a batch's rows, without repeating what was said about them the first time."""
@@ -137,8 +131,8 @@ class State:
             "stream": self.stream,
             **self.columns.export_flags(),
             "columns": self.columns.export(),
-            "inputs": [offset.export() for offset in self.inputs],
-            "outputs": [offset.export() for offset in self.outputs],
+            "inputs": [vars(offset) for offset in self.inputs],
+            "outputs": [vars(offset) for offset in self.outputs],
             "provisional": [batch.export() for batch in self.provisional],
             "skipped": self.skipped,
             "encoding": self.encoding,
@@ -149,11 +143,16 @@ class State:
         state = cls.start(saved["stream"])
         state.columns.restore_flags(saved)
         state.columns.restore(saved["columns"])
-        state.inputs = [InputOffset.restore(offset) for offset in saved["inputs"]]
-        state.outputs = [OutputOffset.restore(offset) for offset in saved["outputs"]]
+        state.inputs = [_build(InputOffset, offset) for offset in saved["inputs"]]
+        state.outputs = [_build(OutputOffset, offset) for offset in saved["outputs"]]
         state.provisional = [Batch.restore(batch) for batch in saved["provisional"]]
         state.skipped, state.encoding = saved["skipped"], saved["encoding"]
         return state
+
+
+def _build(kind: Any, saved: dict[str, Any]) -> Any:
+    """Return a dataclass from its saved fields. One that is absent is an error, not a default."""
+    return kind(**{field.name: saved[field.name] for field in dataclasses.fields(kind)})
 
 
 @contextlib.contextmanager

@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import time
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,6 +18,8 @@ from online_poss.storage.container import loads, pieces, version_of
 from online_poss.storage.migrations.command import JOURNAL_ENTRY, STATE
 from online_poss.stream.live import LiveStream
 
+_CHECKPOINT_SHARE = 0.05  # of a run's time that may go to checkpoints, however large the model
+
 
 class StateFile:
     """A state on disk, which one process at a time may use: `with StateFile(path) as file`.
@@ -29,6 +32,7 @@ class StateFile:
         self.path = path
         self._lock = filelock.FileLock(f"{path.resolve()}.lock", blocking=False, mode=0o600)
         self._serial = ""  # ties a journal to the checkpoint that it follows
+        self._saved_at = self._seconds = 0.0  # when the last checkpoint ended, and how long it took
 
     def __enter__(self) -> Self:
         if self.path.is_dir() or not self.path.resolve().parent.is_dir():
@@ -45,15 +49,21 @@ class StateFile:
     def __exit__(self, *error: object) -> None:
         self._lock.release()
 
+    def is_due(self, pause: float) -> bool:
+        """Return whether it is time for a checkpoint. They are at least `pause` seconds apart."""
+        return time.monotonic() - self._saved_at >= max(pause, self._seconds / _CHECKPOINT_SHARE)
+
     def checkpoint(self, state: State) -> None:
         """Save the whole state, which makes the journal needless."""
-        serial = secrets.token_hex(8)
+        serial, start = secrets.token_hex(8), time.monotonic()
         disk.write_atomically(self.path, pieces({"serial": serial, **state.export()}))
         self._serial = serial
         disk.patiently(lambda: _journal(self.path).unlink(missing_ok=True))
+        self._saved_at = time.monotonic()
+        self._seconds = self._saved_at - start
 
     def append(self, batch: Batch) -> None:
-        """Make durable the rows since the last entry, with the answers owed to an output file."""
+        """Add a batch to the journal, and wait until it is on disk."""
         entry = {"serial": self._serial, **batch.export()}
         text = json.dumps(encode(entry, Arrays()), separators=(",", ":")).encode()
         path = _journal(self.path)
@@ -69,13 +79,13 @@ class StateFile:
 
 
 def read_saved(path: Path) -> Any:
-    """The `State` in a file as it now stands, or else the model in it."""
+    """Return the `State` in a file with its provisional rows learned, or else the model."""
     saved, _ = read_unsettled(path)
     return saved.settle() if isinstance(saved, State) else saved
 
 
 def read_unsettled(path: Path) -> tuple[Any, int]:
-    """The same with its provisional rows kept apart, and the format that it was saved in."""
+    """Return what a file holds, with provisional rows kept apart, and the file's format."""
     journal = _journal(path)
     # The journal comes first: a writer may replace the checkpoint and drop it at any moment.
     try:

@@ -30,7 +30,7 @@ class Sender:
         self._source = source
 
     def is_waiting(self, sent: int) -> bool:
-        """Whether to answer up to line `sent` now."""
+        """Return whether the sender, having sent `sent` lines, seems to wait for answers."""
         if sent <= self.answered:
             return False
         patience = _AFTER_ONE_LINE if sent == self.answered + 1 else _AFTER_MORE
@@ -43,8 +43,8 @@ class Sender:
 class Echo:
     """Answers lines that are being passed over, from the model as it is, numbered from 1.
 
-    `scorer` must not learn, nor stop at a bad row.
-    `send` is None if the answers are in a file, which has them already.
+    `scorer` must neither learn nor stop at a bad row. `send` is None if the answers go to a file,
+    which has them already.
     """
 
     def __init__(
@@ -70,14 +70,14 @@ class Echo:
             self._send(self._score(len(self._backlog)))
 
     def finish(self) -> None:
-        """After the last known line, silence is also what `tail -f` gives."""
+        """Answer the last repeated line, but only to a sender that waits, unlike `tail -f`."""
         is_in_step = self._sender.has_waited or self._lines.number == self._sender.answered + 1
         if is_in_step and not self._lines.buffered():
             self.before_read()
         self._lines.release()
 
     def _score(self, count: int) -> str:
-        """The answers to so many lines of the backlog, which loses those that are whole records."""
+        """Return the answers to the backlog's first lines, and remove the whole records from it."""
         lines = Lines([self._backlog[:count]], may_grow=True)
         if self._scorer is None:
             self._scorer = self._make_scorer()

@@ -18,15 +18,15 @@ class Lines:
     ----------
     may_grow
         Whether to stop before a last line that has no end, since its writer may not be done.
-    loose
+    partial_line
         That line, once the end has been seen.
     ended
-        Whether it has.
+        Whether the end of the input has been seen.
     """
 
     def __init__(self, blocks: Iterable[Block], *, after: int = 0, may_grow: bool = False) -> None:
         self.may_grow, self.ended = may_grow, False
-        self.loose: str | None = None
+        self.partial_line: str | None = None
         self._blocks = iter(blocks)
         self._buffer: list[str] = []
         self._dropped = after  # lines before the buffer
@@ -48,19 +48,19 @@ class Lines:
             elif not self._fill():
                 return
 
-    def ahead(self, *, loose: bool = True) -> Iterator[str]:
+    def ahead(self, *, partial: bool = True) -> Iterator[str]:
         """The coming lines, without taking them."""
         for distance in itertools.count():
             while self._taken + distance >= len(self._buffer):
                 if not self._fill():
-                    if loose and self.loose is not None:
-                        yield self.loose
+                    if partial and self.partial_line is not None:
+                        yield self.partial_line
                     return
             yield self._buffer[self._taken + distance]
 
     def continuation(self) -> Iterator[str]:
         """The lines on which a record may go on. If they run out, more may still be written."""
-        yield from self.ahead(loose=False)
+        yield from self.ahead(partial=False)
         if self.may_grow:
             raise Unfinished
 
@@ -72,7 +72,7 @@ class Lines:
         """Take lines that were seen ahead. They are finished with when the next is asked for."""
         self._taken += count
         if self._taken > len(self._buffer):
-            self._taken, self.loose = len(self._buffer), None
+            self._taken, self.partial_line = len(self._buffer), None
 
     def finish(self) -> None:
         """Be done with every line taken so far."""
@@ -98,7 +98,7 @@ class Lines:
         elif block is None:
             self.ended = True
         elif self.may_grow:
-            self.loose = block
+            self.partial_line = block
         else:
             self._buffer.append(block)
         return not self.ended

@@ -57,16 +57,16 @@ class Opening:
             records.find_row_names(Lines([top]))
         rows = [] if live else list(preview(records, Lines([top])))
         columns.begin(records.separator, decimal, rows)
-        if rows and records.names is None and self.lines.ended and self.lines.loose is None:
+        if rows and records.names is None and self.lines.ended and self.lines.partial_line is None:
             self._check_keys(rows)
         # Half a label must not pass for a class.
-        is_loose = bool(top) and top[-1] is self.lines.loose
-        self._expect(list(preview(records, Lines([top[:-1]]))) if rows and is_loose else rows)
+        is_partial = bool(top) and top[-1] is self.lines.partial_line
+        self._expect(list(preview(records, Lines([top[:-1]]))) if rows and is_partial else rows)
         return top
 
     def first_label(self, top: list[str]) -> str | None:
         """Return the label of the first row, if it is whole and has one."""
-        lines = Lines([[line for line in top if line is not self.lines.loose]])
+        lines = Lines([[line for line in top if line is not self.lines.partial_line]])
         first = list(itertools.islice(preview(self.records, lines), 1))
         return next(iter(self.state.columns.labels_in(first)), None)
 

@@ -71,7 +71,7 @@ def _number(value: float | None) -> str:
 
 
 def _csv_text(text: str) -> str:
-    """Text that a spreadsheet will neither split nor take for a formula."""
+    """Return text that a spreadsheet will neither split nor take for a formula."""
     if _FORMULA.match(text):
         text = "'" + text
     if not _NEEDS_QUOTES.search(text):

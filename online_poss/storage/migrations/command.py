@@ -23,4 +23,21 @@ def _entry_from_1(entry: Saved) -> None:
     entry.update(to_file=bool(entry["answers"]), starts_input=False, cut=None)
 
 
-STEPS: Steps = {(STATE, 1): _state_from_1, (JOURNAL_ENTRY, 1): _entry_from_1}
+def _state_from_2(state: Saved) -> None:
+    """Format 2 called an input's partial line its `loose_end`."""
+    for offset in state["inputs"]:
+        offset["partial_line"] = offset.pop("loose_end")
+    for batch in state["provisional"]:
+        _entry_from_2(batch)
+
+
+def _entry_from_2(entry: Saved) -> None:
+    entry["offset"]["partial_line"] = entry["offset"].pop("loose_end")
+
+
+STEPS: Steps = {
+    (STATE, 1): _state_from_1,
+    (STATE, 2): _state_from_2,
+    (JOURNAL_ENTRY, 1): _entry_from_1,
+    (JOURNAL_ENTRY, 2): _entry_from_2,
+}
