@@ -1,64 +1,50 @@
-"""Temperature scaling, one event at a time.
+"""Members' probabilities, made fit to be mixed: temperature scaling, one event at a time.
 
 A forest or a `Pairwise` often ranks the classes best, and yet loses by likelihood because its
-probabilities are too timid. So each seat's are raised to the power that has fitted it lately.
+probabilities are too timid. So each expert's are raised to the power that has fitted it lately.
 """
 
 import math
-from typing import Any
 
-import numpy as np
+from online_poss._jit import Floats, kernel
 
-from online_poss._jit import Floats, kernel, routine
-
-_LEAST, _MOST = 1.0, 2.5  # powers
+# All three were chosen on the benchmark's streams, where calibration is worth 0.3 points.
+_MOST = 2.5  # the largest power; the least is 1
 _PRIOR = 10.0  # the information that holds a power back at first
-_KEPT = 0.999  # of the information, at each event
-
-
-class Calibration:
-    """The power for each seat, in `powers`."""
-
-    def __init__(self, n_seats: int) -> None:
-        self.powers, self._information = np.ones(n_seats), np.zeros(n_seats)
-
-    def update(self, forecast: Floats, label: int, w: float) -> None:
-        """Fit the powers to a forecast that was made with them, and its label."""
-        _update(self.powers, self._information, forecast, label, w)
-
-    def reset(self, seats: slice) -> None:
-        """Start afresh, for another kind of model."""
-        self.powers[seats], self._information[seats] = 1.0, 0.0
-
-    def export(self) -> dict[str, Any]:
-        return {"powers": self.powers, "information": self._information}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        self.powers, self._information = np.array(state["powers"]), np.array(state["information"])
-
-
-@routine
-def sharpen(chances: Floats, power: float) -> None:
-    """Raise probabilities to a power in place, and keep their sum."""
-    before = after = 0.0
-    for label in range(len(chances) if power != 1.0 else 0):
-        before += chances[label]
-        chances[label] **= power
-        after += chances[label]
-    for label in range(len(chances) if after else 0):
-        chances[label] *= before / after
+_FADING = 0.001  # the share of the information that is lost at each event
 
 
 @kernel
-def _update(powers: Floats, information: Floats, forecast: Floats, label: int, w: float) -> None:
-    """A Newton step in the logarithm of each power. A seat that said nothing has zeros."""
-    for seat in range(len(powers)):
-        if not forecast[seat, label]:
+def fill_calibrated(
+    chances: Floats, powers: Floats, memories: Floats, awake: Floats, forecast: Floats
+) -> None:
+    """Write the experts' rows of a forecast, from the members' probabilities laid end to end."""
+    n_classes, start = forecast.shape[1], 0
+    for i in range(len(awake)):
+        if not awake[i]:
+            continue
+        before = after = 0.0
+        for label in range(n_classes):
+            forecast[i, label] = chances[start + label] ** powers[i]
+            before, after = before + chances[start + label], after + forecast[i, label]
+        # Half an event, spread evenly, keeps a young member off 0 and 1, even for a class that it
+        # has not seen. That is the prior of Krichevsky and Trofimov.
+        kept = before * (memories[i] + 0.5) / (memories[i] + 1.0)
+        for label in range(n_classes):
+            forecast[i, label] = kept * forecast[i, label] / (after or 1.0) + (1 - kept) / n_classes
+        start += n_classes
+
+
+@kernel
+def fit_powers(powers: Floats, information: Floats, forecast: Floats, label: int, w: float) -> None:
+    """Take a Newton step in the logarithm of each power, from a forecast and its label."""
+    for i in range(len(powers)):
+        if not forecast[i, label]:
             continue
         mean = squares = 0.0  # of ln p, under p
-        for p in forecast[seat]:
+        for p in forecast[i]:
             log = math.log(p)
             mean, squares = mean + p * log, squares + p * log * log
-        information[seat] = _KEPT * information[seat] + w * max(squares - mean * mean, 0.0)
-        step = w * (math.log(forecast[seat, label]) - mean) / (information[seat] + _PRIOR)
-        powers[seat] = min(max(powers[seat] * math.exp(step), _LEAST), _MOST)
+        information[i] += w * (max(squares - mean * mean, 0.0) - _FADING * information[i])
+        step = w * (math.log(forecast[i, label]) - mean) / (information[i] + _PRIOR)
+        powers[i] = min(max(powers[i] * math.exp(step), 1.0), _MOST)

@@ -1,7 +1,9 @@
-"""The estimator."""
+"""The classifier that follows change."""
 
+import itertools
+import operator
 import secrets
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,20 +16,19 @@ from online_poss.base.learner import check_frame, schema_of
 from online_poss.base.receipt import Receipt
 from online_poss.decision.delegate import Delegate
 from online_poss.ensemble.adaptive import mix, supmin
+from online_poss.ensemble.adaptive.calibration import fill_calibrated, fit_powers
+from online_poss.ensemble.adaptive.expert import RestartSchedule
 from online_poss.ensemble.adaptive.pool import Pool
+from online_poss.ensemble.adaptive.weights import fill_means
 from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
 from online_poss.features.notices import gathered_warnings, warn
 from online_poss.features.schema import Schema
 from online_poss.features.values import Event, as_text, is_missing, read_weight
-from online_poss.possibility.quadruple import (
-    Quadruple,
-    as_quadruple,
-    likelihood_cut,
-    to_parts,
-)
+from online_poss.possibility.quadruple import Quadruple, likelihood_cut, to_parts, widened
 
-_ALMOST_ONE = 1.0 - 2.0**-53
+_ALMOST_ONE = 1.0 - 2.0**-53  # the largest float below 1
+_ZEROS = itertools.repeat(0.0)
 
 
 class Member(NamedTuple):
@@ -92,25 +93,27 @@ class Adaptive(Classifier, model_name="adaptive"):
         self._schema: Any = Schema(nominal) if not inner or any(map(schema_of, inner)) else None
         self._extrapolates = bool(inner) and all(getattr(m, "extrapolate", True) for m in inner)
         self._shape = None if inner else mix.shape_of(self._schema, 0)
-        seed = secrets.randbits(32) if seed is None else int(seed)
-        self._pool = Pool(self._plan(), seed, calibrates=not self._templates)
+        self._pool = Pool(self._plan(), secrets.randbits(32) if seed is None else int(seed))
+        self._powers = np.ones(len(self._pool.experts))  # given models are not calibrated
+        self._information = np.zeros(len(self._pool.experts))
+        self._last: tuple[list[Any], Floats] | None = None  # an event's parts, and its forecast
 
     @property
     @locked
     def members(self) -> list[Member]:
-        """Each member's model, memory and weight; the leader first. One at rest weighs 0."""
+        """Each member's model, memory and weight, the leader first. One at rest weighs 0."""
         pool = self._pool
         found = [
-            Member(_name(seat.model), round(seat.memory(pool.clock)), weight)
-            for seat, weight in zip(pool.seats, pool.weights.overall.tolist(), strict=True)
-            if seat.model is not None
+            Member(_name(expert.model), round(expert.memory(pool.clock)), weight)
+            for expert, weight in zip(pool.experts, pool.overall.tolist(), strict=True)
+            if expert.model is not None
         ]
         return sorted(found, key=lambda member: -member.weight)
 
     @locked
     def receipt_one(self, x: Event, *, awaited: bool = True) -> Receipt:
         """Return the members' forecasts, by which a late label will score them."""
-        forecast = self._pool.forecast(self._read(x), self._classes)[: self._pool.n_scored]
+        forecast = self._forecast(self._read(x))[:-1]
         with np.errstate(divide="ignore"):
             packed = np.log(forecast).astype("<f2").tobytes()
         return Receipt(forecast=(self._pool.clock, forecast.shape[1], packed))
@@ -124,7 +127,7 @@ class Adaptive(Classifier, model_name="adaptive"):
 
     @locked
     def learn_many(self, X: Any, y: Any, *, w: Any = 1.0) -> None:
-        """`learn_one` for each row of a frame or array. One bad row refuses them all."""
+        """Learn each row of a frame or array in turn. One bad row refuses them all."""
         frame, labels, weights = Frame(X).examples(y, w)
         self._check_frame(frame, labels)
         has_changed = False
@@ -132,66 +135,77 @@ class Adaptive(Classifier, model_name="adaptive"):
             self._learn(x, label, weight)
             has_changed = self.drift_detected = has_changed or self.drift_detected
 
-    def _learn(self, x: Event, y: Any, w: float, then: Any = None) -> None:
+    def _learn(self, x: Event, y: Any, w: float, earlier: Any = None) -> None:
         number, pool, event = self._classes.find(y), self._pool, self._read(x)
-        answered, forecast = self._forecast_then(event, number, then)
-        if number is None or answered < pool.clock:  # else the forecast has had them all check it
+        answered, forecast = pool.clock, None
+        if earlier and earlier[0] < pool.clock:
+            answered, forecast = earlier[0], self._unpack(*earlier[1:])
+        elif number is not None or not self._templates:  # the default mix takes any new label
+            forecast = self._forecast(event)  # for which every member checks the event
+        if answered < pool.clock or forecast is None:
             for _, member in pool.members:
-                if number is None and not self._templates:
-                    member.predict_proba_one(event)  # the default mix makes room for any label
-                else:
+                if self._templates:
                     member.learn_one(event, y, w=0.0)
+                else:
+                    member.predict_proba_one(event)
         if not w:
             return
         with self._changing():
-            self.drift_detected = False
-            if number is not None and forecast is not None:
-                self.drift_detected = pool.score(forecast, number, w, answered)
+            self._last, self.drift_detected = None, False
+            if number is not None and forecast is not None and number < forecast.shape[1]:
+                if not self._templates:
+                    evidence = min(pool.evidence(w), 1.0)
+                    fit_powers(self._powers, self._information, forecast, number, evidence)
+                self.drift_detected = pool.score(forecast[:, number].copy(), w, answered)
             with gathered_warnings() as warnings:
-                if self._take_in(x, y, w):
-                    event = self._read(x)
-                own = len(warnings)
-                pool.learn(event, y, w, self._schema, warnings)
-            if warnings:
-                self._pass_on(warnings, own)
-
-    def _pass_on(self, warnings: list[Warning], own: int) -> None:
-        """Give each warning once. The first `own` are the schema's, and the rest the members'."""
-        if self._schema and not self._templates:  # theirs concern options that nobody chose
-            warnings = warnings[:own]
-        for warning in {str(warning): warning for warning in warnings}.values():
-            warn(warning)
-
-    def _forecast_then(
-        self, event: Event, number: int | None, then: Any
-    ) -> tuple[int, Floats | None]:
-        """The clock when an event was answered, and the forecast then, if it had this label."""
-        pool = self._pool
-        if then is None or then[0] >= pool.clock:
-            if number is None:
-                return pool.clock, None
-            return pool.clock, pool.forecast(event, self._classes)
-        answered, n_classes, packed = then
-        logs = np.frombuffer(packed, "<f2")
-        if number is None or number >= n_classes or len(logs) != n_classes * pool.n_scored:
-            return answered, None  # a class that was unknown then, or another model's answer
-        return answered, np.exp(logs.astype(float)).reshape(-1, n_classes)
+                event = self._read(x) if self._take_in(x, y, w) else event
+            theirs = pool.learn(event, y, w, self._schema)
+            if self._templates or not self._schema:  # else they concern options that nobody chose
+                warnings += theirs
+            for warning in {str(warning): warning for warning in warnings}.values():
+                warn(warning)
 
     def _take_in(self, x: Event, y: Any, w: float) -> bool:
-        """Note an event's features and label, and fit the mix to them; true if any was new."""
+        """Note an event's features and label, and fit the mix. Return whether any is new."""
         schema, classes = self._schema, self._classes
-        before = len(classes), schema and schema.revision
+        before = len(classes.labels), schema and schema.revision
         classes.add(y)
         if schema:
             row = schema.learn(x, w)  # which may replace the ranges
             schema.ranges.observe(row, w)
-        if before == (len(classes), schema and schema.revision):
+        if before == (len(classes.labels), schema and schema.revision):
             return False
         if self._shape and (shape := mix.shape_of(schema, len(classes))) != self._shape:
             self._shape = shape
             self._schema = None if shape in mix.WORDS else schema or Schema()
-            self._pool.follow(self._plan())
+            for places in self._pool.follow(self._plan()):
+                self._powers[places], self._information[places] = 1.0, 0.0
         return True
+
+    def _forecast(self, event: Event) -> Floats:
+        """Return the probability of each class, by its number, in each row of a forecast.
+
+        The last event's is kept, as its prediction, its quadruple and its label all need it.
+        """
+        parts = [*event, *event.values()] if isinstance(event, dict | Mapping) else [event]
+        last = self._last
+        if last and len(parts) == len(last[0]) and all(map(operator.is_, parts, last[0])):
+            return last[1]
+        pool, labels, chances = self._pool, self._classes.by_number, list[float]()
+        for _, member in pool.members:
+            chances += map(member.predict_proba_one(event).get, labels, _ZEROS)
+        forecast = np.zeros((pool.n_rows, len(labels)))
+        fill_calibrated(np.array(chances), self._powers, pool.memories, pool.awake, forecast)
+        fill_means(*pool.weights, forecast)
+        self._last = parts, forecast
+        return forecast
+
+    def _unpack(self, n_classes: int, packed: bytes) -> Floats | None:
+        """Return the forecast in a receipt, or None if it is empty or came from another mix."""
+        logs = np.frombuffer(packed, "<f2")
+        if not n_classes or len(logs) != n_classes * (self._pool.n_rows - 1):
+            return None
+        return np.exp(logs.astype(float)).reshape(-1, n_classes)
 
     def _predict(self, x: Event) -> Any:
         return _most_probable(self._chances(self._read(x)))
@@ -200,58 +214,59 @@ class Adaptive(Classifier, model_name="adaptive"):
         return self._chances(self._read(x)) or dict.fromkeys(self._probable_labels(), 0.5)
 
     def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
-        novelty, event = self._doubt(x)
+        event = self._read(x)
         label, chance = self._subject(event, label)
         plus, minus = supmin.plausibilities(self._pool.plausible(), event, label, chance, threshold)
-        return _doubting(plus, minus, novelty)
+        return widened(to_parts(plus, minus), self._novelty(x))
 
     def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
-        (novelty, event), cut = self._doubt(x), likelihood_cut(level)
+        event, cut = self._read(x), likelihood_cut(level)
         label, chance = self._subject(event, label)
-        if novelty >= cut:
+        if self._novelty(x) >= cut:
             return 0.0, 1.0
         return supmin.interval(self._pool.plausible(cut), event, label, chance, level)
 
     def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
         if len(pairs) == 1:
             return [self._quadruple(x, pairs[0][0], 0.5)]
-        novelty, event = self._doubt(x)
+        event, novelty = self._read(x), self._novelty(x)
         duels = supmin.duels(self._pool.plausible(), event, pairs, self._chances(event))
-        return [_doubting(plus, minus, novelty) for plus, minus in duels]
+        return [widened(to_parts(plus, minus), novelty) for plus, minus in duels]
 
     def _unfamiliar(self, x: Event) -> dict[Hashable, str]:
         reader = self._pool.members[0][1]  # it has all events, or all since they proved to be words
         return dict(self._schema.unfamiliar(x) if self._schema else reader.unfamiliar_one(x))
 
     def _chances(self, event: Event) -> dict[Any, float]:
-        known, mean = self._classes.known, self._pool.forecast(event, self._classes)[-1].tolist()
+        """Return the weighted mean of the members' probabilities."""
+        known, mean = self._classes.known, self._forecast(event)[-1].tolist()
         most = _ALMOST_ONE if len(known) > 1 else 1.0
         return {label: min(mean[number], most) for label, number in known.items()}
 
     def _subject(self, event: Event, label: Hashable) -> tuple[Hashable, float]:
-        """The class that a question is about, and its probability."""
+        """Return the class that a question is about, and its probability."""
         chances = self._chances(event)
         if label is None and (label := self._classes.default) is None:
             label = _most_probable(chances)
         return label, chances.get(label, 0.0)
 
-    def _doubt(self, x: Event) -> tuple[float, Event]:
-        """How possible it is that anything holds for an event; and the event as members take it."""
-        event, schema = self._read(x), self._schema
+    def _novelty(self, x: Event) -> float:
+        """Return how possible any answer is for an event, because it is unlike those seen."""
+        schema = self._schema
         if not schema or self._extrapolates or not (unfamiliar := schema.unfamiliar(x)):
-            return 0.0, event
-        novelty = schema.ranges.novelty(schema.read(x))
+            return 0.0
+        novelty = float(schema.ranges.novelty(schema.read(x)))
         if self._shape and any(is_missing(x.get(name)) for name in unfamiliar):
             # A sparse member would read the gap as a zero, so here it knows nothing.
             blind = (r for r, member in self._pool.plausible() if not schema_of(member))
             novelty = max(novelty, next(blind, 0.0))
-        return novelty, event
+        return novelty
 
     def _read(self, x: Event) -> Event:
-        """Check an event, and write all its categories as text.
+        """Check an event, and return it with all its categories written as text.
 
-        A young member that first met a number among a feature's categories would take it for
-        numeric.
+        A young member that first met a number among a feature's categories would take the feature
+        for numeric.
         """
         if not (schema := self._schema):
             return x
@@ -262,15 +277,15 @@ class Adaptive(Classifier, model_name="adaptive"):
         codes = {n: as_text(x[n]) for n in odd if not is_missing(x.get(n))}
         return {**x, **codes} if codes else x
 
-    def _plan(self) -> mix.Plan:
+    def _plan(self) -> list[RestartSchedule]:
         return mix.around(self._templates) if self._shape is None else mix.default(self._shape)
 
     def _check_frame(self, frame: Frame, labels: list[Any]) -> None:
         super()._check_frame(frame, labels)
         if self._templates:
-            for seat in self._pool.seats:
-                if seat.model is not None and not seat.born:
-                    check_frame(seat.model, frame, labels)
+            for expert in self._pool.experts:
+                if expert.model is not None and not expert.born:
+                    check_frame(expert.model, frame, labels)
         elif not self._schema:
             frame.check(Schema())
 
@@ -280,6 +295,8 @@ class Adaptive(Classifier, model_name="adaptive"):
             "classes": self._classes.labels,
             "shape": self._shape,
             "pool": self._pool.export(),
+            "powers": self._powers,
+            "information": self._information,
             "drift_detected": self.drift_detected,
         }
 
@@ -290,6 +307,7 @@ class Adaptive(Classifier, model_name="adaptive"):
             self._schema.restore(state["schema"])
         self._classes = Classes(state["classes"], binary=self._classes.binary)
         self._shape, self.drift_detected = state["shape"], state["drift_detected"]
+        self._powers, self._information = np.array(state["powers"]), np.array(state["information"])
         self._pool.follow(self._plan())
         self._pool.restore(state["pool"])
 
@@ -310,10 +328,6 @@ def _templates(model: Any) -> list[Any]:
 
 def _most_probable(chances: dict[Any, float]) -> Any:
     return max(chances, key=chances.__getitem__, default=None)
-
-
-def _doubting(plus: float, minus: float, novelty: float) -> Quadruple:
-    return as_quadruple(to_parts(max(plus, novelty), max(minus, novelty)))
 
 
 def _name(model: Any) -> str:

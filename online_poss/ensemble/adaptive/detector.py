@@ -1,51 +1,39 @@
 """When to say that the world has changed: Page's CUSUM, of short memories against long ones."""
 
+import dataclasses
 import math
-from typing import Any
 
 from online_poss._jit import Floats, kernel
 
-_EVIDENCE = math.log(1e6)  # the likelihood ratio that raises the alarm
+# These were chosen so that the benchmark's 55,000 shuffled events raise no alarm.
+_EVIDENCE = math.log(1e6)  # the log-likelihood ratio that raises the alarm
 _ALLOWANCE = 0.02  # nats an event: a smaller lead is put down to the models, not to the world
-_LONG = 512.0  # events; sooner after a change, a quarter of the time since
+_LONG = 512.0  # the least memory that is long; soon after a change, a quarter of the time since
 _SETTLING = 256  # events after an alarm, by which members of the new world have been started
 
 
+@dataclasses.dataclass
 class Detector:
-    """Sums the evidence that short memories predict better than long ones."""
+    """Sums the `evidence` that short memories predict better, since the world `settled`."""
 
-    def __init__(self) -> None:
-        self._evidence = 0.0
-        self._settled = 0  # the clock from which the present world is counted
+    evidence: float = 0.0
+    settled: float = 0.0
 
-    def update(
-        self,
-        likelihoods: Floats,
-        weights: Floats,
-        memories: Floats,
-        power: float,
-        answered: int,
-        clock: int,
-    ) -> bool:
-        """Take the members' likelihoods for an event that was `answered` then; true at a change."""
-        long = min((answered - self._settled) / 4, _LONG)
-        lead = _lead_of_short(likelihoods, weights, memories, long)
-        self._evidence = max(self._evidence + power * (lead - _ALLOWANCE), 0.0)
-        if self._evidence < _EVIDENCE:
+    def lead(self, likelihoods: Floats, weights: Floats, memories: Floats, clock: float) -> float:
+        """Return the short memories' lead in log-likelihood, on an event answered at `clock`."""
+        return _lead(likelihoods, weights, memories, min((clock - self.settled) / 4, _LONG))
+
+    def update(self, lead: float, w: float, clock: float) -> bool:
+        """Add the lead on one event, and return whether the sum now shows a change."""
+        self.evidence = max(self.evidence + w * (lead - _ALLOWANCE), 0.0)
+        if self.evidence < _EVIDENCE:
             return False
-        self._evidence, self._settled = 0.0, clock + _SETTLING
+        self.evidence, self.settled = 0.0, clock + _SETTLING
         return True
-
-    def export(self) -> dict[str, Any]:
-        return {"evidence": self._evidence, "settled": self._settled}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        self._evidence, self._settled = state["evidence"], state["settled"]
 
 
 @kernel
-def _lead_of_short(likelihoods: Floats, weights: Floats, memories: Floats, long: float) -> float:
-    """The log-likelihood ratio of the two groups' weighted means; 0 if either is empty."""
+def _lead(likelihoods: Floats, weights: Floats, memories: Floats, long: float) -> float:
     short_mass = short_sum = long_mass = long_sum = 0.0
     for i in range(len(weights)):
         if likelihoods[i] and memories[i] < long:

@@ -1,8 +1,9 @@
 """Which members there are: around a given model, and by default."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
+from online_poss.ensemble.adaptive.expert import RestartSchedule
 from online_poss.ensemble.adaptive.recent import Neighbours, Stump
 from online_poss.ensemble.pairwise import Pairwise
 from online_poss.features.ranges import PRESENT, TOTAL
@@ -11,40 +12,22 @@ from online_poss.linear.logistic import LogisticRegression
 from online_poss.sparse.logistic import SparseLogisticRegression
 from online_poss.tree.forest import PiForestClassifier
 
-
-class Ladder(NamedTuple):
-    """The seats for copies of one model.
-
-    Attributes
-    ----------
-    model
-        The template. None leaves the seats empty.
-    limits
-        For each rung, the most events that the copy there may learn.
-    may_rest
-        Whether a copy that is far behind the others sits out for a while.
-    """
-
-    model: Any
-    limits: tuple[float, ...] = (math.inf,)
-    may_rest: bool = False
-
-
-Plan = list[Ladder]
-
-_RUNGS = (16, 64, 256, 2048, math.inf)
+# The members and their options were chosen on the benchmark's streams. docs/benchmarks/change.md
+# gives what is lost without each.
+_LIMITS = (16, 64, 256, 2048, math.inf)
 _MOST_COLUMNS = 128  # for exact logistic regression, whose cost grows with their square
 
 # Coarser than by default: what the members lose by that is less than what sets them apart.
 _FOREST = PiForestClassifier(n_models=5, significance=10.0, revisit=3.0, softness=0.5, max_size=25)
-_FORESTS = Ladder(_FOREST, (1024, math.inf))
-_NEIGHBOURS, _STUMP = Ladder(Neighbours(memory=512)), Ladder(Stump(memory=20))
-# Exact fits are dear, and soon as good as they will get, so they lose little by resting.
-_EXACT = Ladder(LogisticRegression(tol=0.1, max_size=25), may_rest=True)
-_EXACT_PAIRS = Ladder(Pairwise(LogisticRegression(tol=0.1, max_size=2)), may_rest=True)
-_SPARSE = Ladder(SparseLogisticRegression(max_size=25))
-_FADING = Ladder(SparseLogisticRegression(max_size=25, half_life=256))
-_EMPTY = Ladder(None)
+_FORESTS = RestartSchedule(_FOREST, (1024, math.inf))
+_NEIGHBOURS, _STUMP = RestartSchedule(Neighbours(memory=512)), RestartSchedule(Stump(memory=20))
+# Exact fits are slow, and soon as good as they will get, so they lose little by resting.
+_EXACT = RestartSchedule(LogisticRegression(tol=0.1, max_size=25), may_rest=True)
+_EXACT_PAIRS = RestartSchedule(Pairwise(LogisticRegression(tol=0.1, max_size=2)), may_rest=True)
+_SPARSE = RestartSchedule(SparseLogisticRegression(max_size=25))
+_SPARSE_PAIRS = RestartSchedule(Pairwise(SparseLogisticRegression(max_size=2)))
+_FADING = RestartSchedule(SparseLogisticRegression(max_size=25, half_life=256))
+_EMPTY = RestartSchedule(None)
 
 # For each shape of stream: a linear member with all events, and one that forgets.
 _LINEAR = {
@@ -53,26 +36,26 @@ _LINEAR = {
     "few classes": (_EXACT_PAIRS, _EMPTY),
     "many classes": (_EMPTY, _EMPTY),
     "words": (_SPARSE, _FADING),
-    "words in classes": (Ladder(Pairwise(SparseLogisticRegression(max_size=2))), _EMPTY),
+    "words in classes": (_SPARSE_PAIRS, _EMPTY),
 }
 WORDS = ("words", "words in classes")  # the shapes whose events are too wide for a schema
 
 
-def around(models: list[Any]) -> Plan:
-    """Each model with all events, and with shorter memories."""
-    return [ladder for model in models for ladder in (Ladder(model), Ladder(model, _RUNGS))]
+def around(models: list[Any]) -> list[RestartSchedule]:
+    """Return the plan that has each model with all events, and with shorter memories."""
+    return [RestartSchedule(model, limits) for model in models for limits in [(math.inf,), _LIMITS]]
 
 
-def default(shape: str) -> Plan:
-    """The mix for a stream of this shape. Every shape has the same seats."""
+def default(shape: str) -> list[RestartSchedule]:
+    """Return the default plan for a stream of this shape. Every shape has the same places."""
     dense = [_FORESTS, _STUMP, _NEIGHBOURS]
     if shape in WORDS:
-        dense = [ladder._replace(model=None) for ladder in dense]
+        dense = [schedule._replace(model=None) for schedule in dense]
     return [*dense, *_LINEAR[shape]]
 
 
 def shape_of(schema: Schema | None, n_classes: int) -> str:
-    """The shape of a stream so far. With no schema it is of words."""
+    """Return the shape of a stream so far. A stream that has no schema is one of words."""
     if n_classes <= 20 and (schema is None or _is_sparse(schema)):
         return WORDS[n_classes > 2]
     if schema is None:
@@ -86,6 +69,6 @@ def shape_of(schema: Schema | None, n_classes: int) -> str:
 
 
 def _is_sparse(schema: Schema) -> bool:
-    """Whether there are hundreds of features, and an average event has few of them."""
+    """Return whether there are hundreds of features, and an average event has few of them."""
     seen = schema.ranges.table[0]
     return len(seen) > 500 and seen[:, PRESENT].mean() < 0.05 * seen[:, TOTAL].max()

@@ -44,7 +44,9 @@ def store(bound: Bound[Window], packed: bytes, label: int, w: float, place: int)
 
 
 @vector_kernel
-def count_nearest(bound: Bound[Window], packed: bytes, size: int, n_classes: int) -> Floats:
+def count_nearest(
+    bound: Bound[Window], packed: bytes, size: int, n_classes: int, credit: float
+) -> Floats:
     """The weight of each class among a row's neighbours."""
     (values, labels, weights, scales), row = bound.arrays, np.frombuffer(packed, np.float64)
     counts, distances, lacking = np.zeros(n_classes), np.zeros(size), 0.0
@@ -74,7 +76,7 @@ def count_nearest(bound: Bound[Window], packed: bytes, size: int, n_classes: int
             count = weights[i] * (
                 (reach - distances[i]) / (reach - least) if reach > least else 1.0
             )
-            counts[labels[i]] += count
+            counts[labels[i]] += credit * count
             total += count
     if lacking:  # the true neighbours may be others, so these count for less than one event
         for label in range(n_classes):
@@ -97,7 +99,9 @@ def _smallest(values: Floats, k: int) -> Floats:
 
 
 @kernel
-def count_same_side(bound: Bound[Window], packed: bytes, size: int, n_classes: int) -> Floats:
+def count_same_side(
+    bound: Bound[Window], packed: bytes, size: int, n_classes: int, credit: float
+) -> Floats:
     """The weight of each class on a row's side of the split with the least Gini impurity.
 
     Only numbers without a gap in the window are tried. With none, all events count; if the row
@@ -118,13 +122,13 @@ def count_same_side(bound: Bound[Window], packed: bytes, size: int, n_classes: i
         counts[label] = 0.0
     if feature < 0:
         for i in range(size):
-            counts[labels[i]] += weights[i]
+            counts[labels[i]] += credit * weights[i]
     if feature < 0 or math.isnan(row[feature]):
         return counts
     # Between the two sides, the threshold could be anywhere.
     up = min(max((0.5 * row[feature] - 0.5 * low) / (0.5 * high - 0.5 * low), 0.0), 1.0)
     for i in range(size):
-        counts[labels[i]] += weights[i] * (up if values[feature, i] > low else 1.0 - up)
+        counts[labels[i]] += credit * weights[i] * (up if values[feature, i] > low else 1.0 - up)
     return counts
 
 

@@ -10,11 +10,13 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from online_poss.storage.migrations import command, linear, models, stream, wrappers
+from online_poss.storage.migrations import adaptive, command, linear, models, stream, wrappers
 
 FORMAT = 3
 
-_STEPS = {**command.STEPS, **linear.STEPS, **models.STEPS, **stream.STEPS, **wrappers.STEPS}
+_STEPS = (
+    adaptive.STEPS | command.STEPS | linear.STEPS | models.STEPS | stream.STEPS | wrappers.STEPS
+)
 
 
 def upgrade(name: str, version: int, *content: Any) -> None:

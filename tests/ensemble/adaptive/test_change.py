@@ -11,8 +11,8 @@ from river.datasets import synth
 
 from online_poss import Adaptive, Coin, LogisticRegression, TableClassifier, evaluate
 from online_poss.decision.late import receipt_of, teach
-from online_poss.ensemble.adaptive.calibration import Calibration, sharpen
-from online_poss.ensemble.adaptive.ladder import Seat, promote
+from online_poss.ensemble.adaptive.calibration import fill_calibrated, fit_powers
+from online_poss.ensemble.adaptive.expert import Expert, promote
 from tests.streams import blobs, patients, plausibilities, taught
 
 
@@ -87,11 +87,11 @@ def test_the_member_that_began_after_the_change_is_kept():
     ],
 )
 def test_a_member_moves_up_past_one_that_is_older_or_worse(ages, leads, expected):
-    ladder = [Seat(Coin(), limit) for limit in (10, 30, float("inf"))]
-    for seat, age in zip(ladder, ages, strict=True):
-        seat.start(100 - age, seed=0)
-    promote(ladder, leads, 100)
-    assert tuple(seat.model and 100 - seat.born for seat in ladder) == expected
+    experts = [Expert(Coin(), limit) for limit in (10, 30, float("inf"))]
+    for expert, age in zip(experts, ages, strict=True):
+        expert.start(100 - age, seed=0)
+    promote(experts, leads, 100)
+    assert tuple(expert.model and 100 - expert.born for expert in experts) == expected
 
 
 @pytest.mark.parametrize("threshold", [0.5, 0.1, 0.8])
@@ -122,17 +122,15 @@ def test_the_probability_of_given_models_is_their_weighted_mean():
 
 
 def test_calibration_finds_the_power_that_undoes_timidity_and_no_more():
-    rng, calibration = np.random.default_rng(0), Calibration(4)
-    timidity = np.array([[1.0], [1.8], [0.5], [1.0]])
+    rng, powers, information = np.random.default_rng(0), np.ones(4), np.zeros(4)
+    timidity, awake = np.array([[1.0], [1.8], [0.5]]), np.array([1.0, 1.0, 1.0, 0.0])
     for truth in rng.dirichlet([1, 1, 1], size=3000):
-        forecast = truth ** (1 / timidity)
-        forecast /= forecast.sum(axis=1, keepdims=True)
-        for chances, power in zip(forecast, calibration.powers, strict=True):
-            sharpen(chances, power)
-        assert forecast.sum(axis=1) == pytest.approx(1)
-        forecast[3] = 0.0  # an empty seat
-        calibration.update(forecast, int(rng.choice(3, p=truth)), 1.0)
-    assert calibration.powers == pytest.approx([1, 1.8, 1, 1], rel=0.1)
+        said, forecast = truth ** (1 / timidity), np.zeros((4, 3))
+        said /= said.sum(axis=1, keepdims=True)
+        fill_calibrated(said.ravel(), powers, np.full(4, 1e6), awake, forecast)
+        assert np.allclose(forecast.sum(axis=1), awake)
+        fit_powers(powers, information, forecast, int(rng.choice(3, p=truth)), 1.0)
+    assert powers == pytest.approx([1, 1.8, 1, 1], rel=0.1)
 
 
 def test_the_interval_spans_those_of_the_members_that_make_the_cut():
@@ -191,3 +189,26 @@ def test_a_short_memory_judges_ranges_by_all_events():
     assert model.predict_quadruple_one({"a": 9999}).epistemic > 0.99
     interval = model.predict_interval_one({"a": 9999})
     assert (interval.lower, interval.upper) == (0, 1)
+
+
+def test_a_light_event_counts_for_its_weight_in_memories_and_alarms():
+    model = taught(Adaptive(Coin()), flips((0.97, 600)))
+    weights = {member.memory: member.weight for member in model.members}
+    for _ in range(50):
+        model.learn_one({}, False, w=0.02)
+        assert not model.drift_detected
+    assert max(member.memory for member in model.members) == 601
+    assert {m.memory - 1: m.weight for m in model.members} == pytest.approx(weights, abs=0.25)
+
+
+def test_runs_of_one_patients_rows_are_neither_a_pattern_nor_a_change():
+    rng, model, changes, chances = random.Random(0), Adaptive(seed=0), 0, []
+    for _ in range(150):
+        level, died = rng.gauss(0, 1), rng.random() < 0.5
+        rows = [{"level": level + rng.gauss(0, 0.01)} for _ in range(10)]
+        chances.append(model.predict_proba_one(rows[0]).get(died, 0.5))
+        for x, receipt in [(x, model.receipt_one(x)) for x in rows]:
+            model.learn_one(x, died, w=0.1, receipt=receipt)
+            changes += model.drift_detected
+    assert not changes
+    assert -np.log(chances[50:]).mean() < np.log(2) + 0.05
