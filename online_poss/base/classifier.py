@@ -145,7 +145,9 @@ class Classifier(Learner, base.MiniBatchClassifier):
         return np.array([list(self.predict_proba_one(x).values()) for x in frame.events()])
 
     def _quadruple_frame(self, frame: Frame, label: Hashable, threshold: float) -> Floats:
-        return np.array([self._quadruple(x, label, threshold) for x in frame.events()])
+        return np.array(
+            [self.predict_quadruple_one(x, label, threshold=threshold) for x in frame.events()]
+        )
 
 
 def classes_of(model: Classifier) -> Classes:

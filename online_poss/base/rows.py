@@ -4,10 +4,11 @@ import abc
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+from online_poss._options import check_threshold
 from online_poss.base.classifier import Classifier
 from online_poss.features.classes import PREDICTED, Classes
 from online_poss.features.schema import Row, Schema
-from online_poss.features.values import Event
+from online_poss.features.values import Event, read_weight
 from online_poss.possibility.quadruple import (
     IGNORANCE,
     Parts,
@@ -39,6 +40,49 @@ class RowClassifier(Classifier):
     def __init__(self, schema: Schema | None = None, *, binary: bool = False) -> None:
         self._schema = Schema() if schema is None else schema
         self._classes = Classes(binary=binary)
+
+    # These two run at every event, and take a tenth less time here than through private methods.
+
+    def learn_one(self, x: Event, y: Any, *, w: float = 1.0) -> None:
+        """Learn that event `x` has the outcome `y`, with the evidence of `w` such events."""
+        if type(w) is not float or w != 1.0:
+            w = read_weight(w)
+        with self._lock:
+            if self._torn:
+                raise self._refusal()
+            number, row = self._classes.find(y), self._schema.read(x, if_settled=w > 0.0)
+            if not w:
+                return
+            if number is None or row is None or not self._self_contained:
+                self._learn_carefully(x, y, w)
+                return
+            try:
+                self._update(row, number, w)
+            except KeyboardInterrupt:
+                if not self._torn:
+                    self._catch_up()
+                raise
+
+    def predict_quadruple_one(
+        self, x: Event, label: Hashable = None, *, threshold: float = 0.5
+    ) -> Quadruple:
+        """Return the quadruple for `label` against the rest: is its probability above `threshold`?
+
+        By default it is about True while all labels seen are booleans or 0/1, and otherwise about
+        the predicted class.
+        """
+        if type(threshold) is not float or threshold != 0.5:
+            threshold = check_threshold(threshold)
+        with self._lock:
+            if self._torn:
+                raise self._refusal()
+            row, number = self._schema.read(x), self._classes.subject(label)
+            if not (self._classes.labels or self._has_prior):
+                return IGNORANCE
+            if self._self_contained:
+                return as_quadruple(self._parts(row, number, threshold))
+            number = self._leader(row) if number == PREDICTED else number
+            return widened(self._parts(row, number, threshold), self._novelty(row))
 
     @abc.abstractmethod
     def _update(self, row: Row, number: int, w: float) -> None:
@@ -75,21 +119,13 @@ class RowClassifier(Classifier):
         """Return how possible any answer is for a row, because its values are out of range."""
         return 0.0 if getattr(self, "extrapolate", False) else self._schema.ranges.novelty(row)
 
-    def _learn(self, x: Event, y: Any, w: float) -> None:
-        number, schema = self._classes.find(y), self._schema
-        if not w:
-            schema.read(x)
-            return
-        row = None if number is None else schema.read_settled(x)
-        if self._self_contained and number is not None and row is not None:
-            self._update(row, number, w)
-            return
+    def _learn_carefully(self, x: Event, y: Any, w: float) -> None:
+        """Learn an event with Ctrl-C deferred, taking in whatever is new about it."""
         with self._changing():
-            if number is None or row is None:
-                row, number = schema.learn(x, w), self._classes.add(y)
-                self._make_room(row)
+            row, number = self._schema.learn(x, w), self._classes.add(y)
+            self._make_room(row)
             if not self._self_contained:
-                schema.ranges.observe(row, w)
+                self._schema.ranges.observe(row, w)
             self._update(row, number, w)
 
     def _predict(self, x: Event) -> Any:
@@ -102,15 +138,6 @@ class RowClassifier(Classifier):
             return dict.fromkeys(self._probable_labels(), 1.0 if known else 0.5)
         probabilities = self._probabilities(row)
         return {label: probabilities[number] for label, number in known.items()}
-
-    def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
-        row, number = self._schema.read(x), self._classes.subject(label)
-        if not (self._classes.labels or self._has_prior):
-            return IGNORANCE
-        if self._self_contained:
-            return as_quadruple(self._parts(row, number, threshold))
-        number = self._leader(row) if number == PREDICTED else number
-        return widened(self._parts(row, number, threshold), self._novelty(row))
 
     def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
         row, number, cut = self._schema.read(x), self._classes.subject(label), likelihood_cut(level)

@@ -19,10 +19,7 @@ class _NoFeatures(Schema):
     def __bool__(self) -> bool:
         return False
 
-    def read(self, x: Event) -> Row:
-        return b""
-
-    def read_settled(self, x: Event) -> Row:
+    def read(self, x: Event, if_settled: bool = False) -> Row:
         return b""
 
 
@@ -55,7 +52,7 @@ class Coin(CellClassifier, model_name="coin"):
     def __init__(self, *, prior: Prior = 0.0, half_life: float | None = None) -> None:
         super().__init__(prior, half_life)
         self._schema = _NoFeatures()
-        self._tally: Counts = ()
+        self._tally: Counts = []
 
     def merge(self, other: "Coin") -> None:
         """Take in what another coin has learned, in place."""
@@ -69,7 +66,7 @@ class Coin(CellClassifier, model_name="coin"):
     def _update(self, row: Row, number: int, w: float) -> None:
         counts = self._tally
         if self._decay < 1.0:
-            counts = tuple([count * self._decay for count in counts])
+            counts = [count * self._decay for count in counts]
         self._tally = tallied(counts, number, w)
 
     def _counts(self, row: Row) -> Sequence[float]:
@@ -86,11 +83,11 @@ class Coin(CellClassifier, model_name="coin"):
         counts = np.zeros(len(self._classes))
         counts[: len(self._tally)] = self._tally
         np.add.at(counts, numbers, weights)
-        self._tally = tuple(counts.tolist())
+        self._tally = counts.tolist()
 
     def _export(self) -> dict[str, Any]:
         return {"classes": self._classes.labels, "counts": list(self._tally)}
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._classes = Classes(state["classes"])
-        self._tally = tuple(state["counts"])
+        self._tally = list(state["counts"])

@@ -15,7 +15,7 @@ from online_poss.features.schema import Row
 from online_poss.features.values import sort_key
 from online_poss.possibility.counts import count_parts_many
 
-Counts = tuple[float, ...]  # by class number; zeros at the end may be left out
+Counts = list[float]  # by class number; zeros at the end may be left out
 Prior = float | Mapping[Any, float]
 
 
@@ -84,8 +84,6 @@ class CellClassifier(CountingClassifier):
 
 def tallied(counts: Counts, number: int, weight: float) -> Counts:
     """Return the counts with more weight for one class, whose number may be past their end."""
-    if number >= len(counts):
-        return counts + (0.0,) * (number - len(counts)) + (weight,)
-    more = list(counts)
+    more = counts + [0.0] * (number + 1 - len(counts))
     more[number] += weight
-    return tuple(more)
+    return more

@@ -102,25 +102,32 @@ class Schema:
         self.ranges = FeatureRanges([], half_life)
         self._prepare()
 
-    def read(self, x: Event) -> Row:
-        """The row of an event. Nothing changes."""
-        return self._read_plain(x) or self._read_slowly(x)[0]
+    def read(self, x: Event, if_settled: bool = False) -> Any:
+        """Return the `Row` of an event. Nothing changes.
 
-    def read_settled(self, x: Event) -> Row | None:
-        """The row of an event that needs no `learn`, as it has nothing new; otherwise None."""
-        if self.watched:
+        With `if_settled`, return None instead if the event has something new for `learn`.
+        """
+        if if_settled and self.watched:
             return None
+        # A number for each feature is the usual case, and this reads it in half the time.
+        if type(x) is dict and len(x) == self._width and not self._codes:
+            try:
+                values = self._values_of(x)
+                if type(total := sum(values, 0.0)) is float and math.isfinite(total):
+                    return self._pack(*values)
+            except (KeyError, TypeError, ValueError, OverflowError):
+                pass
         if row := self._read_plain(x):
             return row
         row, is_settled = self._read_slowly(x)
-        return row if is_settled else None
+        return row if is_settled or not if_settled else None
 
     def learn(self, x: Event, w: float = 1.0) -> Row:
         """The row of an event, after taking in its new features and categories.
 
         An event that is refused changes nothing.
         """
-        if (row := self.read_settled(x)) is not None:
+        if (row := self.read(x, if_settled=True)) is not None:
             return row
         self._read_any(x)
         self._extend(x, w)

@@ -144,7 +144,7 @@ class LogisticRegression(RowClassifier, model_name="logistic"):
     def debug_one(self, x: Event, decimals: int = 3) -> str:
         """How far each feature moves this event's log-odds from a baseline's, and the answer."""
         label, packed = self._explained_label(), self._schema.read(x)
-        (low, high), q = self._interval(x, label, 0.95), self._quadruple(x, label, 0.5)
+        (low, high), q = self._interval(x, label, 0.95), self.predict_quadruple_one(x, label)
         terms = self._coefficients().explain(x, self._ask().expand(packed)[0], decimals)
         return "\n".join(
             [

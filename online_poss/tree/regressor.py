@@ -157,7 +157,7 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor, model_name="regressio
         y = _read_target(y)
         if not w:
             self._schema.read(x)
-        elif (row := self._schema.read_settled(x)) is None:
+        elif (row := self._schema.read(x, if_settled=True)) is None:
             with self._changing():
                 self._learn_row(self._learn_features(x, w), y, w)
         else:

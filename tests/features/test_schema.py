@@ -110,4 +110,4 @@ def test_an_event_with_gaps_reads_the_same_whatever_came_before():
     for before, x in itertools.product(events, repeat=2):
         used = schema()
         used.read(before)
-        assert (used.read_settled(x), used.read(x)) == (schema().read_settled(x), schema().read(x))
+        assert (used.read(x, True), used.read(x)) == (schema().read(x, True), schema().read(x))
