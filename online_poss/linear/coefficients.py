@@ -68,12 +68,12 @@ class Coefficients:
         self._names = sorted([*self._numbers, *self._categories], key=sort_key)
 
     def intercept(self) -> float:
-        """The log-odds where every number is 0, and every category is the reference."""
+        """Return the log-odds where every number is 0, and every category is the reference."""
         at_means = sum(self._slope(name) * self._mean(name) for name in self._numbers)
         return float(self._theta @ self._baseline) - at_means
 
     def weights(self) -> dict[Hashable, float]:
-        """What each number's unit, each category and each gap adds to the intercept."""
+        """Return what each number's unit, each category and each gap adds to the intercept."""
         weights: dict[Hashable, float] = {}
         for name in self._names:
             gap = 0.0
@@ -85,7 +85,7 @@ class Coefficients:
         return weights
 
     def explain(self, event: Event, x: Floats, decimals: int) -> str:
-        """A table of how far each feature moves the log-odds of an event with design vector x."""
+        """Tabulate how far each feature moves the log-odds of an event with design vector x."""
         features, baseline = self._columns["feature"], self._theta @ self._baseline
         moves = np.bincount(features, self._theta * (x - self._baseline))
         terms = []
@@ -109,7 +109,7 @@ class Coefficients:
         return "\n".join(line.rstrip() for line in table.splitlines())
 
     def table(self, z: float) -> Iterator[Coefficient]:
-        """Each odds ratio, with the interval in which its profile stays under z²/2."""
+        """Yield each odds ratio, with the interval in which its profile stays under z²/2."""
         for name in self._names:
             reference = next(iter(self._categories.get(name, [MEAN_REFERENCE])))
             if name in self._numbers:
@@ -140,7 +140,7 @@ class Coefficients:
         return self._queries.contrast_interval(self._sign * contrast, z)
 
     def _contrasts(self, name: Hashable) -> Iterator[tuple[Hashable, Floats]]:
-        """Each category, and None if there were gaps, with its difference from the baseline."""
+        """Yield each category, and None if there were gaps, with its contrast to the baseline."""
         if name in self._numbers:
             column = self._columns[j := self._numbers[name]]
             if column.absence:
@@ -161,7 +161,7 @@ class Coefficients:
 
 
 def as_dataframe(label: Hashable, rows: list[Coefficient]) -> Any:
-    """A table of the odds of `label` as a pandas frame, with the references among its `attrs`."""
+    """Return the odds ratios of `label` as a pandas frame, with the references in its `attrs`."""
     import pandas as pd  # no dependency
 
     table = pd.DataFrame(rows, columns=Coefficient._fields, dtype=object)

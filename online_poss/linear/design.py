@@ -51,7 +51,7 @@ class Design:
         self.lay_out()
 
     def draft(self) -> "Design":
-        """A copy to make changes in."""
+        """Return a copy to make changes in."""
         draft = copy.copy(self)
         draft.columns, draft.places, draft.refused = self.columns.copy(), dict(self.places), []
         return draft
@@ -81,13 +81,13 @@ class Design:
                 self._add((NUMBER, name, None), value, limit)
 
     def flag_late_features(self, old: "Design") -> None:
-        """A number that `old` had no column for was missing in all its rows."""
+        """Add a gap indicator for each number that `old` lacks, as all its rows lacked it."""
         for kind, name, _ in [key for key in self.places if key[0] == NUMBER]:
             if (kind, name, None) not in old.places:
                 self._stretch(name, math.nan)
 
     def drop_identifiers(self) -> None:
-        """Values of an identifier count as missing, so those that never recurred need no column."""
+        """Drop the columns of an identifier's values that never recurred: they count as missing."""
         features = self._schema.features
         suspects = {f.name: f for f in features if isinstance(f, Nominal) and f.is_identifier}
         if not suspects:
@@ -125,7 +125,7 @@ class Design:
                     self._stretch(name, math.nan)
 
     def transfer(self, old: "Design") -> Any:
-        """The sparse matrix T for which `old_rows @ T` are the same full rows in these columns."""
+        """Return the sparse T for which `old_rows @ T` are the same full rows in these columns."""
         from scipy import sparse  # slow to import
 
         entries = [(old.places[key], j, 1.0) for key, j in self.places.items() if _kept(key, old)]
@@ -144,7 +144,7 @@ class Design:
         return sparse.csc_array((values, (sources, targets)), shape=shape)
 
     def restate(self, old: "Design", transfer: Any, rows: Floats) -> Floats:
-        """Rows that were stored for `old`, as these columns store them."""
+        """Return rows that were stored for `old`, as these columns store them."""
         restated, n_dense = np.zeros((len(rows), self.width)), len(old.dense)
         dense_transfer = transfer[:, self.dense].tocsr()[old.dense]
         restated[:, : len(self.dense)] = rows[:, :n_dense] @ dense_transfer + 0.0
@@ -160,7 +160,7 @@ class Design:
         return restated
 
     def read_back(self, rows: Floats) -> Floats:
-        """The schema's rows from which stored ones were made, up to rounding."""
+        """Return the schema's rows from which stored ones were made, up to rounding."""
         values = np.full((len(rows), len(self._schema.features)), math.nan)
         for j, column in enumerate(self.columns):
             entries = rows[:, column.slot]
@@ -175,7 +175,7 @@ class Design:
         return values
 
     def only_extends(self, old: "Design") -> bool:
-        """Whether the old columns still come first, and hold what they held."""
+        """Return whether the old columns still come first, and hold what they held."""
         before, after = old.columns, self.columns[: len(old.columns)]
         return list(self.places)[: len(before)] == list(old.places) and bool(
             np.all(after["origin"] == before["origin"])
@@ -240,17 +240,17 @@ class Design:
 
 
 def off_centre(columns: np.ndarray) -> np.ndarray:
-    """Which columns have their mean very many deviations from their origin."""
+    """Return which columns have their mean very many deviations from their origin."""
     return columns["average"] ** 2 > 1e6 * columns["variance"] + 1e-24
 
 
 def _kept(key: Key, old: Design) -> bool:
-    """Whether a column is an indicator that `old` has too."""
+    """Return whether a column is an indicator that `old` has too."""
     return key[0] != NUMBER and key in old.places
 
 
 def _conversion(old: np.void, new: np.void) -> tuple[float, float]:
-    """The scale and shift that turn a number stored in one column into the same in another."""
+    """Return the scale and shift that convert a number from one column's unit to another's."""
     if not new["unit"]:
         return 0.0, 0.0
     return old["unit"] / new["unit"], offset(old["origin"], new["origin"]) / new["unit"]

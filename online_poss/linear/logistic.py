@@ -1,4 +1,4 @@
-"""The estimator."""
+"""The estimator of logistic regression."""
 
 import math
 from collections.abc import Hashable, Iterable
@@ -132,7 +132,7 @@ class LogisticRegression(RowClassifier, model_name="logistic"):
         return self._coefficients().intercept()
 
     def to_dataframe(self, level: float = 0.95) -> Any:
-        """The odds ratios of True, or of the label that sorts last, as a pandas frame.
+        """Return the odds ratios of True, or of the label that sorts last, as a pandas frame.
 
         A number's is for a step of 1, and a missing number's is against its mean. A category's is
         against its feature's first row, which is the commonest. `lower` and `upper` bound the odds
@@ -142,7 +142,7 @@ class LogisticRegression(RowClassifier, model_name="logistic"):
 
     @locked
     def debug_one(self, x: Event, decimals: int = 3) -> str:
-        """How far each feature moves this event's log-odds from a baseline's, and the answer."""
+        """Show how far each feature moves the event's log-odds from a baseline's and the answer."""
         label, packed = self._explained_label(), self._schema.read(x)
         (low, high), q = self._interval(x, label, 0.95), self.predict_quadruple_one(x, label)
         terms = self._coefficients().explain(x, self._ask().expand(packed)[0], decimals)
@@ -332,14 +332,14 @@ class LogisticRegression(RowClassifier, model_name="logistic"):
 def odds_ratios(
     model: LogisticRegression, level: float = 0.95, label: Hashable = None
 ) -> tuple[Hashable, list[Coefficient]]:
-    """The label that the odds are of, and the rows of `to_dataframe`, without pandas."""
+    """Return the label that the odds are of, and the rows of `to_dataframe`, without pandas."""
     check_number("level", level, "(0, 1)")
     label = model._explained_label() if label is None else label
     return label, list(model._coefficients(label).table(_deviations(likelihood_cut(level))))
 
 
 def _boundary(threshold: float, about: int) -> float:
-    """The second class's logit where the class in question has the probability `threshold`."""
+    """Return the second class's logit where class `about` has the probability `threshold`."""
     logit = math.log(threshold / (1.0 - threshold))
     return -logit if about == FIRST else logit
 

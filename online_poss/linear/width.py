@@ -9,7 +9,7 @@ _FEW = 0.2
 
 
 def too_wide(schema: Schema, models: int = 1) -> str | None:
-    """Why so many logistic models would be slow to learn this input; None if they would not."""
+    """Return why so many logistic models would be slow on this input, or else None."""
     sizes = [len(f.recurring if f.is_identifier else f.categories) for f in schema.nominal]
     # The widest nominal feature is absorbed, and costs little.
     columns = len(schema.features) - len(sizes) + sum(sizes) - max(sizes, default=0)
