@@ -146,7 +146,7 @@ def _side(t: float, spread: float, skew: float, shift: float, bend: float) -> Es
     bend += skew * s / 3.0
     upper = math.exp(-0.5 * max(s - shift, 0.0) ** 2 / (1.0 + bend))
     if bend > 0.5 or shift > 1.0 or upper < 1e-9:
-        return pi, _PESSIMISM * upper
+        return pi, min(_PESSIMISM * upper, 1.0)  # no plausibility can be further off
     lower = math.exp(-0.5 * (s + shift) ** 2 * (1.0 + bend))
     return pi, max(upper - pi, min(pi - lower, upper)) * sensitivity(pi, s, spread)
 

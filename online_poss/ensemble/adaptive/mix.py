@@ -21,9 +21,10 @@ _MOST_COLUMNS = 128  # for exact logistic regression, whose cost grows with thei
 _FOREST = PiForestClassifier(n_models=5, significance=10.0, revisit=3.0, softness=0.5, max_size=25)
 _FORESTS = RestartSchedule(_FOREST, (1024, math.inf))
 _NEIGHBOURS, _STUMP = RestartSchedule(Neighbours(memory=512)), RestartSchedule(Stump(memory=20))
-# Exact fits are slow, and soon as good as they will get, so they lose little by resting.
-_EXACT = RestartSchedule(LogisticRegression(tol=0.1, max_size=25), may_rest=True)
-_EXACT_PAIRS = RestartSchedule(Pairwise(LogisticRegression(tol=0.1, max_size=2)), may_rest=True)
+# Exact fits are slow, and soon as good as they will get, so they lose little by resting. This `tol`
+# always takes the quadratic profile. On five tables its plausibilities were within 0.01 on average.
+_EXACT = RestartSchedule(LogisticRegression(tol=0.7, max_size=25), may_rest=True)
+_EXACT_PAIRS = RestartSchedule(Pairwise(LogisticRegression(tol=0.7, max_size=2)), may_rest=True)
 _SPARSE = RestartSchedule(SparseLogisticRegression(max_size=25))
 _SPARSE_PAIRS = RestartSchedule(Pairwise(SparseLogisticRegression(max_size=2)))
 _FADING = RestartSchedule(SparseLogisticRegression(max_size=25, half_life=256))
