@@ -106,20 +106,20 @@ def _insert(seen: Floats, end: int, value: float, w: float) -> None:
             seen[end + reached] = seen[place]
             reached += 1
     if seen[last] < math.inf:
-        _merge_lightest(seen, first, last)
+        _merge_nearest(seen, first, last)
 
 
 @inlined
-def _merge_lightest(seen: Floats, first: int, last: int) -> None:
-    """Free a place in a full tail, by joining two neighbours that are equal or weigh the least.
+def _merge_nearest(seen: Floats, first: int, last: int) -> None:
+    """Free a place in a full tail, by moving the least weight over the least distance.
 
-    They take the inner one's value, so that the range is never wider than the weights allow.
+    A value joins its inner neighbour, so that the range is never wider than the weights allow.
     """
     outer, least = first, math.inf
     for place in range(first, last):
-        both = (seen[place] != seen[place + 1]) * (seen[place + TAIL] + seen[place + 1 + TAIL])
-        if both < least:
-            outer, least = place, both
+        shift = seen[place + TAIL] * (0.5 * seen[place + 1] - 0.5 * seen[place])
+        if shift < least:
+            outer, least = place, shift
     seen[outer + 1 + TAIL] += seen[outer + TAIL]
     for place in range(outer, last):
         seen[place], seen[place + TAIL] = seen[place + 1], seen[place + 1 + TAIL]
