@@ -33,14 +33,14 @@ class Classifier(Learner, base.MiniBatchClassifier):
         return not self._classes.binary
 
     def predict_one(self, x: Event, **kwargs: Any) -> Any:
-        """The preferred class, and on a tie the most probable; None until a class is known."""
+        """Return the preferred class, or on a tie the most probable; None before any label."""
         with self._lock:
             if self._torn:
                 raise self._refusal()
             return self._predict(x)
 
     def predict_proba_one(self, x: Event, **kwargs: Any) -> dict[Any, float]:
-        """The smoothed probability of each known class."""
+        """Return the smoothed probability of each known class."""
         with self._lock:
             if self._torn:
                 raise self._refusal()
@@ -49,7 +49,7 @@ class Classifier(Learner, base.MiniBatchClassifier):
     def predict_quadruple_one(
         self, x: Event, label: Hashable = None, *, threshold: float = 0.5
     ) -> Quadruple:
-        """The quadruple for `label` against the rest: is its probability above `threshold`?
+        """Return the quadruple for `label` against the rest: is its probability above `threshold`?
 
         By default it is about True while all labels seen are booleans or 0/1, and otherwise about
         the predicted class.
@@ -62,7 +62,7 @@ class Classifier(Learner, base.MiniBatchClassifier):
 
     @locked
     def predict_interval_one(self, x: Event, label: Hashable = None, *, level: float = 0.95) -> Any:
-        """A `river.conf.Interval` of the probabilities that plausible models give to `label`."""
+        """Return the `river.conf.Interval` of the probabilities of `label` that are plausible."""
         from river import conf  # slow to import
 
         check_number("level", level, "(0, 1)")
@@ -70,7 +70,7 @@ class Classifier(Learner, base.MiniBatchClassifier):
 
     @locked
     def predict_preferences_one(self, x: Event) -> dict[tuple[Any, Any], Quadruple]:
-        """The quadruple of `a` against `b`, for each ordered pair `(a, b)` of classes."""
+        """Return the quadruple of `a` against `b`, for each ordered pair `(a, b)` of classes."""
         pairs = list(itertools.combinations(self._classes.known, 2))
         preferences = {}
         for (a, b), quadruple in zip(pairs, self._compare(x, pairs), strict=True):
@@ -79,13 +79,13 @@ class Classifier(Learner, base.MiniBatchClassifier):
 
     @locked
     def predict_set_one(self, x: Event) -> set[Any]:
-        """The classes that no other class beats; all of them if each is beaten, in a cycle."""
+        """Return the classes that no other class beats, or all of them if each is beaten."""
         beaten = {b for (_, b), q in self.predict_preferences_one(x).items() if beats(q)}
         return set(self._classes.known) - beaten or set(self._classes.known)
 
     @locked
     def predict_many(self, X: Any) -> Any:
-        """`predict_one` for each row, as a series."""
+        """Return the prediction for each row, as a series."""
         frame, labels = Frame(X), []
         for _, chunk in frame.chunks():
             labels += self._predict_frame(chunk)
@@ -93,7 +93,7 @@ class Classifier(Learner, base.MiniBatchClassifier):
 
     @locked
     def predict_proba_many(self, X: Any) -> Any:
-        """`predict_proba_one` for each row, with a column for each class."""
+        """Return the probabilities for each row, with a column for each class."""
         frame, labels = Frame(X), self._probable_labels()
         probabilities = np.empty((len(frame), len(labels)))
         for start, chunk in frame.chunks():
@@ -104,7 +104,7 @@ class Classifier(Learner, base.MiniBatchClassifier):
     def predict_quadruple_many(
         self, X: Any, label: Hashable = None, *, threshold: float = 0.5
     ) -> Any:
-        """`predict_quadruple_one` for each row, with a column for each of the four parts."""
+        """Return the quadruple for each row, with a column for each of the four parts."""
         frame, threshold = Frame(X), check_threshold(threshold)
         parts = np.empty((len(frame), 4))
         for start, chunk in frame.chunks():
@@ -131,7 +131,7 @@ class Classifier(Learner, base.MiniBatchClassifier):
         return [self.predict_quadruple_one(x, a) for a, _ in pairs]
 
     def _probable_labels(self) -> list[Any]:
-        """The keys of `predict_proba_one`."""
+        """Return the keys of `predict_proba_one`."""
         return list(self._classes.known) or ([] if self._multiclass else [False, True])
 
     def _check_frame(self, frame: Frame, labels: list[Any]) -> None:
@@ -151,5 +151,5 @@ class Classifier(Learner, base.MiniBatchClassifier):
 
 
 def classes_of(model: Classifier) -> Classes:
-    """The labels that a classifier has met, for reading only."""
+    """Return the labels that a classifier has met, for reading only."""
     return model._classes

@@ -25,7 +25,7 @@ class Guarded:
         return self
 
     def _changing(self) -> "DeferredInterrupt":
-        """The context for an update of several steps, with the lock held.
+        """Return the context for an update of several steps, with the lock held.
 
         Ctrl-C and warnings wait for its end; a second Ctrl-C does not. A `ValueError` or
         `TypeError` is a refusal, and must come before anything has changed. Any other exception

@@ -35,7 +35,7 @@ class Learner(Persistent):
 
     @locked
     def learn_many(self, X: Any, y: Any, *, w: Any = 1.0) -> None:
-        """`learn_one` for each row of a frame or array. One bad row refuses them all.
+        """Learn each row of a frame or array. One bad row refuses them all.
 
         Ctrl-C stops it between two rows.
         """
@@ -47,7 +47,7 @@ class Learner(Persistent):
                 self._learn_frame(chunk, targets[block], weights[block])
 
     def unfamiliar_one(self, x: Event) -> dict[Hashable, str]:
-        """The features of an event that are unlike what was learned, each with the reason.
+        """Return the features of an event that are unlike what was learned, each with the reason.
 
         A number may be out of range, a category or a name new, or a value missing that has nearly
         always been there. For an ordinary event it is empty.
@@ -78,7 +78,7 @@ class Learner(Persistent):
 
 
 def schema_of(model: Any) -> Schema | None:
-    """The features that a model has met, for reading only; None if it never looks at them."""
+    """Return the features that a model has met, for reading only; None if it has no schema."""
     return getattr(model, "_schema", None) or None
 
 

@@ -32,7 +32,7 @@ class Persistent(Guarded, base.Estimator):
 
     @abc.abstractmethod
     def _export(self) -> dict[str, Any]:
-        """What has been learned. It may share memory with the estimator."""
+        """Return what has been learned. It may share memory with the estimator."""
 
     @abc.abstractmethod
     def _restore(self, state: dict[str, Any]) -> None:
@@ -40,7 +40,7 @@ class Persistent(Guarded, base.Estimator):
 
     @locked
     def __getstate__(self) -> dict[str, Any]:
-        """A copy of the state, so that another thread may go on learning while it is written."""
+        """Copy the state, so that another thread may go on learning while it is written."""
         options = options_of(self)
         if not registry.is_registered(type(self)):
             options |= {name: getattr(self, name) for name in sorted(self._mutable_attributes)}
@@ -73,7 +73,7 @@ class Persistent(Guarded, base.Estimator):
     def clone(
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
     ) -> Self:
-        """A fresh estimator with the same options; with `include_attributes`, a full copy."""
+        """Return a fresh estimator with the same options, or a copy if `include_attributes`."""
         if not include_attributes:
             return super().clone(new_params)
         if new_params:
@@ -81,7 +81,7 @@ class Persistent(Guarded, base.Estimator):
         return copy.deepcopy(self)
 
     def _check_mergeable(self, other: Any) -> Self:
-        """A private copy of a model that can be merged into this one. Call it without the lock."""
+        """Check that a model can be merged in, and return a copy. Call it without the lock."""
         if type(other) is not type(self):
             raise TypeError(f"cannot merge {type(other).__name__} into {type(self).__name__}")
         if other is self:
@@ -99,12 +99,12 @@ class Persistent(Guarded, base.Estimator):
 
 
 def options_of(model: Persistent) -> dict[str, Any]:
-    """The arguments that would make a fresh model like this one."""
+    """Return the arguments that would make a fresh model like this one."""
     return {name: plain(getattr(model, name)) for name in _option_names(type(model))}
 
 
 def unpickle(identity: list[Any], kind: Any, saved: dict[str, Any]) -> Any:
-    """The model in a pickle, made only once. Pickles name this function, so it must stay here."""
+    """Build the model in a pickle, only once. Pickles name this function, so it must stay."""
     if not identity:
         identity.append(codec.build(kind, saved))
     return identity[0]
@@ -125,7 +125,7 @@ def _option_names(kind: Any) -> list[str]:
 
 
 def _frozen(value: Any) -> Any:
-    """A state that shares nothing that could change with its model."""
+    """Return a state that shares nothing that could change with its model."""
     kind = type(value)
     if kind is list or kind is tuple:
         return kind(map(_frozen, value))

@@ -56,7 +56,7 @@ def require_same(flag: str, value: Any, saved: Any, *, given: bool = False) -> N
 
 
 def prepare_model(flags: ModelFlags, saved: Any) -> Any:
-    """The saved model, if the flags agree with it, or else a new one; `add_threshold` follows."""
+    """Return the saved model if the flags agree with it, or a new model if none is saved."""
     if saved is None:
         kind = MODEL_NAMES[flags.name or _DEFAULT]
         # The same command must give the same answers.
@@ -113,7 +113,7 @@ def upgrade_notice(model: Any, version: int) -> None:
 
 
 def warn_of_unheld_rates(flags: ModelFlags, saved: Any) -> None:
-    """A rate is held by learning from outcomes, which a run that only scores does not do."""
+    """Warn of a rate that a run cannot hold, because it scores outcomes without learning."""
     rates = [
         ("--sensitivity", flags.sensitivity, getattr(core(saved), "sensitivity", None)),
         ("--max-error", flags.limits.get("max_error"), getattr(saved, "max_error", None)),

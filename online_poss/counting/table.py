@@ -125,7 +125,7 @@ class TableClassifier(CellClassifier, model_name="table"):
             self._count_many(_keys(rows), numbers[block], weights[block])
 
     def _count_many(self, keys: list[bytes], numbers: Ints, weights: Floats) -> None:
-        """`_count` for each key; a cell at a time where nothing fades or is forgotten meanwhile."""
+        """Count many events, a cell at a time if nothing fades or is forgotten meanwhile."""
         self._widen()
         distinct, which = group(keys)
         # A category past the limit always comes in a block of one, which `_count` screens.
@@ -173,7 +173,7 @@ class TableClassifier(CellClassifier, model_name="table"):
                 self._evict()
 
     def _is_complete(self, key: bytes) -> bool:
-        """Whether each category has a code. Those past the limit must not pool their evidence."""
+        """Return whether each category has a code. Those past the limit must not share a cell."""
         if _UNSEEN not in key:
             return True
         values = zip(self._schema.features, array.array("d", key), strict=True)
@@ -238,7 +238,7 @@ def _key(row: bytes) -> bytes:
 
 
 def _keys(rows: Floats) -> list[bytes]:
-    """Each row packed, with one form of zero and one of NaN."""
+    """Return each row packed, with one form of zero and one of NaN."""
     if not rows.shape[1]:
         return [b""] * len(rows)
     rows = np.ascontiguousarray(np.where(np.isnan(rows), MISSING, rows + 0.0))

@@ -19,7 +19,7 @@ _SOUND = [
 def predict_quadruple_one(
     model: Any, x: Event, label: Hashable = None, *, threshold: float | None = None
 ) -> Quadruple:
-    """The quadruple of the model inside a River pipeline or wrapper, however nested.
+    """Return the quadruple of the model inside a River pipeline or wrapper, however nested.
 
     It passes through pipelines, drift retraining, active learners and model selection. It refuses
     ensembles and one-vs-rest, which have no one model to ask, and resampling, which invents or
@@ -49,7 +49,7 @@ def predict_quadruple_one(
 def predict_interval_one(
     model: Any, x: Event, label: Hashable = None, *, level: float = 0.95
 ) -> Any:
-    """The interval for a class's probability, from a classifier inside a pipeline or wrapper."""
+    """Return the interval for a class's probability, through any pipeline or wrapper."""
     model, x = unwrap(model, x)
     if not _is(model, "river.base", "Classifier"):
         raise TypeError(f"only a classifier has an interval for a probability; got {model}")
@@ -57,13 +57,13 @@ def predict_interval_one(
 
 
 def unfamiliar_one(model: Any, x: Event) -> dict[Hashable, str]:
-    """What a model inside a pipeline or wrapper finds unfamiliar, among the features it gets."""
+    """Return what the model in a pipeline or wrapper finds unfamiliar in the features it gets."""
     model, x = unwrap(model, x)
     return dict(model.unfamiliar_one(x))
 
 
 def layers(model: Any, x: Event | None = None) -> Iterator[tuple[Any, Any]]:
-    """Our models from the outermost in, each with `x`, if there is one, as it gets it."""
+    """Return our models from the outermost in, each with `x`, if there is one, as it gets it."""
     while True:
         model, x = unwrap(model, x)
         yield model, x
@@ -89,7 +89,7 @@ def learn_during_predict(model: Any, x: Event) -> None:
 
 
 def unwrap(model: Any, x: Event | None = None) -> tuple[Any, Any]:
-    """The model that gives the quadruples, and `x`, if there is one, as that model gets it."""
+    """Return the model that gives the quadruples, and any event `x` as that model gets it."""
     while not hasattr(model, "predict_quadruple_one"):
         if _is(model, "river.compose.pipeline", "Pipeline"):
             *steps, model = model.steps.values()

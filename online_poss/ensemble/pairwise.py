@@ -165,7 +165,7 @@ class Pairwise(WrappingClassifier):
         return widened(to_parts(min(plus, 1.0), min(minus, 1.0)), novelty)
 
     def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
-        """The pairs' intervals, coupled as their probabilities are."""
+        """Return the pairs' intervals, coupled as their probabilities are."""
         x, novelty = self._read(x)
         if not self._classes.labels or novelty >= likelihood_cut(level):
             return 0.0, 1.0
@@ -205,7 +205,7 @@ class Pairwise(WrappingClassifier):
         return {name: why for name, why in first.items() if all(name in found for found in others)}
 
     def _leader(self, x: Event, duels: Duels) -> Any:
-        """The class that fares best against its strongest rival; on a tie, the most probable.
+        """Return the class that does best against its strongest rival, or else the most probable.
 
         Once a good class is known, most others are out after a duel with it.
         """
@@ -233,14 +233,14 @@ class Pairwise(WrappingClassifier):
         return max(labels, key=lambda label: shares[known[label]])
 
     def _sides(self, x: Event, label: Hashable, duels: Duels) -> tuple[int, list[int]]:
-        """The number of the class that a question is about, and those of its rivals."""
+        """Return the number of the class that a question is about, and those of its rivals."""
         classes = self._classes
         if (number := min(classes.subject(label), len(classes))) == PREDICTED:
             number = classes.known[self._leader(x, duels)]
         return number, [rival for rival in range(max(len(classes), 2)) if rival != number]
 
     def _coupled(self, x: Event) -> list[float]:
-        """The probability of each class number, by the rule of Price et al."""
+        """Return the probability of each class number, by the rule of Price et al."""
         totals = [1.0] * len(self._classes.known)
         for a, b in itertools.combinations(range(len(totals)), 2):
             odds = self._odds_against(x, a, b)
@@ -251,13 +251,13 @@ class Pairwise(WrappingClassifier):
         return [share / whole for share in shares]
 
     def _pair_threshold(self, x: Event, number: int, rivals: list[int], threshold: float) -> float:
-        """What a class must reach against its strongest rival, to reach `threshold` among all."""
+        """Turn a threshold among all classes into one against the strongest rival alone."""
         odds = [self._odds_against(x, number, rival) for rival in rivals]
         scaled = threshold * (sum(odds) / max(odds))
         return threshold if len(odds) == 1 else min(scaled / (scaled + 1 - threshold), 1 - 1e-15)
 
     def _judge(self, a: int, b: int) -> Classifier | None:
-        """The copy for two class numbers, in which True is the earlier; None if neither was met."""
+        """Return the copy for two classes, in which True is the earlier; None if both are new."""
         first, second = (a, b) if a < b else (b, a)
         if first >= len(self._alone):
             return None
@@ -268,7 +268,7 @@ class Pairwise(WrappingClassifier):
         return p.get(a > b, 0.5) / p.get(a < b, 0.5)
 
     def _duels(self, x: Event, threshold: float = 0.5) -> Duels:
-        """The quadruple of one class number against another, each worked out once."""
+        """Return the quadruple of one class number against another, each worked out once."""
         found: dict[tuple[int, int], Quadruple] = {}
 
         def duel(a: int, b: int) -> Quadruple:

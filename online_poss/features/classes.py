@@ -28,7 +28,7 @@ class ThirdLabel(LabelError):
 
 
 def read_label(y: Any) -> Hashable:
-    """A label as a plain Python value."""
+    """Return a label as a plain Python value."""
     if is_missing(y):
         raise LabelError(
             f"the label y is missing ({show(y)}); an event without one teaches nothing"
@@ -71,7 +71,7 @@ class Classes:
         return len(self.labels)
 
     def find(self, y: Any) -> int | None:
-        """The number of a label about to be learned; None if it is new and there is room."""
+        """Return the number of a label about to be learned; None if it is new and there is room."""
         try:
             return self.numbers[y]
         except (KeyError, TypeError):
@@ -103,7 +103,7 @@ class Classes:
         return 1 if self.binary else len(self.known)
 
     def add(self, y: Any) -> int:
-        """The number of a label, which is taken in if it is new."""
+        """Return the number of a label, which is taken in if it is new."""
         number = self.find(y)
         if number is not None:
             return number
@@ -120,7 +120,7 @@ class Classes:
         return len(self.labels) - 1
 
     def add_all(self, labels: Sequence[Any]) -> Ints:
-        """`add` for each label, once they have passed `check`."""
+        """Take in labels that have passed `check`, and return the number of each."""
         distinct, which = group(labels)
         return np.array([self.add(label) for label in distinct], dtype=np.int64)[which]
 

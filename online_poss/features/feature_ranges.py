@@ -39,7 +39,7 @@ class FeatureRanges:
         self.table = ranges.blank([isinstance(f, Numeric) for f in features], half_life)
 
     def novelty(self, packed: bytes) -> float:
-        """ν for a row."""
+        """Return the novelty ν of a row: 0 within the ranges, and up to 1 far outside them."""
         return self._novelty(packed)
 
     def observe(self, packed: bytes, w: float) -> None:
@@ -48,7 +48,7 @@ class FeatureRanges:
             self.warn_of(np.frombuffer(packed))
 
     def observe_many(self, rows: Floats, weights: Floats, *, quietly: bool = False) -> None:
-        """`observe` each row."""
+        """Take in many rows, with a warning for a wild value unless `quietly`."""
         done, (rows, weights) = 0, as_floats(rows, weights)
         while done < len(rows):
             done = ranges.observe_rows(rows, weights, self.table, done, not quietly)
@@ -68,7 +68,7 @@ class FeatureRanges:
             )
 
     def reasons(self, packed: bytes, x: Any) -> dict[Any, str]:
-        """Why each unfamiliar value of a known feature is so."""
+        """Return why each unfamiliar value of a known feature is so."""
         found, j = {}, -1
         while (j := self._next_unfamiliar(packed, j + 1)) >= 0:
             feature, value = self._features[j], np.frombuffer(packed)[j]

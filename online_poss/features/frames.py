@@ -51,7 +51,7 @@ class Frame:
         return part
 
     def events(self) -> Iterator[dict[Hashable, Any]]:
-        """Each row as a dict."""
+        """Return each row as a dict."""
         for _, chunk in self.chunks():
             columns = [column.tolist() for column in chunk._columns.values()]
             for values in zip(*columns, strict=True) if columns else [()] * len(chunk):
@@ -64,7 +64,7 @@ class Frame:
             yield start, self[start : start + step]
 
     def examples(self, y: Any, w: Any) -> tuple["Frame", list[Any], Floats]:
-        """The rows of positive weight, with their targets and weights."""
+        """Return the rows of positive weight, with their targets and weights."""
         targets = self._beside("y", y)
         if np.ndim(w) == 0:
             weights = np.full(len(self), read_weight(w))
@@ -82,7 +82,7 @@ class Frame:
             _read_column(schema.feature_for(name, first), column)
 
     def read(self, schema: Schema) -> Floats:
-        """`schema.read` of each row, as a matrix.
+        """Return a matrix of the rows, as the schema reads them.
 
         A column that the schema does not know comes last, and holds `UNSEEN` where it has a value.
         """
@@ -99,7 +99,7 @@ class Frame:
         return rows
 
     def learn(self, schema: Schema, weights: Floats) -> Iterator[tuple[int, Floats]]:
-        """`schema.learn` of each row, in blocks: the position of a block's first row, and its rows.
+        """Teach the schema each row, and yield the rows in blocks, each with its first position.
 
         The schema changes only between blocks, just as it would in the row loop. Unlike
         `schema.learn`, the rows leave out the features that are past the schema's limit.
@@ -124,7 +124,7 @@ class Frame:
             step = min(8 * done + 16, _CHUNK_CELLS // (width + 1) + 1)
 
     def series(self, values: Sequence[Any], name: str) -> Any:
-        """One result for each row, as a series of the frame's own library."""
+        """Return one result for each row, as a series of the frame's own library."""
         kinds = set(map(type, values))
         if self._source is None:
             is_plain = len(kinds) == 1 and kinds <= {str, int, float, bool}
@@ -142,13 +142,13 @@ class Frame:
         ).to_native()
 
     def table(self, values: Floats, columns: Sequence[Any]) -> Any:
-        """Several results for each row, as a frame of the frame's own library."""
+        """Return several results for each row, as a frame of the frame's own library."""
         if self._source is None:
             return values
         return dataframe.to_native_frame(values, like=self._source, columns=columns)
 
     def _surprising(self, schema: Schema, rows: Floats) -> np.ndarray:
-        """Which rows might change the schema."""
+        """Return which rows might change the schema."""
         surprising = (rows[:, len(schema.features) :] == UNSEEN).any(axis=1) | schema.watched
         for position, feature in enumerate(schema.features):
             if isinstance(feature, Nominal) and feature.name in self._columns:
@@ -171,7 +171,7 @@ class Frame:
 
 
 def _array_columns(X: np.ndarray) -> dict[Hashable, np.ndarray]:
-    """A matrix's columns are named by their positions, as in River's scikit-learn adapter."""
+    """Name a matrix's columns by their positions, as River's scikit-learn adapter does."""
     if X.ndim != (1 if X.dtype.names else 2):
         raise ValueError(f"X must have a row for each event; got an array of shape {X.shape}")
     matrix = X if np.ma.isMaskedArray(X) else np.asarray(X)

@@ -135,7 +135,7 @@ class Nominal:
 
 
 def restore_feature(saved: dict[str, Any]) -> Numeric | Nominal:
-    """The feature that gave this export."""
+    """Return the feature that gave this export."""
     if "categories" in saved:
         keys = "name", "categories", "recurring", "numerals", "fractions"
         return Nominal(*(saved[key] for key in keys))

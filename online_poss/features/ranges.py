@@ -29,15 +29,15 @@ _LEAST_LIFE = 100.0  # the weight of events that a younger copy needs before it 
 _MARGIN = 0.6  # in widths of the range: so far beyond it, values are still ordinary
 _LOG_MARGIN = 0.5  # the same in logarithms, where tails are shorter
 _EARLY = 1e5  # n values can lie close by chance, so the margin grows by its (n − 1)th root
-_STEEPNESS = 3.0
+_STEEPNESS = 3.0  # so that ν passes 0.9 half a width beyond the margin
 _WILD = 8.0  # widths beyond the margin, at which learning a value is worth a warning
 _NEAR_ZERO = 0.01  # as a share of the mean
 _SETTLED = 20.0  # so many events make a constant, or a feature that is nearly always there
-_NEARLY_ALWAYS = 0.99
+_NEARLY_ALWAYS = 0.99  # so that a gap raises a false alarm in at most 1% of events
 
 
 def blank(numeric: list[bool], half_life: float | None) -> Floats:
-    """The ranges of features that have had no value yet."""
+    """Return the ranges of features that have had no value yet."""
     ranges = np.zeros((2 if half_life else 1, len(numeric), COLUMNS))
     ranges[:, :, :PRESENT] = math.inf
     ranges[:, :, NUMERIC] = numeric
@@ -128,7 +128,7 @@ def _merge_nearest(seen: Floats, first: int, last: int) -> None:
 
 @inlined
 def bounds(seen: Floats) -> tuple[float, float]:
-    """The ends of one feature's range. Few values, or few distinct ones, are not trimmed."""
+    """Return the ends of one feature's range. Few values, or few distinct ones, are not trimmed."""
     trim = int(min((seen[PRESENT] + ROUNDING) / _TRIM_FROM, KEPT - 1))
     low, high = seen[LOWS + trim], -seen[HIGHS + trim]
     return (low, high) if low < high else (seen[LOWS], -seen[HIGHS])
@@ -136,7 +136,7 @@ def bounds(seen: Floats) -> tuple[float, float]:
 
 @inlined
 def excess(value: float, seen: Floats) -> float:
-    """How far a value lies beyond its feature's range and the margin, in widths of the range."""
+    """Return how far a value lies beyond the range and its margin, in widths of the range."""
     if not (value < seen[HIGHS - 1] or -value < seen[TAILS - 1]) or not seen[NUMERIC]:
         return 0.0
     return _excess(value, seen)
@@ -164,20 +164,20 @@ def _excess(value: float, seen: Floats) -> float:
 
 @inlined
 def is_first_departure(value: float, seen: Floats) -> bool:
-    """Whether a number that has long been constant now has another value."""
+    """Return whether a number that has long been constant now has another value."""
     constant = seen[LOWS]
     return seen[PRESENT] >= _SETTLED and constant == -seen[HIGHS] and abs(value - constant) > 0.0
 
 
 @inlined
 def is_expected(seen: Floats) -> bool:
-    """Whether a feature has nearly always been there."""
+    """Return whether a feature has nearly always been there."""
     return seen[TOTAL] >= _SETTLED and seen[PRESENT] >= _NEARLY_ALWAYS * seen[TOTAL]
 
 
 @routine
 def novelty(row: Floats, ranges: Floats) -> float:
-    """ν, from the value that lies furthest out."""
+    """Return the novelty ν of a row, which comes from the value that lies furthest out."""
     largest = 0.0
     for j in range(min(len(row), ranges.shape[1])):
         largest = max(largest, excess(row[j], ranges[0, j]))
@@ -186,7 +186,7 @@ def novelty(row: Floats, ranges: Floats) -> float:
 
 @kernel
 def first_wild(row: Floats, ranges: Floats) -> int:
-    """The first feature whose value here is worth a warning that it has not had, or −1."""
+    """Return the first feature whose value here is worth a warning that it has not had, or −1."""
     for j in range(min(len(row), ranges.shape[1])):
         seen = ranges[0, j]
         if excess(row[j], seen) > _WILD and not seen[WARNED]:
@@ -196,7 +196,7 @@ def first_wild(row: Floats, ranges: Floats) -> int:
 
 @kernel
 def next_unfamiliar(bound: Bound[Floats], packed: bytes, start: int) -> int:
-    """The first feature from `start` on whose value is unfamiliar in any way, or −1."""
+    """Return the first feature from `start` on whose value is unfamiliar in any way, or −1."""
     row, ranges = np.frombuffer(packed, np.float64), bound.arrays
     for j in range(start, min(len(row), ranges.shape[1])):
         seen, value = ranges[0, j], row[j]
@@ -215,13 +215,13 @@ def next_unfamiliar(bound: Bound[Floats], packed: bytes, start: int) -> int:
 
 @kernel
 def row_novelty(bound: Bound[Floats], packed: bytes) -> float:
-    """`novelty` of a packed row."""
+    """Return the novelty ν of a packed row."""
     return novelty(np.frombuffer(packed, np.float64), bound.arrays)
 
 
 @kernel
 def observe_row(bound: Bound[Floats], packed: bytes, w: float) -> bool:
-    """`observe` a packed row; or, if it is wild, change nothing and say false."""
+    """Take in a packed row. If it is wild, change nothing and return False."""
     row, ranges = np.frombuffer(packed, np.float64), bound.arrays
     if first_wild(row, ranges) >= 0:
         return False
@@ -231,7 +231,7 @@ def observe_row(bound: Bound[Floats], packed: bytes, w: float) -> bool:
 
 @kernel
 def observe_rows(rows: Floats, weights: Floats, ranges: Floats, start: int, careful: bool) -> int:
-    """`observe` rows from `start` on, if `careful` only up to a wild one; gives the next row."""
+    """Take in rows from `start`, stopping at a wild one if `careful`; return the next row."""
     for i in range(start, len(rows)):
         if careful and first_wild(rows[i], ranges) >= 0:
             return i

@@ -32,7 +32,7 @@ from online_poss.features.values import (
 Row = bytes  # packed floats: no array is this cheap to make, and it can be a key
 
 MIB = 2**20
-MAX_FEATURES = 10_000
+MAX_FEATURES = 10_000  # a dense row of more would take over 80 kB
 MAX_CATEGORIES = 10_000  # for each feature
 _ENTRY_BYTES = 200  # what a name or a category costs in dicts and lists, besides itself
 
@@ -42,7 +42,7 @@ TEXT_IS_VETTED = ContextVar("text_is_vetted", default=False)
 
 
 def feature_names(names: Iterable[Hashable] | None) -> list[Hashable] | None:
-    """The option `nominal_attributes` in one form, so that equal options compare equal."""
+    """Return the option `nominal_attributes` in one form, so that equal options compare equal."""
     if names is None:
         return None
     if isinstance(names, str | bytes) or not isinstance(names, Iterable):
@@ -123,7 +123,7 @@ class Schema:
         return row if is_settled or not if_settled else None
 
     def learn(self, x: Event, w: float = 1.0) -> Row:
-        """The row of an event, after taking in its new features and categories.
+        """Return the row of an event, after taking in its new features and categories.
 
         An event that is refused changes nothing.
         """
@@ -139,7 +139,7 @@ class Schema:
         return _pack(values)
 
     def unfamiliar(self, x: Event) -> dict[Hashable, str]:
-        """The features of an event that are out of the ordinary, each with the reason."""
+        """Return the features of an event that are out of the ordinary, each with the reason."""
         row = self.read(x)
         found = self.ranges.reasons(row, x)
         for feature in self.nominal:
@@ -153,7 +153,7 @@ class Schema:
         return found
 
     def feature_for(self, name: Hashable, value: Any) -> Numeric | Nominal:
-        """The known feature of this name, or the one that `value` would start."""
+        """Return the known feature of this name, or the one that `value` would start."""
         if name in self.positions:
             return self.features[self.positions[name]]
         if name in self._declared or isinstance(value, Code):
@@ -246,7 +246,7 @@ class Schema:
         return row
 
     def _read_slowly(self, x: Event) -> tuple[Row, bool]:
-        """The row of any other event, and whether it has nothing new."""
+        """Return the row of any other event, and whether it has nothing new."""
         values = self._read_any(x)
         row, is_settled = _pack(values), self._is_settled(x, values)
         if is_settled and type(x) is dict and x.keys() == self.positions.keys():
@@ -269,7 +269,7 @@ class Schema:
         return row
 
     def _is_settled(self, x: Event, row: list[float]) -> bool:
-        """Whether learning an event that has been read would leave the schema as it is."""
+        """Return whether learning an event that has been read would leave the schema as it is."""
         if len(row) > self._width:
             return False
         for feature in self.nominal:

@@ -41,7 +41,7 @@ class _FloatCode(Code, float):
 
 
 def as_code(value: Any) -> Any:
-    """A number with the mark of a `Code`; anything else as it is."""
+    """Return a number with the mark of a `Code`; anything else as it is."""
     kind = {int: _IntCode, float: _FloatCode}.get(type(value))
     return kind(value) if kind else value
 
@@ -53,7 +53,7 @@ def check_event(x: Any) -> None:
 
 
 def is_missing(value: Any) -> bool:
-    """Whether a value is None, NaN, NaT or `pd.NA`."""
+    """Return whether a value is None, NaN, NaT or `pd.NA`."""
     if value is None or type(value).__name__ == "NAType":
         return True
     differs = value != value
@@ -61,21 +61,21 @@ def is_missing(value: Any) -> bool:
 
 
 def plain(value: Any) -> Any:
-    """A NumPy scalar or a `Code` as its Python equal; anything else as it is."""
+    """Return a NumPy scalar or a `Code` as its Python equal; anything else as it is."""
     if isinstance(value, np.generic) and value.dtype.kind not in "mM":
         return value.item()
     return value.real if isinstance(value, Code) else value  # type: ignore[attr-defined]
 
 
 def is_number(value: Any) -> bool:
-    """Whether a plain value is a real number; booleans count as 0 and 1."""
+    """Return whether a plain value is a real number; booleans count as 0 and 1."""
     return isinstance(value, numbers.Real | decimal.Decimal) and not isinstance(
         value, np.timedelta64
     )
 
 
 def is_text(value: Any) -> bool:
-    """Whether a plain value makes its feature nominal."""
+    """Return whether a plain value makes its feature nominal."""
     return isinstance(value, str | bytes | enum.Enum) or _is_bin(value)
 
 
@@ -84,7 +84,7 @@ def _is_bin(value: Any) -> bool:
 
 
 def show(value: Any) -> str:
-    """A value for a message, cut short if it is long."""
+    """Return a value for a message, cut short if it is long."""
     return _SHORT.repr(plain(value))
 
 
@@ -93,7 +93,7 @@ _SHORT.maxstring = _SHORT.maxother = 80
 
 
 def sort_key(value: Hashable) -> tuple[str, Any]:
-    """A fixed order of names or labels of any type, to break ties by."""
+    """Return a key that puts names or labels of any type in one fixed order."""
     value = plain(value)
     if is_number(value):
         return "", value
@@ -103,14 +103,14 @@ def sort_key(value: Hashable) -> tuple[str, Any]:
 
 
 def group(values: Sequence[Any]) -> tuple[list[Any], Ints]:
-    """The distinct values in order of arrival, and which of them each value is."""
+    """Return the distinct values in order of arrival, and which of them each value is."""
     places: dict[Any, int] = collections.defaultdict(itertools.count().__next__)
     which = np.fromiter(map(places.__getitem__, values), np.int64, len(values))
     return list(places), which
 
 
 def read_number(name: Hashable, value: Any) -> float:
-    """The value of a numeric feature as a float, NaN if it is missing."""
+    """Return the value of a numeric feature as a float, NaN if it is missing."""
     if type(value) in (float, int, bool) and -_LARGEST <= value <= _LARGEST:
         return float(value)
     if is_missing(value):
@@ -126,7 +126,7 @@ def read_number(name: Hashable, value: Any) -> float:
 
 
 def read_category(name: Hashable, value: Any) -> Hashable:
-    """The value of a nominal feature, None if it is missing."""
+    """Return the value of a nominal feature, None if it is missing."""
     if is_missing(value):
         return None
     value = str(value) if _is_bin(value) else plain(value)
@@ -138,7 +138,7 @@ def read_category(name: Hashable, value: Any) -> Hashable:
 
 
 def as_text(category: Any) -> Any:
-    """A category that any model takes for one. Equal codes, such as 1 and 1.0, get one text."""
+    """Write a category as text, so that no model takes it for a number. 1 and 1.0 are equal."""
     category = plain(category)
     if is_number(category) and not is_text(category):
         category = int(category) if category == int(category) else float(category)
@@ -146,7 +146,7 @@ def as_text(category: Any) -> Any:
 
 
 def read_weight(w: Any) -> float:
-    """The weight of an event as a float."""
+    """Return the weight of an event as a float."""
     if type(w) is float and 0.0 <= w <= MAX_WEIGHT:
         return w
     if not is_number(plain(w)) or is_missing(w) or not 0 <= plain(w) <= MAX_WEIGHT:

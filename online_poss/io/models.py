@@ -45,7 +45,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """The model in a file written by `save`, or by the command's `--state`. No code in it runs.
+    """Return the model in a file from `save` or the command's `--state`. No code in it runs.
 
     A file that is damaged, or from a newer version, raises a `ValueError`.
     """

@@ -42,7 +42,7 @@ _READ_SCALAR = {tag: read for tag, _, read in _SCALARS.values()}
 _READ_COLLECTION = dict(_COLLECTIONS.values())
 _NATIVE = {type(None), bool, int, str}
 _ARRAY_KINDS = "biufcmMSU"  # never "O", whose items are pointers
-_ALIGNMENT = 16
+_ALIGNMENT = 16  # bytes, which suits every NumPy type
 
 
 class Snapshot:
@@ -68,7 +68,7 @@ class Arrays:
 
 
 def encode(value: Any, arrays: Arrays) -> Any:
-    """A value as JSON data. Its arrays are added to `arrays`."""
+    """Return a value as JSON data. Its arrays are added to `arrays`."""
     kind = type(value)
     if kind in _NATIVE or (kind is float and math.isfinite(value)):
         return value
@@ -100,7 +100,7 @@ def encode(value: Any, arrays: Arrays) -> Any:
 
 
 def decode(data: Any, arrays: memoryview) -> Any:
-    """The value that `encode` was given."""
+    """Return the value that `encode` was given."""
     if type(data) is list:
         return [decode(item, arrays) for item in data]
     if type(data) is not dict:
@@ -128,7 +128,7 @@ def is_model(value: Any) -> bool:
 
 
 def build(kind: Any, saved: dict[str, Any]) -> Any:
-    """A model from its saved state."""
+    """Return a model from its saved state."""
     model = kind.__new__(kind)
     model.__setstate__(saved)
     return model

@@ -14,7 +14,7 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 def pieces(content: Any) -> list[Any]:
-    """A model, or plain data that holds models, as the buffers that make up a file."""
+    """Return a model, or plain data that holds models, as the buffers that make up a file."""
     arrays, checksum = Arrays(), hashlib.sha256()
     text = json.dumps(encode(content, arrays), separators=(",", ":"), allow_nan=False)
     body = [b"%b%d\n%b\n" % (MAGIC, FORMAT, text.encode()), *arrays.pieces]
@@ -24,12 +24,12 @@ def pieces(content: Any) -> list[Any]:
 
 
 def dumps(content: Any) -> bytes:
-    """The same, as one string of bytes."""
+    """Return the bytes of a file that holds this content."""
     return b"".join(pieces(content))
 
 
 def loads(data: bytes, name: str) -> Any:
-    """What `dumps` was given. `name` says where the bytes are from, for errors."""
+    """Return what `dumps` was given. `name` says where the bytes are from, for errors."""
     start = verify(data, name)
     try:
         end = data.index(b"\n", start)
@@ -39,7 +39,7 @@ def loads(data: bytes, name: str) -> Any:
 
 
 def version_of(data: bytes) -> int:
-    """The format of a file that `loads` has accepted."""
+    """Return the format of a file that `loads` has accepted."""
     return int(data[len(MAGIC) : data.index(b"\n")])
 
 

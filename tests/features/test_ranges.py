@@ -222,3 +222,11 @@ def test_an_identifier_that_repeats_in_light_rows_is_still_one():
     with pytest.warns(UserWarning, match="'visit' looks like an identifier"):  # noqa: PT031
         for row in range(1000):
             schema.learn({"visit": f"v{row // 4}"}, 0.25)
+
+
+def test_patients_with_many_like_rows_raise_no_alarm():
+    for seed in range(10):
+        rng = random.Random(seed)
+        values = [v + rng.gauss(0, 0.01) for v in gaussians(8 + seed)[seed:] for _ in range(10)]
+        for n in range(10, len(values), 10):
+            assert not seen(values[:n], [0.1] * n)(values[n])
