@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from online_poss._jit import Bound, Floats, allocating, inlined, kernel, routine
+from online_poss.features.classes import PREDICTED
 from online_poss.possibility.quadruple import Parts, to_parts
 from online_poss.possibility.roots import newton_step
 
@@ -26,36 +27,58 @@ _SINGLE_STEPS = 16.0  # a weight is learned as so many rows, and past them in gr
 
 
 class Model(NamedTuple):
+    """The table of keys, and the two options that the kernels read."""
+
     table: Floats
     l2: float
     decay: float  # what each event leaves of the older evidence
 
 
 @kernel
-def logit(bound: Bound[Model], packed: bytes) -> tuple[float, float]:
-    """The mean and the variance of an event's logit, as the filter has them."""
-    return _sum(_terms(bound.arrays, _entries(packed))[0])
+def probabilities(bound: Bound[Model], packed: bytes) -> tuple[float, float]:
+    """Return the chances of 0 and 1, by the probit approximation. Neither rounds to 1."""
+    mean, variance = _sum(_terms(bound.arrays, _entries(packed))[0])
+    moderated = min(max(_moderation(variance) * mean, -36.0), 36.0)
+    return _sigmoid(-moderated), _sigmoid(moderated)
 
 
 @kernel
-def doubted_logit(bound: Bound[Model], packed: bytes) -> tuple[float, float, float]:
-    """The mean of an event's logit, a variance that allows for the filter's error, and ν.
+def parts(bound: Bound[Model], packed: bytes, label: int, tau: float) -> Parts:
+    """Return the quadruple's parts for "the probability of this class is above tau"."""
+    mean, deviation, novelty = _plausible_logit(bound.arrays, packed, label)
+    margin = mean - math.log(tau / (1.0 - tau))
+    plus, minus = plausibility(margin, deviation), plausibility(-margin, deviation)
+    return to_parts(max(plus, novelty), max(minus, novelty))
+
+
+@kernel
+def interval(bound: Bound[Model], packed: bytes, label: int, cut: float) -> tuple[float, float]:
+    """Return the range of a class's probability that is possible to the degree `cut`."""
+    mean, deviation, novelty = _plausible_logit(bound.arrays, packed, label)
+    reach = math.inf if novelty >= cut else deviation * math.sqrt(-2.0 * math.log(cut))
+    return _sigmoid(mean - reach), _sigmoid(mean + reach)
+
+
+@allocating
+def _plausible_logit(model: Model, packed: bytes, label: int) -> tuple[float, float, float]:
+    """Return the mean of a class's logit, a deviation that allows for the filter's error, and ν.
 
     Where keys go together, independent means settle more slowly than their variances claim. So
     each precision counts as if it had grown with the ¾ power of the evidence.
     """
-    terms, excess = _terms(bound.arrays, _entries(packed))
+    terms, excess = _terms(model, _entries(packed))
     for j in range(len(terms)):
-        prior = bound.arrays.l2 if j > 1 else _INTERCEPT_PRECISION
+        prior = model.l2 if j > 1 else _INTERCEPT_PRECISION
         added = max(1.0 / terms[j, 2] - prior, 0.0)
         terms[j, 2] = 1.0 / (prior + added / math.sqrt(math.sqrt(1.0 + added)))
     mean, variance = _sum(terms)
-    return mean, variance, math.tanh(2.0 * excess)
+    mean = abs(mean) if label == PREDICTED else mean if label else -mean
+    return mean, math.sqrt(variance), math.tanh(2.0 * excess)
 
 
 @kernel
 def excess_of(bound: Bound[Model], row: int, value: float) -> float:
-    """How far a value is beyond the ordinary for one key; 0 within it."""
+    """Return how far a value is beyond the ordinary range of one key; 0 within it."""
     return _standardise(bound.arrays, row, value)[2]
 
 
@@ -74,7 +97,7 @@ def learn(bound: Bound[Model], packed: bytes, y: float, w: float) -> None:
         # The slope and the curvature in the mean of the log of the predictive probability. For
         # more than one row at once, they are those of a Newton step.
         shrink = _moderation(variance)
-        p = sigmoid(shrink * mean)
+        p = _sigmoid(shrink * mean)
         curvature = shrink * shrink * p * (1.0 - p)
         gain = step / (1.0 + max(step - 1.0, 0.0) * variance * curvature)
         slope, curvature = gain * shrink * (y - p), gain * curvature
@@ -89,30 +112,15 @@ def learn(bound: Bound[Model], packed: bytes, y: float, w: float) -> None:
         done += step
 
 
-@kernel
-def probabilities(mean: float, variance: float) -> tuple[float, float]:
-    """The chances of 0 and 1, by the probit approximation. Neither rounds to 1."""
-    moderated = min(max(_moderation(variance) * mean, -36.0), 36.0)
-    return sigmoid(-moderated), sigmoid(moderated)
-
-
-@kernel
-def parts(mean: float, variance: float, novelty: float) -> Parts:
-    """The quadruple of a Gaussian logit, measured from the threshold's."""
-    deviation = math.sqrt(variance)
-    plus, minus = _plausibility(mean, deviation), _plausibility(-mean, deviation)
-    return to_parts(max(plus, novelty), max(minus, novelty))
-
-
 @inlined
-def sigmoid(t: float) -> float:
-    """1 / (1 + e⁻ᵗ)."""
+def _sigmoid(t: float) -> float:
+    """Return 1 / (1 + e⁻ᵗ), without overflow."""
     return math.exp(min(t, 0.0)) / (1.0 + math.exp(-abs(t)))
 
 
 @routine
-def _plausibility(mean: float, deviation: float) -> float:
-    """The height at which the likelihood, s deviations above the mean, meets the support."""
+def plausibility(mean: float, deviation: float) -> float:
+    """Return the height at which the likelihood meets the support, s deviations above the mean."""
     s, low, high = min(max(-mean / deviation, 0.0) + 0.5, 9.0), 0.0, 9.0
     for _ in range(100):
         likelihood, support = math.exp(-0.5 * s * s), math.tanh(0.5 * (mean + s * deviation))
@@ -125,15 +133,13 @@ def _plausibility(mean: float, deviation: float) -> float:
 
 @inlined
 def _moderation(variance: float) -> float:
+    """Return the factor by which a logit's variance draws its probability toward a half."""
     return 1.0 / math.sqrt(1.0 + math.pi / 8.0 * variance)
 
 
 @allocating
 def _entries(packed: bytes) -> Floats:
-    """The row and value of the intercept and of each key that is not zero, in the table's order.
-
-    Sums in that order make the order of the keys matter not even to rounding.
-    """
+    """Return the row and the value of the intercept, and of each key that is not zero."""
     given = np.frombuffer(packed, np.float64)
     keys, size = len(given) // 2, 1
     entries = np.empty((keys + 1, 2))
@@ -142,30 +148,22 @@ def _entries(packed: bytes) -> Floats:
         if given[keys + i] != 0.0:
             entries[size, 0], entries[size, 1] = given[i], given[keys + i]
             size += 1
-    gap = size
-    while gap > 1:  # Shell's sort: NumPy's take numba seconds to compile
-        gap = (gap + 1) // 3 if gap > 2 else 1
-        for i in range(gap, size):
-            row, value, j = entries[i, 0], entries[i, 1], i
-            while j >= gap and entries[j - gap, 0] > row:
-                entries[j, 0], entries[j, 1] = entries[j - gap, 0], entries[j - gap, 1]
-                j -= gap
-            entries[j, 0], entries[j, 1] = row, value
     return entries[:size]
 
 
 @allocating
 def _terms(model: Model, entries: Floats) -> tuple[Floats, float]:
-    """The input, mean and variance of both coefficients of each entry; and the largest excess."""
-    table, terms, largest = model.table, np.zeros((2 * len(entries), 3)), 0.0
+    """Return the input, mean and variance of each entry's coefficients, and the largest excess."""
+    table, terms, largest = model.table, np.empty((2 * len(entries), 3)), 0.0
     for i in range(len(entries)):
         row = int(entries[i, 0])
         if row < 0:
-            terms[2 * i, 0] = 1.0
-            terms[2 * i, 2] = terms[2 * i + 1, 2] = 1.0 / model.l2
+            for k in range(2):  # an unknown key is present, and has only its prior
+                terms[2 * i + k, 0], terms[2 * i + k, 1] = 1.0 - k, 0.0
+                terms[2 * i + k, 2] = 1.0 / model.l2
             continue
         terms[2 * i, 0], terms[2 * i + 1, 0], excess = _standardise(model, row, entries[i, 1])
-        largest, left = max(largest, excess), _left(model, row, table[0, LAST])
+        largest, left = max(largest, excess), _unfaded(model, row, table[0, LAST])
         for k, column in enumerate((PRESENCE, SLOPE)):
             terms[2 * i + k, 1], terms[2 * i + k, 2] = _coefficient(model, row, column, left)
     return terms, largest
@@ -173,16 +171,25 @@ def _terms(model: Model, entries: Floats) -> tuple[Floats, float]:
 
 @routine
 def _sum(terms: Floats) -> tuple[float, float]:
-    mean = variance = 0.0
+    """Return the mean and the variance of the logit, to the same bits in any order of the terms.
+
+    Adding and subtracting a bound on the total rounds each term to a grid on which sums are exact.
+    """
+    mean = variance = mean_bound = variance_bound = 0.0
     for j in range(len(terms)):
-        mean += terms[j, 0] * terms[j, 1]
-        variance += terms[j, 0] * terms[j, 0] * terms[j, 2]
+        z, room = terms[j, 0], 4.0 * len(terms)
+        mean_bound = max(mean_bound, room * abs(z * terms[j, 1]))
+        variance_bound = max(variance_bound, room * z * z * terms[j, 2])
+    for j in range(len(terms)):
+        z = terms[j, 0]
+        mean += (z * terms[j, 1] + mean_bound) - mean_bound
+        variance += (z * z * terms[j, 2] + variance_bound) - variance_bound
     return mean, variance
 
 
 @routine
 def _standardise(model: Model, row: int, value: float) -> tuple[float, float, float]:
-    """The inputs of a key's two coefficients, and how far its value is beyond the ordinary."""
+    """Return the inputs of a key's two coefficients, and the excess of its value."""
     count, absence, spread, limit = _history(model, row)
     if row == 0 or count == 0.0:
         return 1.0, 0.0, 0.0
@@ -196,15 +203,16 @@ def _standardise(model: Model, row: int, value: float) -> tuple[float, float, fl
 
 @routine
 def _history(model: Model, row: int) -> tuple[float, float, float, float]:
-    """A key's count, the share of events without it, its spread, and the ordinary in spreads.
+    """Return a key's count, the share of events without it, its spread, and its ordinary range.
 
     The spread is the root mean square of a rare key, and the deviation of one that is always there.
     """
     table = model.table
-    count = table[row, COUNT] * _left(model, row, table[0, LAST])
+    count = table[row, COUNT] * _unfaded(model, row, table[0, LAST])
     absence = max(table[0, COUNT] - count + 1.0, 1.0) / (table[0, COUNT] + 1.0)
-    spread = math.hypot(table[row, DEVIATION], math.sqrt(absence) * table[row, CENTRE])
-    return count, absence, spread, _ORDINARY * (1.0 + (_SETTLED / max(count, 1e-9)) ** 2)
+    spread = _hypot(table[row, DEVIATION], math.sqrt(absence) * table[row, CENTRE])
+    caution = _SETTLED / max(count, 1e-9)
+    return count, absence, spread, _ORDINARY * (1.0 + caution * caution)
 
 
 @routine
@@ -215,7 +223,7 @@ def _observe(model: Model, row: int, value: float, w: float) -> None:
     if count:
         value = min(max(value, key[CENTRE] - limit * spread), key[CENTRE] + limit * spread)
     share, half_gap = w / (count + w), 0.5 * value - 0.5 * key[CENTRE]  # the whole could overflow
-    key[DEVIATION] = math.hypot(
+    key[DEVIATION] = _hypot(
         math.sqrt(1.0 - share) * key[DEVIATION], 2.0 * math.sqrt(share * (1.0 - share)) * half_gap
     )
     key[CENTRE] = key[CENTRE] + share * half_gap + share * half_gap
@@ -223,14 +231,20 @@ def _observe(model: Model, row: int, value: float, w: float) -> None:
 
 
 @inlined
-def _left(model: Model, row: int, clock: float) -> float:
-    """The share of a row's evidence that has not faded since it was last learned."""
+def _hypot(a: float, b: float) -> float:
+    """Return √(a² + b²). The library's function is slow, and a word's deviation is often 0."""
+    return math.hypot(a, b) if a else abs(b)
+
+
+@inlined
+def _unfaded(model: Model, row: int, clock: float) -> float:
+    """Return the share of a row's evidence that has not faded since it was last learned."""
     return 1.0 if model.decay == 1.0 else model.decay ** max(clock - model.table[row, LAST], 0.0)
 
 
 @inlined
 def _coefficient(model: Model, row: int, column: int, left: float) -> tuple[float, float]:
-    """The mean and the variance, where the likelihood is raised to the power `left`."""
+    """Return a coefficient's mean and variance, with the likelihood raised to the power `left`."""
     prior, added = model.l2 if row else _INTERCEPT_PRECISION, model.table[row, column + 1]
     precision = prior + left * added
     return model.table[row, column] * (left * (prior + added) / precision), 1.0 / precision
@@ -238,7 +252,8 @@ def _coefficient(model: Model, row: int, column: int, left: float) -> tuple[floa
 
 @routine
 def _fade(model: Model, row: int, clock: float) -> None:
-    key, left = model.table[row], _left(model, row, clock)
+    """Bring a key's evidence up to the clock, under the half-life."""
+    key, left = model.table[row], _unfaded(model, row, clock)
     for column in (PRESENCE, SLOPE):
         key[column] = _coefficient(model, row, column, left)[0]
         key[column + 1] *= left

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import operator
 import struct
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
@@ -27,7 +26,7 @@ from online_poss.features.values import (
 _KEY_BYTES = 300  # what a key costs in the dict and the table, besides its own text
 _NUMBERS = frozenset([int, float, bool, np.int64, np.float64])
 _TEXT = str, bytes
-_UNKNOWN = itertools.repeat(-1.0)
+_NO_ROW = -1.0
 _CATEGORY = "\0category"  # starts the key of a category: (this, name, category)
 
 
@@ -48,41 +47,63 @@ class Vocabulary:
         self.rows: dict[Hashable, float] = {}
         self.nominal: dict[Hashable, Nominal | None] = dict.fromkeys(self._declared)
         self.nbytes = 0
-        self._last: tuple[Event, Event, Mapping[Hashable, Any], bytes] | None = None
+        # An event is usually answered and then learned, so the last is kept with its rows.
+        self._last: tuple[dict[Hashable, Any], list[float], bytes] = {}, [], b""
 
-    def read(self, x: Event) -> tuple[Mapping[Hashable, Any], bytes]:
-        """An event as finite numbers by key, and those packed. Nothing changes.
-
-        An event is usually asked about and then learned, so the last of known keys is kept.
-        """
-        if self._last and x is self._last[0] and _is_unedited(x, self._last[1]):
-            return self._last[2:]
-        numbers = self._numbers(x)
-        packed = self.pack(numbers)
-        if type(x) is dict and numbers.keys() <= self.rows.keys():
-            kept = x.copy()
-            self._last = x, kept, kept if numbers is x else numbers, packed
-        return numbers, packed
+    def read(self, x: Event) -> Mapping[Hashable, Any]:
+        """Return an event as finite numbers by key. Nothing changes."""
+        if type(x) is not dict:
+            check_event(x)
+        has_nominal = self.nominal and not self.nominal.keys().isdisjoint(x.keys())
+        if not has_nominal and _NUMBERS.issuperset(map(type, x.values())):
+            try:
+                if math.isfinite(sum(x.values(), 0.0)):
+                    return x
+            except OverflowError:
+                pass  # the loop below names it
+        numbers: dict[Hashable, float] = {}
+        for name, value in x.items():
+            if type(value) is not str and is_missing(value):
+                continue
+            if name in self.nominal or (
+                name not in self.rows and (isinstance(value, Code) or is_text(plain(value)))
+            ):
+                category = value if type(value) is str else read_category(name, value)
+                numbers[_CATEGORY, plain(name), category] = 1.0
+            else:
+                numbers[name] = read_number(name, value)
+        return numbers
 
     def pack(self, numbers: Mapping[Hashable, Any]) -> bytes:
-        """What was read, as the kernels take it."""
-        rows = map(self.rows.get, numbers, _UNKNOWN)
-        return struct.pack(f"{2 * len(numbers)}d", *rows, *numbers.values())
+        """Pack the rows of the keys, and then their values, as the kernels take them."""
+        if numbers != self._last[0]:
+            rows = [*map(self.rows.get, numbers, itertools.repeat(_NO_ROW))]
+            packed = struct.pack(f"{2 * len(rows)}d", *rows, *numbers.values())
+            self._last = {**numbers}, rows, packed
+        return self._last[2]
 
-    def new_keys(self, numbers: Mapping[Hashable, Any]) -> list[Hashable]:
-        """The keys that need a row, in an order that does not depend on the event's."""
-        new: list[Any] = [plain(key) for key in numbers if key not in self.rows and numbers[key]]
-        if len(new) > 1:
-            new.sort(key=None if {str}.issuperset(map(type, new)) else sort_key)
-        return new
+    def learn(self, numbers: Mapping[Hashable, Any]) -> bytes:
+        """Give each new key a row, in an order that does not depend on the event's, and `pack`.
 
-    def add(self, key: Hashable) -> None:
-        """Give a key the next row. Cut at any point, this leaves the vocabulary usable."""
-        name, category = split_key(key)
+        Cut at any point, this leaves the vocabulary usable.
+        """
+        self.pack(numbers)
+        numbers, rows, packed = self._last
+        if _NO_ROW not in rows:
+            return packed
+        self._last = {}, [], b""
+        new: dict[Any, int] = {k: i for i, k in enumerate(numbers) if rows[i] < 0.0 and numbers[k]}
+        for key in sorted(new, key=None if {str}.issuperset(map(type, new)) else sort_key):
+            rows[new[key]] = self._add(key if type(key) is str else plain(key))
+        return struct.pack(f"{len(rows)}d", *rows) + packed[8 * len(rows) :]
+
+    def _add(self, key: Hashable) -> float:
+        name, category = split_key(key) if type(key) is tuple else (key, None)
         if category is not None and name not in self.nominal:
             self.nominal[name] = Nominal(name, numerals=None if TEXT_IS_VETTED.get() else 0)
         self.nbytes += _size_of(key)
-        self.rows[key] = len(self.rows) + 1.0
+        row = self.rows[key] = len(self.rows) + 1.0
+        return row
 
     def watch(self, numbers: Mapping[Hashable, Any], w: float) -> list[str]:
         """Follow the categories of an event that was learned; give the warnings that are due."""
@@ -111,7 +132,7 @@ class Vocabulary:
 
     def keep(self, keys: Iterable[Hashable]) -> None:
         """Forget all but these keys, which get rows in this order."""
-        self._last = None
+        self._last = {}, [], b""
         self.rows = dict(zip(keys, itertools.count(1.0)))
         self.nbytes = sum(map(_size_of, self.rows))
         compound = (key for key in self.rows if type(key) is tuple)
@@ -131,31 +152,9 @@ class Vocabulary:
             assert isinstance(feature, Nominal)
             self.nominal[feature.name] = feature
 
-    def _numbers(self, x: Event) -> Mapping[Hashable, Any]:
-        if type(x) is not dict:
-            check_event(x)
-        if _NUMBERS.issuperset(map(type, x.values())) and self.nominal.keys().isdisjoint(x.keys()):
-            try:
-                if math.isfinite(sum(x.values(), 0.0)):
-                    return x
-            except OverflowError:
-                pass  # the loop below names it
-        numbers: dict[Hashable, float] = {}
-        for name, value in x.items():
-            if type(value) is not str and is_missing(value):
-                continue
-            if name in self.nominal or (
-                name not in self.rows and (isinstance(value, Code) or is_text(plain(value)))
-            ):
-                category = value if type(value) is str else read_category(name, value)
-                numbers[_CATEGORY, plain(name), category] = 1.0
-            else:
-                numbers[name] = read_number(name, value)
-        return numbers
-
 
 def split_key(key: Any) -> tuple[Hashable, Hashable]:
-    """The name behind a key, and its category; None for a number."""
+    """Return the name behind a key, and its category; None for a number."""
     return key[1:] if type(key) is tuple and key[:1] == (_CATEGORY,) else (key, None)
 
 
@@ -163,8 +162,3 @@ def _size_of(key: Any) -> int:
     if type(key) is tuple:
         return _KEY_BYTES + sum(60 + len(part) for part in key if isinstance(part, _TEXT))
     return _KEY_BYTES + (len(key) if isinstance(key, _TEXT) else 0)
-
-
-def _is_unedited(x: Event, copy: Event) -> bool:
-    """Whether an event still holds the very values of its copy, and not just equal ones."""
-    return all(map(operator.is_, x.values(), copy.values())) and list(x) == list(copy)

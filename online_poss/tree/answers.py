@@ -13,13 +13,12 @@ from online_poss._jit import Bound, Floats, Ints, inlined, kernel, routine
 from online_poss.features.classes import PREDICTED
 from online_poss.possibility.counts import count_interval, recalled_plausibilities
 from online_poss.possibility.quadruple import Parts, to_parts
-from online_poss.tree.arrays import Trees
-from online_poss.tree.routing import NO_PARENT, end_of_tree, highest, novelty, route, supremum
+from online_poss.tree.arrays import MINUS, PLUS, SHARE, VISITED, Trees
+from online_poss.tree.routing import NO_PARENT, highest, list_leaves, novelty, route, supremum
 
-UNMET = -2  # a class that has no counts
 REST = -3  # as the opponent: all other classes
 
-SHRINKAGE = 2.0  # a parent's probabilities weigh as much as so many rows
+SHRINKAGE = 2.0  # the rows that a parent's probabilities count for, as in Laplace's rule
 _ALMOST_ONE = 1.0 - 2.0**-53
 _ALMOST_ZERO = 1e-300
 
@@ -31,43 +30,40 @@ def probabilities_one(bound: Bound[Trees], packed: bytes) -> None:
 
 
 @kernel
-def leader_one(bound: Bound[Trees], packed: bytes) -> int:
-    """The predicted class."""
-    return _leader(bound.arrays, route(bound.arrays, np.frombuffer(packed, np.float64)))
+def predict_one(bound: Bound[Trees], packed: bytes) -> int:
+    """Return the number of the predicted class."""
+    return _predict(bound.arrays, route(bound.arrays, np.frombuffer(packed, np.float64)))
 
 
 @kernel
 def parts_one(bound: Bound[Trees], packed: bytes, label: int, opponent: int, tau: float) -> Parts:
-    """The quadruple's parts for one class against another."""
+    """Return the quadruple's parts for one class against another."""
     trees, row = bound.arrays, np.frombuffer(packed, np.float64)
     size = route(trees, row)
-    label = _leader(trees, size) if label == PREDICTED else label
-    return _doubting(_mean_parts(trees, size, label, opponent, tau), novelty(trees, row))
+    label = _predict(trees, size) if label == PREDICTED else label
+    return _with_novelty(_mean_parts(trees, size, label, opponent, tau), novelty(trees, row))
 
 
 @kernel
 def intervals_one(bound: Bound[Trees], packed: bytes, label: int, cut: float) -> Floats:
-    """For each tree, the ends of the probabilities of a class that are possible to a degree."""
+    """Return each tree's interval: the probabilities that are possible to the degree `cut`."""
     trees, row = bound.arrays, np.frombuffer(packed, np.float64)
     size, ends = route(trees, row), np.empty((len(trees.links), 2))
-    label, start = _leader(trees, size) if label == PREDICTED else label, 0
-    anything, visits, sides = novelty(trees, row) >= cut, trees.visits, trees.sides
+    start = 0
     for tree in range(len(ends)):
-        end = end_of_tree(visits, start, size)
-        for v in range(start, end):
-            if visits[v].answers:
-                k, m = _evidence(trees, v, label, REST)
-                low, high = (0.0, 1.0) if anything else count_interval(k, m, cut)
-                sides[0, v], sides[1, v] = -low, high
-        ends[tree, 0] = -highest(visits[start:end], sides[0, start:end], cut)
-        ends[tree, 1] = highest(visits[start:end], sides[1, start:end], cut)
-        start = end
+        count, start = list_leaves(trees, start, size)
+        leaves = trees.leaves[:count]
+        for j in range(count):
+            k, m = _evidence(trees, int(leaves[j, VISITED]), label, REST)
+            low, high = count_interval(k, m, cut)
+            leaves[j, PLUS], leaves[j, MINUS] = high, -low
+        ends[tree, 0], ends[tree, 1] = -highest(leaves, MINUS, cut), highest(leaves, PLUS, cut)
     return ends
 
 
 @kernel
 def probabilities_many(trees: Trees, rows: Floats) -> Floats:
-    """`probabilities_one` for each row."""
+    """Return the probabilities of the classes for each row."""
     found = np.empty((len(rows), len(trees.stats.order)))
     for i in range(len(rows)):
         _probabilities(trees, route(trees, rows[i]))
@@ -77,29 +73,29 @@ def probabilities_many(trees: Trees, rows: Floats) -> Floats:
 
 
 @kernel
-def leader_many(trees: Trees, rows: Floats) -> Ints:
-    """`leader_one` for each row."""
+def predict_many(trees: Trees, rows: Floats) -> Ints:
+    """Return `predict_one` for each row."""
     found = np.empty(len(rows), np.int64)
     for i in range(len(rows)):
-        found[i] = _leader(trees, route(trees, rows[i]))
+        found[i] = _predict(trees, route(trees, rows[i]))
     return found
 
 
 @kernel
 def parts_many(trees: Trees, rows: Floats, label: int, tau: float) -> Floats:
-    """`parts_one` for each row, against the rest."""
+    """Return `parts_one` for each row, against the rest."""
     found = np.empty((len(rows), 4))
     for i in range(len(rows)):
         size = route(trees, rows[i])
-        about = _leader(trees, size) if label == PREDICTED else label
-        parts = _doubting(_mean_parts(trees, size, about, REST, tau), novelty(trees, rows[i]))
+        about = _predict(trees, size) if label == PREDICTED else label
+        parts = _with_novelty(_mean_parts(trees, size, about, REST, tau), novelty(trees, rows[i]))
         found[i, 0], found[i, 1], found[i, 2], found[i, 3] = parts
     return found
 
 
 @inlined
-def _doubting(parts: Parts, nu: float) -> Parts:
-    """The parts with both plausibilities raised to the novelty."""
+def _with_novelty(parts: Parts, nu: float) -> Parts:
+    """Raise both plausibilities to the novelty."""
     if nu <= parts[3]:
         return parts
     return to_parts(max(parts[0] + parts[3], nu), max(parts[1] + parts[3], nu))
@@ -107,21 +103,19 @@ def _doubting(parts: Parts, nu: float) -> Parts:
 
 @routine
 def _mean_parts(trees: Trees, size: int, label: int, opponent: int, tau: float) -> Parts:
-    """The mean of the trees' quadruples, except that preferences which cancel out become epistemic.
+    """Average the trees' quadruples, and turn preferences that cancel out into epistemic.
 
     Trees that disagree show a lack of knowledge, not chance.
     """
     positive = negative = aleatoric = epistemic = 0.0
-    start, count, visits, sides = 0, len(trees.links), trees.visits, trees.sides
+    start, count = 0, len(trees.links)
     while start < size:
-        end = end_of_tree(visits, start, size)
-        for v in range(start, end):
-            if visits[v].answers:
-                k, m = _evidence(trees, v, label, opponent)
-                sides[0, v], sides[1, v] = recalled_plausibilities(k, m, tau, trees.memo)
-        plus = supremum(visits[start:end], sides[0, start:end])
-        minus = supremum(visits[start:end], sides[1, start:end])
-        parts, start = to_parts(plus, minus), end
+        answering, start = list_leaves(trees, start, size)
+        leaves = trees.leaves[:answering]
+        for j in range(answering):
+            k, m = _evidence(trees, int(leaves[j, VISITED]), label, opponent)
+            leaves[j, PLUS], leaves[j, MINUS] = recalled_plausibilities(k, m, tau, trees.memo)
+        parts = to_parts(supremum(leaves, PLUS), supremum(leaves, MINUS))
         positive, negative = positive + parts[0], negative + parts[1]
         aleatoric, epistemic = aleatoric + parts[2], epistemic + parts[3]
     contested = min(positive, negative)
@@ -135,19 +129,20 @@ def _mean_parts(trees: Trees, size: int, label: int, opponent: int, tau: float) 
 
 @inlined
 def _evidence(trees: Trees, v: int, label: int, opponent: int) -> tuple[float, float]:
-    """The evidence of a visited node for a class and for its opponent."""
+    """Return the evidence of a visited node for a class and for its opponent."""
     visit, counts = trees.visits[v], trees.stats.table
     k, m, n = _counts(counts, visit.node, label, opponent)
     if visit.parent == NO_PARENT or not (n and trees.params[0].softness):
         return k, m
     above = _counts(counts, trees.visits[visit.parent].node, label, opponent)
     rows = SHRINKAGE * trees.params[0].softness
-    return honest(k, n, above[0] / above[2], rows), honest(m, n, above[1] / above[2], rows)
+    k = shrink_to_parent(k, n, above[0] / above[2], rows)
+    return k, shrink_to_parent(m, n, above[1] / above[2], rows)
 
 
 @inlined
-def honest(count: float, n: float, parents_share: float, pseudo_rows: float) -> float:
-    """A leaf's count, drawn toward its parent's. It chose the split, and so looks too pure.
+def shrink_to_parent(count: float, n: float, parents_share: float, pseudo_rows: float) -> float:
+    """Draw a leaf's count toward its parent's, as the rows that chose a split look too pure.
 
     The pseudo-rows are no evidence: they never outweigh the leaf's n, which stays as it is.
     """
@@ -157,6 +152,7 @@ def honest(count: float, n: float, parents_share: float, pseudo_rows: float) -> 
 
 @inlined
 def _counts(counts: Floats, i: int, label: int, opponent: int) -> tuple[float, float, float]:
+    """Return the weight at node i of a class, of its opponent, and of all classes."""
     k = m = n = 0.0
     for other in range(counts.shape[1]):
         n += counts[i, other]
@@ -169,9 +165,9 @@ def _counts(counts: Floats, i: int, label: int, opponent: int) -> tuple[float, f
 
 @routine
 def _probabilities(trees: Trees, size: int) -> None:
-    """The weighted mean over the nodes that answer, each of which leans on its parent."""
+    """Average the probabilities of the nodes that answer, each smoothed toward its parent."""
     visits, counts, q = trees.visits, trees.stats.table, len(trees.stats.order)
-    mean, uniform, weights = trees.stats.chances, 0.0, trees.sides[0]
+    mean, uniform, weights = trees.stats.chances, 0.0, trees.leaves[:, SHARE]
     for label in range(q):
         mean[label] = 0.0
     for v in range(size):
@@ -191,11 +187,11 @@ def _probabilities(trees: Trees, size: int) -> None:
 
 
 @routine
-def _leader(trees: Trees, size: int) -> int:
-    """The preferred class; of equals the most probable, and then the first in order."""
+def _predict(trees: Trees, size: int) -> int:
+    """Return the preferred class; of equals the most probable, and then the first in order."""
     _probabilities(trees, size)
     chances, order = trees.stats.chances, trees.stats.order
-    best, likeliest, softness = UNMET, -math.inf, trees.params[0].softness
+    best, likeliest, softness = 0, -math.inf, trees.params[0].softness
     for label in order:
         if chances[label] > likeliest:
             best, likeliest = label, chances[label]
@@ -212,13 +208,13 @@ def _leader(trees: Trees, size: int) -> int:
 
 @inlined
 def _support(parts: Parts, softness: float) -> float:
-    """What ranks a class. With hard leaves, so does the preference against it."""
+    """Return the score that ranks a class. With hard leaves, the preference against it counts."""
     return parts[0] - (0.0 if softness else parts[1])
 
 
 @routine
 def _is_candidate(trees: Trees, size: int, label: int) -> bool:
-    """Whether a class could have any support: soft leaves give it only to a majority."""
+    """Return whether a class could have any support: soft leaves give it only to a majority."""
     for v in range(size):
         if trees.visits[v].answers:
             k, m = _evidence(trees, v, label, REST)

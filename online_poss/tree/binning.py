@@ -1,4 +1,4 @@
-"""From a feature's values in one node to a histogram of the targets.
+"""Histograms of the targets in one node, by the values of one feature.
 
 Bins are made afresh from the node's own values, so they get finer with depth and never go stale.
 The bin after the last holds the missing values.
@@ -19,24 +19,25 @@ Bins = NDArray[np.uint32]  # indexing by unsigned numbers skips the test for neg
 
 
 @inlined
-def golden(n: int) -> float:
-    """The nth of a series that spreads evenly over [0, 1), and follows no period in data."""
+def golden_sequence(n: int) -> float:
+    """Return the nth of a sequence that spreads evenly over [0, 1), and has no period."""
     turns = n * _GOLDEN
     return turns - int(turns)
 
 
 @routine
 def choose_edges(pool: Floats, anchor: float, resolution: int, edges: Floats) -> int:
-    """Write the anchor and up to `resolution` of the pool, in order and distinct; count them."""
+    """Write the anchor and up to `resolution` pooled values, sorted and distinct; count them."""
     size = min(len(pool), resolution)
     for j in range(size):
-        edges[j] = pool[j if size == len(pool) else int(golden(j) * len(pool))]
+        edges[j] = pool[j if size == len(pool) else int(golden_sequence(j) * len(pool))]
     edges[size] = anchor
     return _sort_few(edges, size + 1) if size < FEW_EDGES else _sort_many(edges, size + 1)
 
 
 @routine
 def _sort_many(edges: Floats, size: int) -> int:
+    """Sort the first `size` edges, drop repeats, and count those that are left."""
     gap = size
     while gap > 1:  # Shell's sort, since numba takes seconds to compile its own
         gap = gap // 3 if gap > FEW_EDGES else 1
@@ -55,7 +56,7 @@ def _sort_many(edges: Floats, size: int) -> int:
 
 @routine
 def _sort_few(edges: Floats, size: int) -> int:
-    """Sort by rank, which takes no branches; equal edges share one. It uses the spare end."""
+    """Do as `_sort_many` does, by ranking, which needs no branches but uses the spare end."""
     for j in range(FEW_EDGES):
         edges[j], edges[FEW_EDGES + j] = (edges[j] if j < size else math.inf), math.nan
     for i in range(size):
@@ -69,7 +70,7 @@ def _sort_few(edges: Floats, size: int) -> int:
 
 @inlined
 def _rank(value: float, edges: Floats) -> int:
-    """How many of the few edges lie below a value."""
+    """Count the edges below a value, among the first FEW_EDGES."""
     below = 0
     for j in range(FEW_EDGES):
         below += edges[j] < value
@@ -78,7 +79,7 @@ def _rank(value: float, edges: Floats) -> int:
 
 @routine
 def bin_numbers(values: Floats, edges: Floats, size: int, bins: Bins) -> None:
-    """A value's bin is the number of edges below it, of the first `size`."""
+    """Write each value's bin, which is the number of the first `size` edges below it."""
     if size <= FEW_EDGES:
         for j in range(size, FEW_EDGES):
             edges[j] = math.inf

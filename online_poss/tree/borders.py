@@ -9,13 +9,14 @@ from online_poss.tree import binning, splitter
 from online_poss.tree.criterion import LEFT, RIGHT, Sample
 from online_poss.tree.nodes import NONE, Node
 
-# At one row; both shrink with the fourth root of the rows.
+# These are the values for one row, and shrink with the fourth root of the node's weight. They were
+# chosen by cross-validation on the sets of benchmarks/trees.py.
 _WIDTH = 0.8  # in deviations of the feature
 _CROSSING = 0.33  # the most weight that the node's own rows may send across its threshold
 
 
 @routine
-def measure(
+def measure_border(
     node: Node, rows: Floats, members: Ints, seen: Floats, sample: Sample, scratch: splitter.Scratch
 ) -> None:
     """Set the `width` and the `other_side` of a split. `seen` is the range of its feature."""
@@ -39,7 +40,7 @@ def measure(
 
 @routine
 def _width(values: Floats, weights: Floats, seen: Floats) -> float:
-    """The scale on which a threshold is in doubt. A wild value counts as the end of the range."""
+    """Return the scale on which a threshold is in doubt, with values clipped to their range."""
     low, high = bounds(seen)
     half_range = 0.5 * high - 0.5 * low  # the whole could overflow
     n = total = squares = 0.0
@@ -53,13 +54,14 @@ def _width(values: Floats, weights: Floats, seen: Floats) -> float:
             squares += weights[i] * u * u
     if two_valued:  # yes and no are not near each other
         return 0.0
-    deviation = math.sqrt(max(squares / n - (total / n) ** 2, 0.0))
+    mean = total / n
+    deviation = math.sqrt(max(squares / n - mean * mean, 0.0))
     return 2.0 * _WIDTH * deviation * half_range / max(n, 1.0) ** 0.25
 
 
 @routine
 def _narrowed(width: float, threshold: float, values: Floats, weights: Floats) -> float:
-    """A width that suits a skewed feature too, whose rows may all lie within a deviation."""
+    """Narrow a width until few rows cross the threshold, as a skewed feature needs."""
     for _ in range(8 if width else 0):
         n = crossing = 0.0
         slope = 0.18 / width  # of a straight line that stands in for the sigmoid

@@ -8,10 +8,10 @@ import numpy as np
 from online_poss._jit import Floats, Ints, inlined, routine
 from online_poss.possibility.discrete import count_gain, sidak
 from online_poss.possibility.tails import chi2_tail, two_sided_z
+from online_poss.tree.arrays import TreeParams
 from online_poss.tree.binning import Bins
-from online_poss.tree.criterion import sides
+from online_poss.tree.criterion import LEAST_CHILD, sides
 from online_poss.tree.nodes import TARGET, WEIGHT
-from online_poss.tree.params import TreeParams
 
 _TABLED = 1024
 _X_LOG_X = np.array([0.0, *(x * math.log(x) for x in range(1, _TABLED))])
@@ -20,7 +20,7 @@ _X_LOG_X = np.array([0.0, *(x * math.log(x) for x in range(1, _TABLED))])
 class ClassSample(NamedTuple):
     """A `Sample` whose tables have a column for each class that is present in the node."""
 
-    columns: Floats  # of each row's class
+    columns: Bins  # the column of each row's class
     weights: Floats
     totals: Floats
     n: float
@@ -28,7 +28,7 @@ class ClassSample(NamedTuple):
 
     def tally(self, bins: Bins, table: Floats) -> None:
         for i in range(len(bins)):
-            table[bins[i], np.uint32(self.columns[i])] += self.weights[i]
+            table[bins[i], self.columns[i]] += self.weights[i]
 
     def size(self, table: Floats, k: int) -> float:
         return _row_sum(table, k)
@@ -42,14 +42,14 @@ class ClassSample(NamedTuple):
         return information
 
     def cut_information(self, below: Floats, cut: int, side: int, pair: Floats) -> float:
-        """It makes no table, as this is the innermost loop."""
+        """Return the information without filling `pair`, as this is the innermost loop."""
         information, left_size, right_size = self.entropy, 0.0, 0.0
         for j in range(below.shape[1]):
             left, right = sides(below, cut, side, j)
             information += _x_log_x(left) + _x_log_x(right)
             left_size += left
             right_size += right
-        if left_size == 0.0 or right_size == 0.0:
+        if left_size < LEAST_CHILD or right_size < LEAST_CHILD:
             return -math.inf
         return information - _x_log_x(left_size) - _x_log_x(right_size)
 
@@ -58,14 +58,14 @@ class ClassSample(NamedTuple):
         return count_gain(table, self.totals, params.z, child_z)
 
     def p_value(self, table: Floats) -> float:
-        """Of the G-test."""
+        """Return the p-value of the G-test."""
         statistic = 2.0 * self.information(table)
         if len(table) > 2:  # the G-test alone is fooled by many small children
             statistic = min(statistic, _pearson(table, self.totals, self.n))
         return chi2_tail(statistic, (len(table) - 1) * (len(self.totals) - 1))
 
     def separation(self, rows: Floats, members: Ints, feature: int, sums: Floats) -> float:
-        """η², the share of the feature's variance that lies between the classes."""
+        """Return η², the share of the feature's variance that lies between the classes."""
         low, high = math.inf, -math.inf
         for row in members:
             half = 0.5 * rows[row, feature]
@@ -76,12 +76,12 @@ class ClassSample(NamedTuple):
         for i in range(len(members)):
             u = (0.5 * rows[members[i], feature] - low) / (high - low)  # in [0, 1] at any scale
             if not math.isnan(u):
-                w, j = self.weights[i], int(self.columns[i])
+                w, j = self.weights[i], self.columns[i]
                 sums[0, j] += w
                 sums[1, j] += w * u
                 n, total, squares = n + w, total + w * u, squares + w * u * u
         for j in range(sums.shape[1]):
-            between += sums[1, j] ** 2 / sums[0, j] if sums[0, j] else 0.0
+            between += sums[1, j] * sums[1, j] / sums[0, j] if sums[0, j] else 0.0
         return (between - total * total / n) / (squares - total * total / n) if n else 0.0
 
 
@@ -105,16 +105,16 @@ class ClassCounts(NamedTuple):
         return present > 1
 
     def surprise(self, i: int, target: float) -> float:
-        return _row_sum(self.table, i) / self.table[i, int(target)]
+        return _row_sum(self.table, i) / max(self.table[i, int(target)], 1.0)
 
     def sample(self, rows: Floats, members: Ints) -> ClassSample:
-        columns, weights = np.empty(len(members)), np.empty(len(members))
+        columns, weights = np.empty(len(members), np.uint32), np.empty(len(members))
         totals, column_of = np.empty(self.table.shape[1]), np.empty(self.table.shape[1])
         for label in range(len(totals)):
             totals[label] = 0.0
         for i in range(len(members)):
-            columns[i], weights[i] = rows[members[i], TARGET], rows[members[i], WEIGHT]
-            totals[int(columns[i])] += weights[i]
+            columns[i], weights[i] = int(rows[members[i], TARGET]), rows[members[i], WEIGHT]
+            totals[columns[i]] += weights[i]
         present, n, entropy = 0, 0.0, 0.0
         for label in range(len(totals)):
             if totals[label] > 0.0:
@@ -123,8 +123,8 @@ class ClassCounts(NamedTuple):
                 entropy -= _x_log_x(totals[label])
                 present += 1
         for i in range(len(members)):
-            columns[i] = column_of[int(columns[i])]
-        totals = totals[: present if present > 1 else 0]
+            columns[i] = int(column_of[columns[i]])
+        totals = totals[: present if present > 1 and n >= 2.0 * LEAST_CHILD else 0]
         return ClassSample(columns, weights, totals, n, entropy + _x_log_x(n))
 
 
@@ -138,7 +138,7 @@ def _row_sum(table: Floats, k: int) -> float:
 
 @inlined
 def _x_log_x(x: float) -> float:
-    """x·ln x, from a table for the small whole counts that make up most calls."""
+    """Return x·ln x, from a table for the small whole counts that make up most calls."""
     if x < _TABLED and np.uint32(x) == x:
         return _X_LOG_X[np.uint32(x)]
     return x * math.log(x)
@@ -146,6 +146,7 @@ def _x_log_x(x: float) -> float:
 
 @routine
 def _pearson(table: Floats, totals: Floats, n: float) -> float:
+    """Return Pearson's χ² statistic."""
     statistic = 0.0
     for k in range(len(table)):
         size = _row_sum(table, k)

@@ -16,7 +16,7 @@ from online_poss.possibility.counts import count_parts
 from online_poss.possibility.discrete import Discrete, count_entropy, sidak
 from online_poss.possibility.quadruple import Quadruple
 from online_poss.possibility.tails import two_sided_z
-from online_poss.tree.answers import SHRINKAGE, honest
+from online_poss.tree.answers import SHRINKAGE, shrink_to_parent
 from online_poss.tree.inspection import SingleTree
 from online_poss.tree.voting import VotingTrees
 
@@ -38,6 +38,7 @@ class PiTreeClassifier(VotingTrees, SingleTree, model_name="tree"):
         test, and every threshold is tried at every event: slow, and a large tree on noise.
     revisit
         A split is decided again whenever its rows have grown by this factor; with None, never.
+        Past 10,000 stored rows, the wait is twice as long.
     ranking
         Which gain picks among the admissible splits: "shannon" or "possibilistic".
     max_depth
@@ -110,11 +111,13 @@ class PiTreeClassifier(VotingTrees, SingleTree, model_name="tree"):
 
     @locked
     def predict_possibility_one(self, x: Event) -> Discrete:
-        """The possibility of each class: its highest in any leaf that may hold an event."""
+        """Return each class's possibility: its highest in any leaf that may hold the event."""
         paths, novelty = self._paths(x)
         degrees = dict.fromkeys(self._classes.known, novelty)
         for path in paths:
-            for label, degree in Discrete.from_counts(self._honest(path.nodes), self.gamma).items():
+            for label, degree in Discrete.from_counts(
+                self._shrunk_counts(path.nodes), self.gamma
+            ).items():
                 degrees[label] = max(degrees[label], min(degree, path.possibility))
         return Discrete(degrees)
 
@@ -127,7 +130,7 @@ class PiTreeClassifier(VotingTrees, SingleTree, model_name="tree"):
         candidates: Iterable[float] = (0.001, 0.01, 0.05, 0.2, 0.5),
         folds: int = 5,
     ) -> float:
-        """The `gamma` with which `fit_many` is most accurate in stratified cross-validation.
+        """Return the `gamma` with which `fit_many` does best in stratified cross-validation.
 
         Of equals the lowest wins. This model lends its other options, and does not change.
         """
@@ -143,7 +146,7 @@ class PiTreeClassifier(VotingTrees, SingleTree, model_name="tree"):
         return max(trees, key=lambda tree: tree._hits(frame, labels, weights, tests)).gamma
 
     def _hits(self, frame: Frame, labels: list[Any], weights: Floats, tests: list[Ints]) -> float:
-        """The weight of the rows that come out right, with each fold fitted to the others."""
+        """Return the weight of the rows predicted rightly, each fold by a fit to the others."""
         hits = 0.0
         for test in tests:
             train = np.setdiff1d(np.arange(len(frame)), test)
@@ -156,36 +159,38 @@ class PiTreeClassifier(VotingTrees, SingleTree, model_name="tree"):
         stats = self._store.trees.stats.table[i].tolist()
         return {label: stats[number] for label, number in self._classes.known.items()}
 
-    def _honest(self, path: list[int]) -> dict[Any, float]:
-        """The counts at the end of a path, as its answers take them."""
+    def _shrunk_counts(self, path: list[int]) -> dict[Any, float]:
+        """Return the counts at the end of a path, drawn toward their parent's."""
         counts, rows = self._counts(path[-1]), SHRINKAGE * self.softness
         if len(path) == 1 or not (rows and (n := sum(counts.values()))):
             return counts
         above, total = self._counts(path[-2]), self._weight(path[-2])
-        return {c: honest(count, n, above[c] / total, rows) for c, count in counts.items()}
+        return {
+            c: shrink_to_parent(count, n, above[c] / total, rows) for c, count in counts.items()
+        }
 
     def _quadruple_at(self, i: int) -> Quadruple:
-        """The quadruple of node i's own counts, about the default class."""
+        """Return the quadruple of node i's own counts, about the default class."""
         counts, label = self._counts(i), self._classes.default
         if label is None:
             label = max(counts, key=counts.__getitem__)
         k = counts.pop(label, 0.0)
         return Quadruple(*count_parts(k, sum(counts.values(), 0.0), 0.5))
 
-    def _evidence(self, i: int) -> str:
+    def _describe_node(self, i: int) -> str:
         present = (f"{label}: {count:.10g}" for label, count in self._counts(i).items() if count)
         return ", ".join(present) or "none"
 
-    def _remark(self, i: int) -> str:
+    def _describe_doubt(self, i: int) -> str:
         q = self._quadruple_at(i)
         return f"aleatoric {q.aleatoric:.2f}, epistemic {q.epistemic:.2f}"
 
-    def _details(self, i: int) -> dict[str, Any]:
+    def _node_columns(self, i: int) -> dict[str, Any]:
         counts = self._counts(i)
         possibility = dict(Discrete.from_counts(counts, self.gamma))
         return {"stats": counts, "possibility": possibility, **self._quadruple_at(i)._asdict()}
 
-    def _verdict(self, x: Event) -> list[str]:
+    def _describe_answer(self, x: Event) -> list[str]:
         predicted, default = self.predict_one(x), self._classes.default
         parts = self.predict_quadruple_one(x)._asdict().items()
         return [

@@ -1,16 +1,19 @@
-"""The seam between growing a tree and what its nodes predict.
+"""The two interfaces through which a growing tree sees its targets.
 
-Growing knows targets only through these two interfaces. `class_criterion` has them for classes, and
-`number_criterion` for a numeric target.
+`class_criterion` implements them for classes, and `number_criterion` for a numeric target.
 """
 
 from typing import Protocol, Self
 
 from online_poss._jit import Floats, Ints, inlined, interface
+from online_poss.tree.arrays import TreeParams
 from online_poss.tree.binning import Bins
-from online_poss.tree.params import TreeParams
 
 NEITHER, LEFT, RIGHT = -1, 0, 1  # where missing values go
+
+# Each side of a threshold needs the weight of one whole row, give or take rounding. Otherwise
+# light rows, such as the many of one patient, would be split as finely as independent ones.
+LEAST_CHILD = 1.0 - 1e-9
 
 
 @interface()
@@ -22,11 +25,11 @@ class Sample(Protocol):
 
     @property
     def weights(self) -> Floats:
-        """Of each row."""
+        """The weight of each row."""
 
     @property
     def totals(self) -> Floats:
-        """The table's row for the node itself; empty if the targets are all alike."""
+        """The table's row for the node itself; empty if there is too little to split."""
 
     @property
     def n(self) -> float:
@@ -36,22 +39,22 @@ class Sample(Protocol):
         """Add each row to the table's row for its bin."""
 
     def size(self, table: Floats, k: int) -> float:
-        """The weight of child k."""
+        """Return the weight of child k."""
 
     def information(self, table: Floats) -> float:
-        """n times Shannon's gain, which is the log-likelihood that the split adds."""
+        """Return n times Shannon's gain, which is the log-likelihood that the split adds."""
 
     def cut_information(self, below: Floats, cut: int, side: int, pair: Floats) -> float:
-        """`information` of one cut of a histogram; −∞ if a child is empty. `pair` is scratch."""
+        """Return the `information` of one cut of a histogram, or −∞ if a child is too light."""
 
     def possibilistic_gain(self, table: Floats, params: TreeParams) -> float:
-        """G, which must be positive for every split."""
+        """Return the gain G, which must be positive for every split."""
 
     def p_value(self, table: Floats) -> float:
-        """How likely chance alone is to give so good a split, at one try."""
+        """Return how likely chance alone is to give so good a split, at one try."""
 
     def separation(self, rows: Floats, members: Ints, feature: int, sums: Floats) -> float:
-        """What breaks a tie between two numeric features; higher wins. `sums` is scratch."""
+        """Return the score that breaks a tie between numeric features. `sums` is scratch."""
 
 
 @interface(allocating="sample")
@@ -60,7 +63,7 @@ class NodeStats(Protocol):
 
     @property
     def table(self) -> Floats:
-        """It has a row for each node, which starts as zeros."""
+        """The statistics, with a row for each node that starts as zeros."""
 
     def _replace(self, *, table: Floats) -> Self: ...
 
@@ -68,21 +71,21 @@ class NodeStats(Protocol):
         """Add one observation to node i."""
 
     def weight(self, i: int) -> float:
-        """How much node i has observed."""
+        """Return the weight that node i has observed."""
 
     def is_mixed(self, i: int) -> bool:
-        """Whether node i has observed different targets."""
+        """Return whether node i has observed different targets."""
 
     def surprise(self, i: int, target: float) -> float:
-        """How rare a target is at node i: one in so many, or so many variances from the mean."""
+        """Return how rare a target is at node i: one in so many, or its squared z-score."""
 
     def sample(self, rows: Floats, members: Ints) -> Sample:
-        """The targets of these rows."""
+        """Gather the targets of these rows."""
 
 
 @inlined
 def sides(below: Floats, cut: int, side: int, column: int) -> tuple[float, float]:
-    """One column of the table of a cut, with the missing values on one side."""
+    """Return one column of a cut's two children, with the missing values on one side."""
     left, right = below[cut, column], below[-2, column] - below[cut, column]
     missing = below[-1, column]
     return (left + missing, right) if side == LEFT else (left, right + missing)

@@ -1,4 +1,4 @@
-"""Which split a node should have, over all its features."""
+"""The choice of a node's split, over all its features."""
 
 import math
 
@@ -6,9 +6,9 @@ import numpy as np
 
 from online_poss._jit import Floats, Ints, routine
 from online_poss.tree import splitter
+from online_poss.tree.arrays import TreeParams
 from online_poss.tree.criterion import LEFT, NEITHER, Sample
 from online_poss.tree.nodes import NO_ROW, NONE, Flags, Node
-from online_poss.tree.params import TreeParams
 from online_poss.tree.splitter import NO_SPLIT, TIE, Scratch, Split
 
 _PASSED = 0.0  # as the number of features tried: the test has been passed, and is not taken again
@@ -41,7 +41,7 @@ def features_to_try(
 
 
 @routine
-def decide(
+def choose_split(
     node: Node,
     rows: Floats,
     members: Ints,
@@ -51,7 +51,7 @@ def decide(
     scratch: Scratch,
     params: TreeParams,
 ) -> tuple[Split, bool]:
-    """The split that a node should have, and whether it is the one that it has."""
+    """Return the split that a node should have, and whether that is its present one."""
     best, tried, values = NO_SPLIT, float(len(features)), scratch.values
     for feature in features:
         least, any_missing = splitter.read_column(rows, members, feature, values)
@@ -63,7 +63,7 @@ def decide(
             found = splitter.by_threshold(
                 anywhere, pool, _just_under(best), tried, sample, scratch, params
             )
-            if found.children and _prevails(
+            if found.children and _beats(
                 found, best, rows, members, nominal, sample, scratch, params
             ):
                 best = found
@@ -98,7 +98,7 @@ def decide(
     if params.hysteresis or not standing.children:
         beaten = splitter.outscores(best.score, standing.score * (1.0 + params.hysteresis))
     else:
-        beaten = _prevails(best, standing, rows, members, nominal, sample, scratch, params)
+        beaten = _beats(best, standing, rows, members, nominal, sample, scratch, params)
     if not beaten and (standing.missing == NEITHER or same_way):
         return standing, True
     return best, False
@@ -106,12 +106,12 @@ def decide(
 
 @routine
 def _just_under(split: Split) -> Split:
-    """A stand-in for a rival, which the splits that tie with it can beat."""
+    """Return a stand-in for a rival that scores a little less, so that ties get through."""
     return Split(split.feature, 0.0, 0.0, 0.0, NEITHER, 0, split.score * (1.0 - 2.0 * TIE), 0.0)
 
 
 @routine
-def _prevails(
+def _beats(
     split: Split,
     rival: Split,
     rows: Floats,
@@ -121,7 +121,7 @@ def _prevails(
     scratch: Scratch,
     params: TreeParams,
 ) -> bool:
-    """Whether a split beats a rival.
+    """Return whether a split beats a rival.
 
     Several numbers often divide a small node equally well. Then the one that sets the class means
     furthest apart is the likeliest to hold for new rows.
@@ -150,7 +150,7 @@ def _fill_pool(near: Split, scratch: Scratch) -> int:
 
 @routine
 def _gap_above(values: Floats, edge: float) -> tuple[float, float]:
-    """The middle and the end of the gap above an edge; infinite if only missing values are left."""
+    """Return the middle and the end of the gap above an edge; infinite if no value is above."""
     above = math.inf
     for i in range(len(values)):
         above = values[i] if edge < values[i] < above else above
@@ -160,7 +160,7 @@ def _gap_above(values: Floats, edge: float) -> tuple[float, float]:
 
 @routine
 def _scramble(seed: int) -> int:
-    """A 32-bit hash, which serves as the next random number. Its products cannot overflow."""
+    """Return a 32-bit hash, which serves as the next random number."""
     seed = (seed + 0x9E3779B9) & 0xFFFFFFFF
     for _ in range(2):
         seed = ((seed ^ (seed >> 16)) * 0x45D9F3B) & 0xFFFFFFFF

@@ -9,22 +9,22 @@ from online_poss.possibility.counts import count_plausibility
 from online_poss.possibility.gaussian import exceedance_plausibility, mood_region
 from online_poss.possibility.quadruple import Parts, to_parts
 from online_poss.possibility.tails import two_sided_z
-from online_poss.tree.arrays import Trees
+from online_poss.tree.arrays import MINUS, PLUS, VISITED, Trees
 from online_poss.tree.number_criterion import COUNT, MEAN, SQUARES
-from online_poss.tree.routing import NO_PARENT, novelty, route, supremum
+from online_poss.tree.routing import NO_PARENT, list_leaves, novelty, route, supremum
 
 _ALPHA = 0.1  # the cut at which a distribution covers those of all possible leaves
 
 
 @kernel
 def mean_one(bound: Bound[Trees], packed: bytes) -> float:
-    """The weighted mean of the targets in the nodes that answer."""
+    """Return the weighted mean of the targets in the nodes that answer."""
     return _mean(bound.arrays, route(bound.arrays, np.frombuffer(packed, np.float64)))
 
 
 @kernel
 def distribution_one(bound: Bound[Trees], packed: bytes) -> tuple[float, ...]:
-    """The arguments of a `LeafDistribution`: the heaviest leaf's, widened to cover the others."""
+    """Return the heaviest leaf's `LeafDistribution` arguments, widened to cover the others."""
     trees, row = bound.arrays, np.frombuffer(packed, np.float64)
     visits, params, size = trees.visits, trees.params[0], route(trees, row)
     mean, main = _mean(trees, size), size - 1
@@ -46,13 +46,13 @@ def distribution_one(bound: Bound[Trees], packed: bytes) -> tuple[float, ...]:
 
 @kernel
 def exceedance_one(bound: Bound[Trees], packed: bytes, threshold: float) -> Parts:
-    """The quadruple's parts for "y exceeds the threshold"."""
+    """Return the quadruple's parts for "y exceeds the threshold"."""
     return _exceedance(bound.arrays, np.frombuffer(packed, np.float64), threshold)
 
 
 @kernel
 def mean_many(trees: Trees, rows: Floats) -> Floats:
-    """`mean_one` for each row."""
+    """Return `mean_one` for each row."""
     found = np.empty(len(rows))
     for i in range(len(rows)):
         found[i] = _mean(trees, route(trees, rows[i]))
@@ -61,7 +61,7 @@ def mean_many(trees: Trees, rows: Floats) -> Floats:
 
 @kernel
 def exceedance_many(trees: Trees, rows: Floats, threshold: float) -> Floats:
-    """`exceedance_one` for each row."""
+    """Return `exceedance_one` for each row."""
     found = np.empty((len(rows), 4))
     for i in range(len(rows)):
         found[i, 0], found[i, 1], found[i, 2], found[i, 3] = _exceedance(trees, rows[i], threshold)
@@ -79,7 +79,7 @@ def _mean(trees: Trees, size: int) -> float:
 
 @routine
 def _moments(trees: Trees, v: int) -> tuple[float, float, float]:
-    """The mean, the sum of squared deviations and the weight of the targets at a visited node."""
+    """Return the mean, squared deviations and weight of the targets at a visited node."""
     visit, stats = trees.visits[v], trees.stats.table
     n, mean, squares = stats[visit.node, COUNT], stats[visit.node, MEAN], stats[visit.node, SQUARES]
     known = n
@@ -95,7 +95,7 @@ def _moments(trees: Trees, v: int) -> tuple[float, float, float]:
 
 @routine
 def _reach(squares: float, n: float, gamma: float) -> float:
-    """Half the width of a leaf's own cut."""
+    """Return half the width of a leaf's own cut."""
     if n < 2.0:
         return math.inf
     stretch, core = mood_region(n, gamma)
@@ -104,18 +104,17 @@ def _reach(squares: float, n: float, gamma: float) -> float:
 
 @routine
 def _exceedance(trees: Trees, row: Floats, threshold: float) -> Parts:
-    visits, sides, nu = trees.visits[: route(trees, row)], trees.sides, novelty(trees, row)
-    for v in range(len(visits)):
-        if visits[v].answers:
-            mean, squares, n = _moments(trees, v)
-            sides[0, v] = _plausibility(mean - threshold, mean > threshold, squares, n)
-            sides[1, v] = _plausibility(threshold - mean, mean <= threshold, squares, n)
-    return to_parts(max(supremum(visits, sides[0]), nu), max(supremum(visits, sides[1]), nu))
+    leaves, nu = trees.leaves[: list_leaves(trees, 0, route(trees, row))[0]], novelty(trees, row)
+    for j in range(len(leaves)):
+        mean, squares, n = _moments(trees, int(leaves[j, VISITED]))
+        leaves[j, PLUS] = _plausibility(mean - threshold, mean > threshold, squares, n)
+        leaves[j, MINUS] = _plausibility(threshold - mean, mean <= threshold, squares, n)
+    return to_parts(max(supremum(leaves, PLUS), nu), max(supremum(leaves, MINUS), nu))
 
 
 @routine
 def _plausibility(margin: float, holds: bool, squares: float, n: float) -> float:
-    """Of one side of the threshold, in a leaf whose mean is on that side by a margin."""
+    """Return the plausibility of the side of the threshold that a leaf is on by a margin."""
     if n < 2.0:
         return 1.0
     if squares == 0.0:  # a constant fits no Gaussian, but its outcomes can be counted

@@ -1,4 +1,4 @@
-"""A single tree, made readable."""
+"""The methods that describe a single tree: as text, as a table and as a picture."""
 
 import abc
 import collections
@@ -33,7 +33,7 @@ class Path(NamedTuple):
 
 
 class SingleTree(TreeModel):
-    """The ways of looking into a tree that River's users know."""
+    """A model of one tree, with the ways of inspecting it that River's users know."""
 
     @property
     @locked
@@ -63,7 +63,7 @@ class SingleTree(TreeModel):
 
     @locked
     def debug_one(self, x: Event) -> str:
-        """What an answer was made of, as text.
+        """Explain the answer to an event, as text.
 
         First comes the event's main path, with the evidence and the gain at each step. Any other
         leaves that it may belong to follow, and any values that are unfamiliar.
@@ -72,24 +72,26 @@ class SingleTree(TreeModel):
         nodes, lines = self._nodes, []
         for parent, child in itertools.pairwise(main.nodes):
             test = self._step(x, parent, child)
-            lines.append(f"{test}  [{self._evidence(parent)}; gain {nodes['gain'][parent]:.3g}]")
+            lines.append(
+                f"{test}  [{self._describe_node(parent)}; gain {nodes['gain'][parent]:.3g}]"
+            )
         if nodes["first"][end := main.nodes[-1]] != NONE:
             lines.append(f"{self._feature(end).name} is missing, so this node answers")
-        lines.append(f"Evidence: {self._evidence(end)}" + f"  {main.shares}" * bool(others))
+        lines.append(f"Evidence: {self._describe_node(end)}" + f"  {main.shares}" * bool(others))
         for path in others[:_MAX_PATHS]:
             steps = [pair for pair in itertools.pairwise(path.nodes) if pair[1] not in main.nodes]
-            tests = " and ".join(self._test(*pair) for pair in steps)
-            lines.append(f"Or, if {tests}: {self._evidence(path.nodes[-1])}  {path.shares}")
+            tests = " and ".join(self._condition(*pair) for pair in steps)
+            lines.append(f"Or, if {tests}: {self._describe_node(path.nodes[-1])}  {path.shares}")
         if rest := others[_MAX_PATHS:]:
             lines.append(f"Or {len(rest)} more leaves  [weight {sum(p.weight for p in rest):.2f}]")
         lines += [f"Unfamiliar: {name}: {why}" for name, why in self._unfamiliar(x).items()]
         if novelty:
             lines.append(f"So far out, any answer has a possibility of {novelty:.2f}")
-        return "\n".join([*lines, *self._verdict(x)])
+        return "\n".join([*lines, *self._describe_answer(x)])
 
     @locked
     def to_dataframe(self) -> Any:
-        """A pandas frame with a row for each node, parents first."""
+        """Return a pandas frame with a row for each node, parents first."""
         pandas, nodes = _require("pandas", "pip install pandas"), self._nodes
         records: list[dict[str, Any]] = []
         position = {NONE: pandas.NA}
@@ -101,12 +103,12 @@ class SingleTree(TreeModel):
                     "parent": position[parent],
                     "is_leaf": bool(is_leaf),
                     "depth": int(nodes["depth"][i]),
-                    "condition": self._test(parent, i) if parent != NONE else None,
+                    "condition": self._condition(parent, i) if parent != NONE else None,
                     "feature": None if is_leaf else self._feature(i).name,
                     "threshold": nodes["threshold"][i] if is_cut else np.nan,
                     "gain": np.nan if is_leaf else nodes["gain"][i],
                     "weight": self._weight(i),
-                    **self._details(i),
+                    **self._node_columns(i),
                 }
             )
         frame = pandas.DataFrame(records).astype({"parent": "Int64"}).rename_axis("node")
@@ -115,7 +117,7 @@ class SingleTree(TreeModel):
 
     @locked
     def draw(self, max_depth: int | None = None) -> Any:
-        """A `graphviz.Digraph` of the tree, down to `max_depth` splits."""
+        """Return a `graphviz.Digraph` of the tree, down to `max_depth` splits."""
         check_integer("max_depth", max_depth, 0, optional=True)
         graphviz = _require("graphviz", "in a clone, run pip install '.[plot]'")
         graph, nodes = graphviz.Digraph(node_attr={"shape": "box"}), self._nodes
@@ -123,31 +125,31 @@ class SingleTree(TreeModel):
             if max_depth is not None and nodes["depth"][i] > max_depth:
                 break
             is_leaf = nodes["first"][i] == NONE
-            remark = self._remark(i) if is_leaf else f"gain {nodes['gain'][i]:.3g}"
-            label = graphviz.escape(f"{self._evidence(i)}\n{remark}")
+            remark = self._describe_doubt(i) if is_leaf else f"gain {nodes['gain'][i]:.3g}"
+            label = graphviz.escape(f"{self._describe_node(i)}\n{remark}")
             graph.node(str(i), label, style="rounded" if is_leaf else "solid")
             if parent != NONE:
-                graph.edge(str(parent), str(i), graphviz.escape(self._test(parent, i)))
+                graph.edge(str(parent), str(i), graphviz.escape(self._condition(parent, i)))
         return graph
 
     @abc.abstractmethod
-    def _evidence(self, i: int) -> str:
-        """What node i has observed, in a few words."""
+    def _describe_node(self, i: int) -> str:
+        """Say in a few words what node i has observed."""
 
     @abc.abstractmethod
-    def _remark(self, i: int) -> str:
-        """How uncertain leaf i is, in a few words."""
+    def _describe_doubt(self, i: int) -> str:
+        """Say in a few words how uncertain leaf i is."""
 
     @abc.abstractmethod
-    def _details(self, i: int) -> dict[str, Any]:
-        """The model's own columns of `to_dataframe`."""
+    def _node_columns(self, i: int) -> dict[str, Any]:
+        """Return the model's own columns of `to_dataframe` for node i."""
 
     @abc.abstractmethod
-    def _verdict(self, x: Event) -> list[str]:
-        """The last lines of `debug_one`."""
+    def _describe_answer(self, x: Event) -> list[str]:
+        """Return the last lines of `debug_one`, which give the answer."""
 
     def _walk(self) -> Iterator[tuple[int, int]]:
-        """Each node after its parent, level by level."""
+        """Yield the pair of parent and node for each node, level by level."""
         first, sibling = self._nodes["first"], self._nodes["sibling"]
         waiting = collections.deque([(NONE, ROOT)])
         while waiting:
@@ -163,7 +165,7 @@ class SingleTree(TreeModel):
         return [i for _, i in self._walk() if first[i] == NONE]
 
     def _paths(self, x: Event) -> tuple[list[Path], float]:
-        """The ways of an event to the nodes that answer, the heaviest first; and its novelty."""
+        """Return an event's paths to the nodes that answer, heaviest first, and its novelty."""
         size, novelty = self._store.kernel(route_one)(self._schema.read(x))
         visits, paths = self._store.trees.visits[:size], []
         for end in visits[visits["answers"]]:
@@ -182,16 +184,16 @@ class SingleTree(TreeModel):
         return float(self._store.trees.stats.weight(i))
 
     def _step(self, x: Event, parent: int, child: int) -> str:
-        """`_test`, for an event that may have taken this step only for want of a value."""
-        test, name = self._test(parent, child), self._feature(parent).name
+        """Describe one step of a path, and say if it was taken only for want of a value."""
+        test, name = self._condition(parent, child), self._feature(parent).name
         is_guess = is_missing(x.get(name)) and child != self._nodes["missing"][parent]
         return f"{name} is missing; if {test}" if is_guess else test
 
     def _feature(self, i: int) -> Any:
         return self._schema.features[self._nodes["feature"][i]]
 
-    def _test(self, parent: int, child: int) -> str:
-        """What holds for the events that go from a parent to this child."""
+    def _condition(self, parent: int, child: int) -> str:
+        """Describe the events that go from a parent to this child."""
         node, feature = self._nodes[parent], self._feature(parent)
         if child == NONE:
             return f"{feature.name} has a value that this split never saw"

@@ -14,11 +14,10 @@ from online_poss.base.guard import locked
 from online_poss.base.learner import Learner, check_frame
 from online_poss.features.frames import Frame
 from online_poss.features.schema import Schema, feature_names
-from online_poss.features.values import Event
 from online_poss.possibility.discrete import GAMMA_RANGE
+from online_poss.tree.arrays import PARAMS
 from online_poss.tree.builder import grow
 from online_poss.tree.criterion import NodeStats
-from online_poss.tree.params import PARAMS
 from online_poss.tree.store import TreeStore
 from online_poss.tree.update import NEEDS_WARNING, recount, update_one
 
@@ -86,14 +85,14 @@ class TreeModel(Learner):
 
     @abc.abstractmethod
     def _blank_stats(self) -> NodeStats:
-        """What the nodes are to observe, in a table without rows."""
+        """Return the statistics that nodes are to keep, in a table without rows."""
 
     @abc.abstractmethod
     def _encode(self, targets: list[Any]) -> np.ndarray:
-        """Checked targets as the numbers that the store learns."""
+        """Check targets, and return them as the numbers that the store learns."""
 
     def _seeds(self) -> list[int]:
-        """One for each tree."""
+        """Return a seed for each tree."""
         return [0]
 
     def _reset(self) -> None:
@@ -120,13 +119,8 @@ class TreeModel(Learner):
         params.recursive = self.revisit is not None
         return records
 
-    def _learn_features(self, x: Event, w: float) -> bytes:
-        """The row of an event that may hold something new."""
-        row = self._schema.learn(x, w)
-        self._store.fit_features()
-        return row
-
-    def _learn_row(self, row: bytes, target: float, w: float) -> None:
+    def _update(self, row: bytes, target: float, w: float) -> None:
+        """Learn a row whose features are known, and grow the nodes that it makes due."""
         while (need := self._store.kernel(update_one)(row, target, w)) == NEEDS_WARNING:
             self._schema.ranges.warn_of(np.frombuffer(row))
         if need:
@@ -135,20 +129,22 @@ class TreeModel(Learner):
     def _catch_up(self) -> None:
         if need := self._store.kernel(grow)():
             with self._changing():
-                self._store.serve(need)
+                self._store.finish_growing(need)
 
     def _learn_frame(self, frame: Frame, targets: list[Any], weights: Floats) -> None:
         for start, rows in frame.learn(self._schema, weights):
             block = slice(start, start + len(rows))
             self._store.fit_features()
-            self._store.learn_many(rows, self._encode(targets[block]), weights[block])
+            numbers = self._encode(targets[block]).tolist()
+            for row, target, w in zip(rows, numbers, weights[block].tolist(), strict=True):
+                self._update(row.tobytes(), target, w)
 
     def _fit_frame(self, frame: Frame, targets: list[Any], weights: Floats) -> None:
         self._reset()
         store = self._store
-        store.hold()
+        store.pause_growth()
         self._learn_frame(frame, targets, weights)
-        store.release(
+        store.grow_at_once(
             recursive=True,
             resolution=max(store.params.resolution, _BATCH_RESOLUTION),
             significance=2.0 * store.params.significance,  # one look gives chance fewer tries
@@ -167,4 +163,4 @@ class TreeModel(Learner):
         self._schema.restore(state["schema"])
         self._store.restore(state)
         if state["schema"]["ranges"] is None:  # format 1 had none
-            self._store.survey()
+            self._store.measure_from_rows()

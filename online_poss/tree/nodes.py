@@ -49,7 +49,7 @@ TARGET, WEIGHT = -2, -1  # the last columns of a stored row
 
 @inlined
 def branch(nodes: Nodes, i: int, row: Floats) -> int:
-    """The child of node i that a row is learned in, or NONE."""
+    """Return the child of node i that a row is learned in, or NONE."""
     node = nodes[i]
     if node.first == NONE:
         return NONE
@@ -72,7 +72,7 @@ def enqueue(nodes: Nodes, i: int) -> None:
 
 @routine
 def has_room(nodes: Nodes, wanted: int) -> bool:
-    """Whether so many nodes are free."""
+    """Return whether at least `wanted` nodes are free."""
     free = NONE
     for _ in range(wanted):
         free = nodes[free].sibling

@@ -9,10 +9,10 @@ from online_poss._jit import Floats, Ints, inlined, routine
 from online_poss.possibility.discrete import sidak
 from online_poss.possibility.gaussian import mood_entropy
 from online_poss.possibility.tails import chi2_tail
+from online_poss.tree.arrays import TreeParams
 from online_poss.tree.binning import Bins
-from online_poss.tree.criterion import LEFT, RIGHT, divide
+from online_poss.tree.criterion import LEAST_CHILD, LEFT, RIGHT, divide
 from online_poss.tree.nodes import TARGET, WEIGHT
-from online_poss.tree.params import TreeParams
 
 COUNT, MEAN, SQUARES = 0, 1, 2  # a node's stats; SQUARES sums squared deviations
 _ONES, _SUM, _SQUARE_SUM = 0, 1, 2
@@ -42,7 +42,7 @@ class NumberSample(NamedTuple):
         return table[k, _ONES]
 
     def information(self, table: Floats) -> float:
-        """Between Gaussians, with its part from unequal spreads discounted."""
+        """Return the information between Gaussians, discounting the part from unequal spreads."""
         pooled = separate = 0.0
         for k in range(len(table)):
             size = table[k, _ONES]
@@ -54,7 +54,7 @@ class NumberSample(NamedTuple):
 
     def cut_information(self, below: Floats, cut: int, side: int, pair: Floats) -> float:
         divide(below, cut, side, pair)
-        is_split = pair[LEFT, _ONES] > 0.0 and pair[RIGHT, _ONES] > 0.0
+        is_split = pair[LEFT, _ONES] >= LEAST_CHILD and pair[RIGHT, _ONES] >= LEAST_CHILD
         return self.information(pair) if is_split else -math.inf
 
     def possibilistic_gain(self, table: Floats, params: TreeParams) -> float:
@@ -68,7 +68,7 @@ class NumberSample(NamedTuple):
         return gain * self.unit
 
     def p_value(self, table: Floats) -> float:
-        """Of the likelihood-ratio test, which wild targets are spared."""
+        """Return the p-value of the likelihood-ratio test; 0 if there are wild targets."""
         return 0.0 if self.wild else chi2_tail(2.0 * self.information(table), 2 * len(table) - 2)
 
     def separation(self, rows: Floats, members: Ints, feature: int, sums: Floats) -> float:
@@ -82,7 +82,7 @@ class Moments(NamedTuple):
     table: Floats
 
     def observe(self, i: int, target: float, weight: float) -> None:
-        """Welford's update, which keeps a small spread around a huge mean."""
+        """Apply Welford's update, which keeps a small spread around a huge mean."""
         before, shift = self.table[i, COUNT], target - self.table[i, MEAN]
         share = weight / (before + weight)
         self.table[i, COUNT] += weight
@@ -99,7 +99,7 @@ class Moments(NamedTuple):
         return (target - self.table[i, MEAN]) ** 2 / self.table[i, SQUARES] * self.table[i, COUNT]
 
     def sample(self, rows: Floats, members: Ints) -> NumberSample:
-        """It is guarded against outliers."""
+        """Standardise the targets of these rows, after pulling in any outliers."""
         z, weights, totals = np.empty(len(members)), np.empty(len(members)), np.empty(3)
         for i in range(len(members)):
             z[i] = rows[members[i], TARGET] - rows[members[0], TARGET]
@@ -127,7 +127,7 @@ class Moments(NamedTuple):
 def _moments(
     values: Floats, weights: Floats, centre: float, reach: float
 ) -> tuple[float, float, float]:
-    """The weight, mean and variance of the values within reach of a centre."""
+    """Return the weight, mean and variance of the values within reach of a centre."""
     n = total = squares = 0.0
     origin = math.nan  # one of the values, so that equal values have no variance at all
     for i in range(len(values)):
@@ -146,5 +146,5 @@ def _moments(
 
 @inlined
 def _squares(table: Floats, k: int) -> float:
-    """The sum of squared deviations in child k."""
+    """Return the sum of squared deviations in child k."""
     return max(table[k, _SQUARE_SUM] - table[k, _SUM] * table[k, _SUM] / table[k, _ONES], 0.0)

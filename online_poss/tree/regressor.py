@@ -41,7 +41,7 @@ class LeafDistribution(Mood):
     floor: float = 0.0
 
     def cut(self, alpha: float) -> Any:
-        """The `river.conf.Interval` where π ≥ α, so `cut(0.1)` is the 90% interval."""
+        """Return the `river.conf.Interval` where π ≥ α, so `cut(0.1)` is the 90% interval."""
         from river import conf  # slow to import
 
         return conf.Interval(*super().cut(alpha))
@@ -122,32 +122,32 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor, model_name="regressio
 
     @locked
     def predict_one(self, x: Event) -> float:
-        """The mean in the leaves of an event; 0 until something is learned, as in River."""
+        """Return the mean of an event's leaves; 0 until something is learned, as in River."""
         return self._store.kernel(estimates.mean_one)(self._schema.read(x))
 
     @locked
     def predict_possibility_one(self, x: Event) -> LeafDistribution:
-        """The possibility distribution of the target at an event."""
+        """Return the possibility distribution of the target at an event."""
         row = self._schema.read(x)
         return LeafDistribution(*self._store.kernel(estimates.distribution_one)(row))
 
     @locked
     def predict_quadruple_one(self, x: Event, threshold: float) -> Quadruple:
-        """The quadruple for "y exceeds the threshold"."""
+        """Return the quadruple for "y exceeds the threshold"."""
         check_number("threshold", threshold, "(-inf, inf)")
         row = self._schema.read(x)
         return as_quadruple(self._store.kernel(estimates.exceedance_one)(row, float(threshold)))
 
     @locked
     def predict_many(self, X: Any) -> Any:
-        """`predict_one` for each row, as a series."""
+        """Return `predict_one` for each row, as a series."""
         frame = Frame(X)
         means = self._by_chunk(frame, np.empty(len(frame)), estimates.mean_many)
         return frame.series(means.tolist(), "prediction")
 
     @locked
     def predict_quadruple_many(self, X: Any, threshold: float) -> Any:
-        """`predict_quadruple_one` for each row, with a column for each of the four parts."""
+        """Return `predict_quadruple_one` for each row, with a column for each part."""
         check_number("threshold", threshold, "(-inf, inf)")
         frame, kernel = Frame(X), estimates.exceedance_many
         parts = self._by_chunk(frame, np.empty((len(frame), 4)), kernel, float(threshold))
@@ -159,9 +159,11 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor, model_name="regressio
             self._schema.read(x)
         elif (row := self._schema.read(x, if_settled=True)) is None:
             with self._changing():
-                self._learn_row(self._learn_features(x, w), y, w)
+                row = self._schema.learn(x, w)
+                self._store.fit_features()
+                self._update(row, y, w)
         else:
-            self._learn_row(row, y, w)
+            self._update(row, y, w)
 
     def _by_chunk(
         self, frame: Frame, found: Floats, kernel: Callable[..., Floats], *more: float
@@ -186,20 +188,20 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor, model_name="regressio
         deviation = math.sqrt(stats[SQUARES] / max(stats[COUNT] - 1.0, 1.0))
         return Mood(stats[MEAN], deviation, stats[COUNT], self.gamma)
 
-    def _evidence(self, i: int) -> str:
+    def _describe_node(self, i: int) -> str:
         pi = self._own_distribution(i)
         return (
             f"n {pi.n:.10g}, mean {pi.mean:.6g}, deviation {pi.deviation:.3g}" if pi.n else "none"
         )
 
-    def _remark(self, i: int) -> str:
+    def _describe_doubt(self, i: int) -> str:
         return _uncertainties(self._own_distribution(i))
 
-    def _details(self, i: int) -> dict[str, Any]:
+    def _node_columns(self, i: int) -> dict[str, Any]:
         pi = self._own_distribution(i)
         return {name: getattr(pi, name) for name in ("mean", "deviation", "aleatoric", "epistemic")}
 
-    def _verdict(self, x: Event) -> list[str]:
+    def _describe_answer(self, x: Event) -> list[str]:
         pi = self.predict_possibility_one(x)
         low, high = Mood.cut(pi, 0.1)
         return [

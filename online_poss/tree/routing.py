@@ -10,7 +10,7 @@ import numpy as np
 
 from online_poss._jit import Bound, Floats, inlined, kernel, routine
 from online_poss.features import ranges
-from online_poss.tree.arrays import Trees, Visits
+from online_poss.tree.arrays import POSSIBILITY, SHARE, VISITED, Trees, Visits
 from online_poss.tree.nodes import NONE, ROOT, branch
 
 NO_PARENT = -1
@@ -25,15 +25,15 @@ def route(trees: Trees, row: Floats) -> int:
     nodes, visits, params = trees.nodes, trees.visits, trees.params[0]
     done = size = 0
     for tree in range(len(trees.links)):
-        size = _add(visits, size, ROOT + tree, NO_PARENT, 1.0, 1.0)
+        size = _visit(visits, size, ROOT + tree, NO_PARENT, 1.0, 1.0)
         while done < size:
             node, child = nodes[visits[done].node], branch(nodes, visits[done].node, row)
             if node.first == NONE:
                 visits[done].answers = True
             elif math.isnan(row[node.feature]):
-                size = _add_for_gap(trees, size, done)
+                size = _visit_for_missing(trees, size, done)
             elif node.nominal:
-                size = _add(
+                size = _visit(
                     visits, size, child if row[node.feature] >= 0.0 else NONE, done, 1.0, 1.0
                 )
             else:
@@ -42,21 +42,21 @@ def route(trees: Trees, row: Floats) -> int:
                 if distance < _REACH * width:
                     share = 1.0 / (1.0 + math.exp(distance / width))
                     share *= share * visits[done].weight > _LEAST_WEIGHT
-                size = _add(visits, size, child, done, 1.0 - share, 1.0)
+                size = _visit(visits, size, child, done, 1.0 - share, 1.0)
                 if share:
                     other = nodes[child].sibling if child == node.first else node.first
-                    size = _add(visits, size, other, done, share, 2.0 * share)
+                    size = _visit(visits, size, other, done, share, 2.0 * share)
             done += 1
     return size
 
 
 @routine
-def _add_for_gap(trees: Trees, size: int, parent: int) -> int:
+def _visit_for_missing(trees: Trees, size: int, parent: int) -> int:
     """Visit the children that a missing value may belong to, weighted by size and possibility."""
     nodes, visits, start = trees.nodes, trees.visits, size
     node, trusting = nodes[visits[parent].node], trees.params[0].extrapolate
     if node.missing != NONE and (trusting or node.nominal):
-        return _add(visits, size, node.missing, parent, 1.0, 1.0)
+        return _visit(visits, size, node.missing, parent, 1.0, 1.0)
     if trusting:
         visits[parent].answers = True
         return size
@@ -65,7 +65,7 @@ def _add_for_gap(trees: Trees, size: int, parent: int) -> int:
         possibility = node.other_side if NONE != node.missing != child else 1.0
         if possibility > _LEAST_WEIGHT:
             weight = possibility * trees.stats.weight(child) + 1e-300
-            size, total = _add(visits, size, child, parent, weight, possibility), total + weight
+            size, total = _visit(visits, size, child, parent, weight, possibility), total + weight
         child = nodes[child].sibling
     for v in range(start, size):
         visits[v].weight /= total
@@ -73,7 +73,7 @@ def _add_for_gap(trees: Trees, size: int, parent: int) -> int:
 
 
 @inlined
-def _add(visits: Visits, size: int, i: int, parent: int, share: float, possibility: float) -> int:
+def _visit(visits: Visits, size: int, i: int, parent: int, share: float, possibility: float) -> int:
     """Visit node i, with a share of its parent's weight."""
     visit = visits[size]
     visit.node, visit.parent, visit.answers = i, parent, False
@@ -84,59 +84,63 @@ def _add(visits: Visits, size: int, i: int, parent: int, share: float, possibili
     return size + 1
 
 
-@inlined
-def end_of_tree(visits: Visits, start: int, size: int) -> int:
-    """Where the visits of the tree that begins at `start` end."""
-    end = start + 1
-    while end < size and visits[end].parent != NO_PARENT:
-        end += 1
-    return end
-
-
 @routine
-def joint_possibility(visits: Visits, values: Floats, v: int) -> float:
-    """How possible it is that an event belongs to leaf v, or to one whose value is no lower.
+def list_leaves(trees: Trees, start: int, size: int) -> tuple[int, int]:
+    """Write the answering visits of the tree that begins at `start` into `trees.leaves`.
+
+    Return their number, and where the next tree's visits begin.
+    """
+    visits, leaves, count, v = trees.visits, trees.leaves, 0, start
+    while v == start or (v < size and visits[v].parent != NO_PARENT):
+        leaves[count, VISITED], leaves[count, SHARE] = v, visits[v].weight
+        leaves[count, POSSIBILITY] = visits[v].possibility
+        count += visits[v].answers
+        v += 1
+    return count, v
+
+
+@inlined
+def _joint_possibility(leaves: Floats, side: int, j: int) -> float:
+    """Return how possible it is that an event is in leaf j, or in one whose value is no lower.
 
     As at a single threshold, it is twice their weight: many unlikely leaves that agree add up.
     """
     weight = 0.0
-    for u in range(len(visits)):
-        if visits[u].answers and values[u] >= values[v]:
-            weight += visits[u].weight
-    return max(min(2.0 * weight, 1.0), visits[v].possibility)
+    for other in range(len(leaves)):
+        weight += leaves[other, SHARE] * (leaves[other, side] >= leaves[j, side])
+    return max(min(2.0 * weight, 1.0), leaves[j, POSSIBILITY])
 
 
-@inlined
-def supremum(visits: Visits, degrees: Floats) -> float:
-    """The highest degree that is as possible as it is high, over the leaves of one tree."""
+@routine
+def supremum(leaves: Floats, side: int) -> float:
+    """Return the maximum over one tree's leaves of min(the leaf's value, its possibility)."""
     best = 0.0
-    for v in range(len(visits)):
-        if visits[v].answers:
-            best = max(best, min(degrees[v], visits[v].possibility))
-    for v in range(len(visits)):
-        if visits[v].answers and degrees[v] > best:
-            best = max(best, min(degrees[v], joint_possibility(visits, degrees, v)))
+    for j in range(len(leaves)):
+        best = max(best, min(leaves[j, side], leaves[j, POSSIBILITY]))
+    for j in range(len(leaves)):
+        if leaves[j, side] > best:
+            best = max(best, min(leaves[j, side], _joint_possibility(leaves, side, j)))
     return best
 
 
 @routine
-def highest(visits: Visits, values: Floats, cut: float) -> float:
-    """The highest value that is possible to a degree, over the leaves of one tree."""
+def highest(leaves: Floats, side: int, cut: float) -> float:
+    """Return the highest value among one tree's leaves that are possible to the degree `cut`."""
     best = -math.inf
-    for v in range(len(visits)):
-        if visits[v].answers and values[v] > best and joint_possibility(visits, values, v) >= cut:
-            best = values[v]
+    for j in range(len(leaves)):
+        if leaves[j, side] > best and _joint_possibility(leaves, side, j) >= cut:
+            best = leaves[j, side]
     return best
 
 
 @inlined
 def novelty(trees: Trees, row: Floats) -> float:
-    """ν, unless the model is trusted outside what it has seen."""
+    """Return the novelty ν of a row, or 0 if the model is trusted outside what it has seen."""
     return 0.0 if trees.params[0].extrapolate else ranges.novelty(row, trees.ranges)
 
 
 @kernel
 def route_one(bound: Bound[Trees], packed: bytes) -> tuple[int, float]:
-    """`route` and `novelty` of a packed row."""
+    """Route a packed row, and return the number of its visits and its novelty."""
     row = np.frombuffer(packed, np.float64)
     return route(bound.arrays, row), novelty(bound.arrays, row)

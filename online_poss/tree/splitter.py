@@ -8,8 +8,8 @@ import numpy as np
 from online_poss._jit import Floats, Ints, allocating, inlined, routine
 from online_poss.features.schema import MAX_CATEGORIES
 from online_poss.tree import binning
-from online_poss.tree.criterion import LEFT, NEITHER, RIGHT, Sample, divide
-from online_poss.tree.params import TreeParams
+from online_poss.tree.arrays import TreeParams
+from online_poss.tree.criterion import LEFT, NEITHER, Sample, divide
 
 TIE = 1e-10  # scores this close are equal
 _MAX_CELLS = 2**18  # categories times classes, in one candidate
@@ -46,6 +46,7 @@ class Scratch(NamedTuple):
 
 @allocating
 def make_scratch(sample: Sample, params: TreeParams) -> Scratch:
+    """Allocate the arrays for searching one node."""
     size, columns = len(sample.weights), max(len(sample.totals), 1)
     edges = min(size, params.resolution) + 1
     categories = min(size, MAX_CATEGORIES + 1, _MAX_CELLS // columns) if params.categorical else 0
@@ -63,6 +64,7 @@ def make_scratch(sample: Sample, params: TreeParams) -> Scratch:
 
 @inlined
 def outscores(score: float, rival: float) -> bool:
+    """Return whether a score is higher than another by more than rounding."""
     return score > rival + TIE * abs(rival)
 
 
@@ -70,7 +72,7 @@ def outscores(score: float, rival: float) -> bool:
 def by_category(
     feature: int, rival: Split, tried: float, sample: Sample, scratch: Scratch, params: TreeParams
 ) -> Split:
-    """A child for each category, if that is admissible and beats the rival; or else the rival."""
+    """Return the split by category if it is admissible and beats the rival, or else the rival."""
     children = binning.bin_categories(scratch.values, scratch.bins, scratch.bin_of)
     if not 2 <= children <= len(scratch.histogram):
         return rival
@@ -94,7 +96,7 @@ def by_threshold(
     scratch: Scratch,
     params: TreeParams,
 ) -> Split:
-    """The best admissible cut that beats the rival, or else the rival.
+    """Return the best admissible cut that beats the rival, or else the rival.
 
     It tries the threshold of `near`, and up to `params.resolution` values from the pool.
     """
@@ -110,16 +112,15 @@ def by_threshold(
             scores[cut, side] = -math.inf
             if side == LEFT and not any_missing:
                 continue
-            if params.possibilistic:
+            scores[cut, side] = sample.cut_information(below, cut, side, pair)
+            if params.possibilistic and scores[cut, side] > -math.inf:
                 divide(below, cut, side, pair)
                 scores[cut, side] = _gain(pair, sample, params)
-            else:
-                scores[cut, side] = sample.cut_information(below, cut, side, pair)
 
     # Neighbouring cuts are much alike, so k of them are worth about 1 + 2·ln k separate tries.
     candidates = tried * (1.0 + 2.0 * math.log(max(cuts - 1, 1) * (1 + any_missing)))
-    while True:  # G is dear, so it is only asked of the leading cut
-        score, cut, side = _leader(scores, cuts, rival.score)
+    while True:  # G is slow to compute, so only the leading cut is tested
+        score, cut, side = _best_cut(scores, cuts, rival.score)
         if cut < 0:
             return rival
         divide(below, cut, side, pair)
@@ -152,30 +153,27 @@ def read_column(rows: Floats, members: Ints, feature: int, values: Floats) -> tu
 @routine
 def tally(sample: Sample, bins: binning.Bins, table: Floats) -> None:
     """Fill a table with a row for each bin."""
-    for k in range(len(table)):
-        for j in range(table.shape[1]):
-            table[k, j] = 0.0
+    for cell in range(table.size):
+        table.flat[cell] = 0.0
     sample.tally(bins, table)
 
 
 @routine
 def _gain(table: Floats, sample: Sample, params: TreeParams) -> float:
-    """G; −∞ if a side of a cut is empty."""
-    if not (sample.size(table, LEFT) > 0.0 and sample.size(table, RIGHT) > 0.0):
-        return -math.inf
+    """Return the gain G. Its callers share this one copy of it, which shortens compiling."""
     return sample.possibilistic_gain(table, params)
 
 
 @routine
 def _is_significant(table: Floats, sample: Sample, params: TreeParams, candidates: float) -> bool:
-    """Whether the best of so many candidates passes the test, at a level that falls with n."""
+    """Return whether the best of so many candidates passes the test, whose level falls with n."""
     level = params.significance / math.sqrt(sample.n)
     return level == math.inf or candidates * sample.p_value(table) < level
 
 
 @routine
-def _leader(scores: Floats, cuts: int, score: float) -> tuple[float, int, int]:
-    """The best score above a given one, with its cut and side; the cut is −1 if there is none."""
+def _best_cut(scores: Floats, cuts: int, score: float) -> tuple[float, int, int]:
+    """Return the best score above a given one, with its cut (−1 if there is none) and side."""
     best_cut = best_side = -1
     for cut in range(cuts):
         for side in range(2):

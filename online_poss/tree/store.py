@@ -1,17 +1,17 @@
-"""The owner of the arrays: one or more trees on one store of rows, within a memory limit."""
+"""One or more trees on one store of rows, whose arrays grow up to a memory limit."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats, as_floats, binder
+from online_poss._jit import Floats, binder
 from online_poss.features.kinds import Nominal
 from online_poss.features.schema import MIB, Schema
 from online_poss.features.values import MISSING
 from online_poss.possibility.counts import blank_memo
 from online_poss.tree import builder, update
-from online_poss.tree.arrays import VISIT, Trees
+from online_poss.tree.arrays import MINUS, VISIT, Trees
 from online_poss.tree.criterion import NodeStats
 from online_poss.tree.nodes import NO_ROW, NODE, NONE, ROOT, TARGET, WEIGHT, relink
 
@@ -21,26 +21,6 @@ _ROW_SHARE, _NODE_SHARE = 0.35, 0.15
 _NODE_BYTES = 120  # besides its stats
 _SCRATCH_BYTES = 48  # for each row, while the root is searched
 _SURVIVORS = 0.75  # the share of rows that a full store keeps
-
-# The saved name of each field of a node.
-_SAVED = {
-    "threshold": "threshold",
-    "feature": "feature",
-    "first": "first",
-    "sibling": "sibling",
-    "missing": "missing",
-    "category": "category",
-    "nominal": "nominal",
-    "wait": "wait",
-    "row": "row",
-    "queued": "queued",
-    "tree": "tree",
-    "depth": "depth",
-    "gain": "gain",
-    "seed": "seed",
-    "width": "width",
-    "other_side": "other_side",
-}
 
 
 class TreeStore:
@@ -70,7 +50,7 @@ class TreeStore:
         self.params.rate, self.params.allowance = 1.0, update.BUDGET
         nodes, rows, links = _roots(seeds), np.empty((16, 2)), np.zeros((len(seeds), 16), np.int32)
         features = np.zeros(0, dtype=bool), schema.ranges.table
-        scratch = np.zeros(0, VISIT), np.zeros((2, 0)), blank_memo(1)
+        scratch = np.zeros(0, VISIT), np.zeros((0, 0)), blank_memo(1)
         self.trees = Trees(nodes, stats, rows, links, *features, params, *scratch)
         self._set_nodes(nodes, np.zeros((len(nodes), stats.table.shape[1])))
 
@@ -79,30 +59,19 @@ class TreeStore:
         self.trees = self.trees._replace(**arrays)
         self.kernel = binder(self.trees)
 
-    def learn_many(self, rows: Floats, targets: Any, weights: Floats) -> None:
-        """Learn rows whose features have been fitted."""
-        (rows, targets, weights), done = as_floats(rows, targets, weights), 0
-        while done < len(rows):
-            done, need = update.update_many(self.trees, rows, targets, weights, done)
-            if need == update.NEEDS_WARNING:
-                self._schema.ranges.warn_of(rows[done])
-            elif need == update.NEEDS_GROWING:
-                done += 1
-                self.serve(self.kernel(builder.grow)())
-
-    def serve(self, need: int) -> None:
-        """Give the builder what it has asked for, and let it finish its work."""
+    def finish_growing(self, need: int) -> None:
+        """Give the builder the nodes or the room that it needs, and let it finish."""
         while need == builder.NEEDS_NODES:
             self._add_nodes()
             need = self.kernel(builder.grow)()
         if need == builder.NEEDS_ROOM:
             self._make_room()
 
-    def hold(self) -> None:
-        """Let the roots gather rows without splitting, until `release`."""
+    def pause_growth(self) -> None:
+        """Let the roots gather rows without splitting, until `grow_at_once`."""
         self.trees.nodes["wait"][self._root_places] = math.inf
 
-    def release(self, **params: Any) -> None:
+    def grow_at_once(self, **params: Any) -> None:
         """Grow whole trees from the rows that the roots hold, with some params for this once."""
         nodes, roots = self.trees.nodes, self._root_places
         nodes["wait"][roots], nodes["queued"][roots] = 0.0, roots - 1
@@ -110,7 +79,7 @@ class TreeStore:
         usual = {name: self.params[name] for name in params}
         for name, value in (params | {"budget": math.inf}).items():
             self.params[name] = value
-        self.serve(self.kernel(builder.grow)())
+        self.finish_growing(self.kernel(builder.grow)())
         for name, value in usual.items():
             self.params[name] = value
 
@@ -147,7 +116,7 @@ class TreeStore:
     def export(self) -> dict[str, Any]:
         nodes, stats, rows, links = self.trees[:4]
         return {
-            "nodes": {key: nodes[field] for field, key in _SAVED.items()},
+            "nodes": {field: nodes[field] for field in NODE.names or ()},
             "stats": stats.table,
             "rows": rows[: self.params.n_rows],
             "links": links[:, : self.params.n_rows],
@@ -158,8 +127,8 @@ class TreeStore:
 
     def restore(self, state: dict[str, Any]) -> None:
         nodes, rows = np.zeros(len(state["stats"]), dtype=NODE), state["rows"]
-        for field, key in _SAVED.items():
-            nodes[field] = state["nodes"][key]
+        for field in NODE.names or ():
+            nodes[field] = state["nodes"][field]
         self._set_nodes(nodes, np.array(state["stats"], dtype=float, order="C"))
         self.params.clock, self.params.n_rows = state["clock"], len(rows)
         self._set_rate(state["rate"])
@@ -167,7 +136,7 @@ class TreeStore:
         self._move_rows(state["capacity"], rows.shape[1])
         self.fit_features()
 
-    def survey(self) -> None:
+    def measure_from_rows(self) -> None:
         """Take the ranges and the splits' borders from the stored rows."""
         rows = self.trees.rows[: self.params.n_rows]
         self._schema.ranges.observe_many(rows, rows[:, WEIGHT], quietly=True)
@@ -181,9 +150,8 @@ class TreeStore:
         self.params.max_nodes = self._node_limit(table.shape[1])
         memo = blank_memo(min(4 * len(nodes), 4096, int(self._max_bytes) // 4096))
         stats, visits = self.trees.stats._replace(table=table), np.zeros(len(nodes), VISIT)
-        self.replace(
-            nodes=nodes, stats=stats, visits=visits, sides=np.zeros((2, len(nodes))), memo=memo
-        )
+        leaves = np.zeros((len(nodes), MINUS + 1))
+        self.replace(nodes=nodes, stats=stats, visits=visits, leaves=leaves, memo=memo)
 
     def _set_rate(self, rate: float) -> None:
         # Regrowing from a sample loses counts, so then a standing split gets the benefit of doubt.
@@ -238,7 +206,7 @@ class TreeStore:
 
 
 def _roots(seeds: list[int]) -> np.ndarray:
-    """The nodes of trees that are each an empty leaf."""
+    """Return the nodes of trees that are each an empty leaf."""
     nodes = np.zeros(ROOT + len(seeds), dtype=NODE)
     nodes["row"] = NO_ROW
     nodes["tree"][ROOT:], nodes["seed"][ROOT:] = range(len(seeds)), seeds
@@ -246,6 +214,6 @@ def _roots(seeds: list[int]) -> np.ndarray:
 
 
 def _with_slack(size: int) -> int:
-    """A size rounded up by under an eighth, so that adding one at a time seldom copies."""
+    """Round a size up by under an eighth, so that adding one at a time seldom copies."""
     step = 2 ** max(size.bit_length() - 4, 0)
     return -(-size // step) * step

@@ -1,4 +1,4 @@
-"""Events go down the trees, are counted and stored, and make nodes fall due for the builder."""
+"""Learning one event: it is counted and stored, and nodes that are due go to the builder."""
 
 import math
 
@@ -7,38 +7,20 @@ import numpy as np
 from online_poss._jit import Bound, Floats, inlined, kernel
 from online_poss.features import ranges
 from online_poss.tree.arrays import Trees
-from online_poss.tree.binning import golden
+from online_poss.tree.binning import golden_sequence
 from online_poss.tree.nodes import NONE, ROOT, TARGET, WEIGHT, branch, enqueue
 
-# What `update` says. After the last, the event is still to be learned.
+# What `update_one` returns. After NEEDS_WARNING, the event is still to be learned.
 DONE, NEEDS_GROWING, NEEDS_WARNING = range(3)
 
-BUDGET = 2.0**24  # values that one update may read
+BUDGET = 2.0**24  # the values that one update may read, which takes about a quarter of a second
 
 _ORDINARY = 5.0  # up to a class of one in five, or a squared deviation of five variances
 
 
 @kernel
-def update_one(bound: Bound[Trees], packed: bytes, target: float, weight: float) -> int:
-    """`update` with a packed row."""
-    return _update(bound.arrays, np.frombuffer(packed, np.float64), target, weight)
-
-
-@kernel
-def update_many(
-    trees: Trees, block: Floats, targets: Floats, weights: Floats, start: int
-) -> tuple[int, int]:
-    """`update` from row `start` on, until one needs the caller: which one, and what it needs."""
-    for i in range(start, len(block)):
-        need = _update(trees, block[i], targets[i], weights[i])
-        if need != DONE:
-            return i, need
-    return len(block), DONE
-
-
-@kernel
 def recount(trees: Trees, block: Floats, targets: Floats, weights: Floats) -> None:
-    """Add rows to the stats alone."""
+    """Count rows in the nodes that they reach, without storing them."""
     for row in range(len(block)):
         for tree in range(len(trees.links)):
             i = ROOT + tree
@@ -47,9 +29,10 @@ def recount(trees: Trees, block: Floats, targets: Floats, weights: Floats) -> No
                 i = branch(trees.nodes, i, block[row])
 
 
-@inlined
-def _update(trees: Trees, values: Floats, target: float, weight: float) -> int:
+@kernel
+def update_one(bound: Bound[Trees], packed: bytes, target: float, weight: float) -> int:
     """Count an event on its way down each tree, and perhaps store it."""
+    trees, values = bound.arrays, np.frombuffer(packed, np.float64)
     nodes, stats, rows, links = trees[:4]
     params = trees.params[0]
     if ranges.first_wild(values, trees.ranges) >= 0:
@@ -57,7 +40,7 @@ def _update(trees: Trees, values: Floats, target: float, weight: float) -> int:
     ranges.observe(values, weight, trees.ranges)
     params.clock += 1
     params.budget, row = params.allowance, params.n_rows
-    kept = golden(params.clock) < params.rate and row < len(rows)
+    kept = golden_sequence(params.clock) < params.rate and row < len(rows)
     if kept:
         params.n_rows += 1
         for feature in range(rows.shape[1] - 2):
@@ -89,7 +72,7 @@ def _update(trees: Trees, values: Floats, target: float, weight: float) -> int:
 
 @inlined
 def _urgency(surprise: float) -> float:
-    """How many ordinary rows this one counts as, toward the next look at its leaf.
+    """Return how many ordinary rows this one counts as, toward the next look at its leaf.
 
     Otherwise a large leaf would stay sure, and wrong, for long after a new kind of case arrives.
     """

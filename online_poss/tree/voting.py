@@ -1,4 +1,4 @@
-"""Classes from the counts in leaves, which the tree and the forest share."""
+"""The base of the tree and the forest, which predict classes from the counts in leaves."""
 
 import math
 from collections.abc import Hashable
@@ -49,11 +49,8 @@ class VotingTrees(TreeModel, RowClassifier):
         if self._labels is not self._classes.by_number:
             self._follow_classes()
 
-    def _update(self, row: Row, number: int, w: float) -> None:
-        self._learn_row(row, number, w)
-
     def _leader(self, row: Row) -> int:
-        return int(self._store.kernel(answers.leader_one)(row))
+        return int(self._store.kernel(answers.predict_one)(row))
 
     def _probabilities(self, row: Row) -> list[float]:
         self._store.kernel(answers.probabilities_one)(row)
@@ -66,7 +63,7 @@ class VotingTrees(TreeModel, RowClassifier):
         return self._store.kernel(parts_one)(row, a, b, 0.5)
 
     def _bounds(self, row: Row, number: int, cut: float) -> tuple[float, float]:
-        """The mean of the trees' intervals, stretched to meet those that lie wholly outside it.
+        """Average the trees' intervals, and stretch the result to meet any that lie outside it.
 
         A share s of sure dissenters gives an epistemic uncertainty of 2·s, so they count from half
         the cut on.
@@ -81,7 +78,7 @@ class VotingTrees(TreeModel, RowClassifier):
         rows = frame.read(self._schema)
         if not self._labels:
             return [None] * len(frame)
-        return [self._labels[i] for i in answers.leader_many(self._store.trees, rows).tolist()]
+        return [self._labels[i] for i in answers.predict_many(self._store.trees, rows).tolist()]
 
     def _proba_frame(self, frame: Frame) -> Floats:
         trees = self._store.trees

@@ -60,8 +60,7 @@ def test_plausibility_is_where_likelihood_and_support_cross(mean, deviation):
         return math.tanh((mean + s * deviation) / 2) - math.exp(-s * s / 2)
 
     s = optimize.brentq(gap, 0, 40, xtol=1e-13) if gap(40) > 0 else 40
-    positive, _, _, epistemic = gaussians.parts(float(mean), deviation**2.0, 0.0)
-    assert positive + epistemic == pytest.approx(math.exp(-s * s / 2), abs=1e-7)
+    assert gaussians.plausibility(mean, deviation) == pytest.approx(math.exp(-s * s / 2), abs=1e-7)
 
 
 def test_stays_near_the_exact_model():
@@ -166,6 +165,22 @@ def test_a_weight_is_the_row_so_many_times():
     weighted.learn_one(QUERIES[0], True, w=1e18)
     assert weighted.predict_quadruple_one(QUERIES[0]).positive > 0.9
     assert np.isfinite(probabilities(weighted)).all()
+
+
+def test_light_rows_count_for_their_weight():
+    light = SparseLogisticRegression()
+    for x, y in STREAM[:200]:
+        for _ in range(20):
+            light.learn_one(x, y, w=0.05)
+    doubts = [
+        np.mean([model.predict_quadruple_one(x).epistemic for x in QUERIES])
+        for model in (light, learned(STREAM[:200]))
+    ]
+    assert doubts[0] == pytest.approx(doubts[1], rel=0.2)
+    wild = QUERIES[0] | {"age": 9999}
+    for _ in range(20):
+        light.learn_one(wild, False, w=0.02)
+    assert light.predict_quadruple_one(wild).epistemic > 0.99
 
 
 @pytest.mark.parametrize("value", [math.inf, 10**400, [1], np.ones(1), "high", 1j])

@@ -114,6 +114,15 @@ def test_weights_grow_the_tree_of_the_repeated_rows():
     pd.testing.assert_frame_equal(weighted.to_dataframe(), repeated.to_dataframe())
 
 
+@pytest.mark.parametrize("options", [{"significance": 20}, {"ranking": "possibilistic"}], ids=str)
+def test_no_leaf_is_cut_from_less_than_a_whole_row(options):
+    rng, tree = np.random.default_rng(0), PiTreeClassifier(**options)
+    for u in rng.random(2000):
+        tree.learn_one({"u": u}, u > 0.98, w=0.02)
+    assert tree.n_leaves > 1
+    assert tree.to_dataframe().weight.min() > 0.999
+
+
 @pytest.mark.parametrize("w", [1e-300, 1e-3, 1e18])
 def test_extreme_weights_give_valid_answers(w):
     tree = PiTreeClassifier()

@@ -1,4 +1,4 @@
-"""Soft thresholds, honest leaves and missing values, against a plain walk over the node table."""
+"""Soft thresholds, shrunk leaves and missing values, against a plain walk over the node table."""
 
 import math
 import random
@@ -30,8 +30,8 @@ def leaves(tree, x):
         node, here = nodes[i], counts[i]
         if not node["first"]:
             n, extra = here.sum(), min(here.sum(), 2)
-            honest = n * (here + extra * above / above.sum()) / (n + extra)
-            return [(weight, possibility, honest[true], honest[1 - true])]
+            shrunk = n * (here + extra * above / above.sum()) / (n + extra)
+            return [(weight, possibility, shrunk[true], shrunk[1 - true])]
         near, far = node["first"], nodes[node["first"]]["sibling"]
         distance = x["uv"[node["feature"]]] - node["threshold"]
         near, far = (near, far) if distance <= 0 else (far, near)
