@@ -114,13 +114,12 @@ def test_weights_grow_the_tree_of_the_repeated_rows():
     pd.testing.assert_frame_equal(weighted.to_dataframe(), repeated.to_dataframe())
 
 
-@pytest.mark.parametrize("options", [{"significance": 20}, {"ranking": "possibilistic"}], ids=str)
-def test_no_leaf_is_cut_from_less_than_a_whole_row(options):
-    rng, tree = np.random.default_rng(0), PiTreeClassifier(**options)
-    for u in rng.random(2000):
-        tree.learn_one({"u": u}, u > 0.98, w=0.02)
-    assert tree.n_leaves > 1
-    assert tree.to_dataframe().weight.min() > 0.999
+@pytest.mark.parametrize("ranking", ["shannon", "possibilistic"])
+@pytest.mark.parametrize(("copies", "leaves"), [(49, 1), (50, 2)])
+def test_each_side_of_a_threshold_needs_the_weight_of_a_whole_row(ranking, copies, leaves):
+    tree = PiTreeClassifier(significance=20, ranking=ranking)
+    tree.fit_many(np.array([[0.0], [1.0]] * copies), [False, True] * copies, w=0.02)
+    assert tree.n_leaves == leaves
 
 
 @pytest.mark.parametrize("w", [1e-300, 1e-3, 1e18])
