@@ -10,10 +10,13 @@ from online_poss.decision.abstain import Abstain
 from online_poss.decision.sampler import EpistemicSampler
 from online_poss.decision.threshold import Threshold
 from online_poss.decision.unwrap import predict_interval_one, predict_quadruple_one, unfamiliar_one
+from online_poss.density.estimator import PiDensity
 from online_poss.ensemble.adaptive.classifier import Adaptive
 from online_poss.ensemble.pairwise import Pairwise
 from online_poss.io.models import load, save
 from online_poss.linear.logistic import LogisticRegression
+from online_poss.neighbours.classifier import PiKNNClassifier
+from online_poss.network.detector import PiNetwork
 from online_poss.possibility import Quadruple
 from online_poss.sparse.logistic import SparseLogisticRegression
 from online_poss.tree.classifier import PiTreeClassifier
@@ -29,7 +32,10 @@ __all__ = [
     "EpistemicSampler",
     "LogisticRegression",
     "Pairwise",
+    "PiDensity",
     "PiForestClassifier",
+    "PiKNNClassifier",
+    "PiNetwork",
     "PiTreeClassifier",
     "PiTreeRegressor",
     "Quadruple",

@@ -1,5 +1,6 @@
 """Checks of options and arguments, whose errors give the allowed range."""
 
+import importlib
 import math
 import numbers
 from collections.abc import Collection
@@ -46,6 +47,14 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
     """Require one of `choices`."""
     if not (isinstance(value, str) and value in choices):
         _refuse(name, value, "one of " + ", ".join(map(repr, choices)), optional=False)
+
+
+def require(module: str, remedy: str) -> Any:
+    """Import an optional library, or say how to get it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise ImportError(f"this needs {module}: {remedy}") from None
 
 
 def _is(value: Any, kind: type) -> bool:

@@ -11,6 +11,7 @@ from river import base
 from online_poss._options import check_integer
 from online_poss.base.learner import schema_of
 from online_poss.decision.unwrap import layers, predict_quadruple_one, unwrap
+from online_poss.density.estimator import PiDensity
 from online_poss.ensemble.adaptive.classifier import Adaptive
 from online_poss.evaluate import RejectionCurve, Step, Table
 from online_poss.features.values import Event, is_missing, sort_key
@@ -25,7 +26,16 @@ except ModuleNotFoundError as error:
         "online_poss.plot needs the extra 'plot': in a clone, run pip install '.[plot]'"
     ) from error
 
-__all__ = ["bands", "crossing", "maps", "over_time", "rejection", "sample_size", "weights"]
+__all__ = [
+    "bands",
+    "crossing",
+    "density",
+    "maps",
+    "over_time",
+    "rejection",
+    "sample_size",
+    "weights",
+]
 
 T = TypeVar("T")
 Range = tuple[Hashable, float, float]  # a feature's name, and its lowest and highest value
@@ -263,6 +273,25 @@ def bands(
         }
         ax.fill_between(values, *cut.clip(*limits).T, label=f"{1 - alpha:.0%} interval", **shade)
     ax.set(xlabel=str(name), ylabel="Target", xlim=(low, high), ylim=limits)
+    ax.legend(frameon=False)
+    return ax
+
+
+def density(model: PiDensity, *, level: float = 0.9, ax: Axes | None = None) -> Axes:
+    """Draw a density under its upper bound, and shade the region that holds `level` of values."""
+    region, span = model.region(level), model.span
+    if span is None:
+        raise ValueError("the density has learned no value, so there is nothing to draw")
+    bulk = np.clip(np.ravel(model.region(max(level, 0.99)))[[0, -1]], *span)  # less far tails
+    margin = 0.1 * (bulk[1] - bulk[0]) or 1.0
+    values, ax = np.linspace(bulk[0] - margin, bulk[1] + margin, 1000), _axes(ax)
+    for number, part in enumerate(np.clip(region, values[0], values[-1])):
+        label = "_" if number else f"{level:.0%} region"
+        ax.axvspan(*part, color=_COLOURS["negative"], linewidth=0, label=label)
+    estimate, upper = ([f(value) for value in values] for f in (model.pdf, model.upper_pdf))
+    ax.fill_between(values, upper, color=_COLOURS["epistemic"], linewidth=0, label="upper density")
+    ax.fill_between(values, estimate, color=_COLOURS["aleatoric"], linewidth=0, label="density")
+    ax.set(xlabel="Value", ylabel="Density", xlim=values[[0, -1]], ylim=(0, None))
     ax.legend(frameon=False)
     return ax
 

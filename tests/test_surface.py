@@ -23,7 +23,7 @@ LAYERS = [
     {"features"},
     {"storage", "datasets", "table"},
     {"base"},
-    {"counting", "linear", "sparse", "tree"},
+    {"counting", "density", "linear", "neighbours", "network", "sparse", "tree"},
     {"decision"},
     {"ensemble", "metrics"},
     {"stream"},

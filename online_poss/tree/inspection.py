@@ -2,14 +2,13 @@
 
 import abc
 import collections
-import importlib
 import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from online_poss._options import check_integer
+from online_poss._options import check_integer, require
 from online_poss.base.guard import locked
 from online_poss.features.kinds import Nominal
 from online_poss.features.values import Event, is_missing
@@ -92,7 +91,7 @@ class SingleTree(TreeModel):
     @locked
     def to_dataframe(self) -> Any:
         """Return a pandas frame with a row for each node, parents first."""
-        pandas, nodes = _require("pandas", "pip install pandas"), self._nodes
+        pandas, nodes = require("pandas", "pip install pandas"), self._nodes
         records: list[dict[str, Any]] = []
         position = {NONE: pandas.NA}
         for parent, i in self._walk():
@@ -119,7 +118,7 @@ class SingleTree(TreeModel):
     def draw(self, max_depth: int | None = None) -> Any:
         """Return a `graphviz.Digraph` of the tree, down to `max_depth` splits."""
         check_integer("max_depth", max_depth, 0, optional=True)
-        graphviz = _require("graphviz", "in a clone, run pip install '.[plot]'")
+        graphviz = require("graphviz", "in a clone, run pip install '.[plot]'")
         graph, nodes = graphviz.Digraph(node_attr={"shape": "box"}), self._nodes
         for parent, i in self._walk():
             if max_depth is not None and nodes["depth"][i] > max_depth:
@@ -206,10 +205,3 @@ class SingleTree(TreeModel):
             return f"{feature.name} is {'missing' if child == node['missing'] else 'present'}"
         test = f"{feature.name} {'≤' if child == node['first'] else '>'} {node['threshold']:.10g}"
         return f"{test} or missing" if child == node["missing"] else test
-
-
-def _require(module: str, remedy: str) -> Any:
-    try:
-        return importlib.import_module(module)
-    except ImportError:
-        raise ImportError(f"this needs {module}: {remedy}") from None

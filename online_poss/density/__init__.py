@@ -1,0 +1,1 @@
+"""The upper density of one number."""

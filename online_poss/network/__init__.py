@@ -1,0 +1,1 @@
+"""A Bayesian network that sees odd combinations of ordinary values."""
