@@ -19,6 +19,7 @@ from online_poss.neighbours.classifier import PiKNNClassifier
 from online_poss.network.detector import PiNetwork
 from online_poss.possibility import Quadruple
 from online_poss.sparse.logistic import SparseLogisticRegression
+from online_poss.stream.patients.chart import Chart
 from online_poss.tree.classifier import PiTreeClassifier
 from online_poss.tree.forest import PiForestClassifier
 from online_poss.tree.regressor import PiTreeRegressor
@@ -28,6 +29,7 @@ __version__ = "0.2.0"
 __all__ = [
     "Abstain",
     "Adaptive",
+    "Chart",
     "Coin",
     "EpistemicSampler",
     "LogisticRegression",

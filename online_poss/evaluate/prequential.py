@@ -1,6 +1,8 @@
 """Predict, then learn, one event at a time."""
 
 import datetime
+import logging
+import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sized
 from typing import Any
 
@@ -8,15 +10,16 @@ import numpy as np
 
 from online_poss.decision.unwrap import layers, unwrap
 from online_poss.evaluate.steps import Run, Step, StepQueue
-from online_poss.features.notices import warn
-from online_poss.features.values import Event, is_missing
-from online_poss.stream.answers import Opinion
+from online_poss.features.values import Event, is_missing, plain
 from online_poss.stream.extras import named_label, read_extras
 from online_poss.stream.loop import Loop
+from online_poss.stream.patients.keys import KeyFinder
+from online_poss.stream.patients.ward import Columns, Ward
 from online_poss.stream.subject import Subject
 
 Stream = Iterable[tuple[Any, ...]]
 
+_notify = logging.getLogger("online_poss").warning
 _TIMES = datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64
 
 
@@ -29,6 +32,11 @@ def prequential(
     delay: Any = None,
     progress: bool = False,
     extras: Iterable[str] | None = None,
+    patient: Hashable = None,
+    time: Hashable = None,
+    outcome: str = "stay",
+    horizon: Any = None,
+    long: tuple[Hashable, Hashable] | None = None,
 ) -> Run:
     """Answer each event, then learn it when its label arrives.
 
@@ -52,6 +60,10 @@ def prequential(
     extras
         Any of "probability", "interval" and "unfamiliar": further columns of `Run.to_dataframe`.
         A step has the last two only if they are named here.
+    patient, time, outcome, horizon, long
+        Keys of `x`, and the kind of label, as in `LiveStream`. A step comes once its label is
+        known, with that label as its `y`; or with None if it cannot be scored. A row that only
+        brings an outcome gives no step. `Run.summary()` has the scores by patient.
 
     Examples
     --------
@@ -63,37 +75,80 @@ def prequential(
     if progress:
         stream = _with_progress_bar(stream)
     names = read_extras(extras) or []
-    subject = Subject(model, named_label(model) if label is None else label, warn)
+    subject = Subject(model, named_label(model) if label is None else label, _notify)
     subject.settled = True
     queue = StepQueue(names)
     loop = Loop(model, subject, queue, extras=names)
-    return Run(_steps(stream, loop, queue, moment, delay), extras=names)
+    columns = Columns(patient, time, outcome, horizon, long)
+    columns.check()
+    if patient is None:
+        return Run(_steps(stream, loop, None, queue, moment, delay), extras=names)
+    ward = Ward(loop, columns, _first_of_each_kind(), math.inf, keeps_all=True)
+    if outcome == "row":
+        return Run(_steps(stream, loop, ward, queue, moment, delay), extras=names, ward=ward)
+    if delay is not None:
+        raise ValueError("a stay's labels come when it ends, so a delay needs outcome='row'")
+    return Run(_steps_of_stays(stream, ward, queue), extras=names, ward=ward)
 
 
-def _steps(stream: Stream, loop: Loop, queue: StepQueue, moment: Any, delay: Any) -> Iterator[Step]:
+def _steps(
+    stream: Stream, loop: Loop, ward: Ward | None, queue: StepQueue, moment: Any, delay: Any
+) -> Iterator[Step]:
+    """Replay events that each have their own label."""
     from river.stream import simulate_qa  # slow to import
 
     # The replay marks a question by a label of None, so each true label travels in a box.
     boxed = ((x, (y, *arguments)) for x, y, *arguments in stream)
     wait = (lambda x, box: delay(x, box[0])) if callable(delay) else delay
-    waiting, clocks = dict[int, Opinion](), None
+    waiting, clocks, keys, awaited = dict[int, Any](), None, KeyFinder(), delay is not None
     for event, given, box in simulate_qa(boxed, moment, wait):
-        if clocks is None:
-            clocks = _clocks(loop.model, given, moment, delay)
-        x = {name: given[name] for name in given if name not in clocks} if clocks else given
         if box is None:
-            waiting[event] = opinion = loop.ask(x, awaited=delay is not None)
-            if delay is not None:
+            x, case = dict(given), (event, given)
+            visit = ward and ward.read(x)
+            clocks = _clocks(loop.model, x, moment, delay) if clocks is None else clocks
+            x = {name: x[name] for name in x if name not in clocks} if clocks else x
+            if ward and visit and (taken := ward.process(visit, x, None, case, awaited=awaited)):
+                x, opinion = taken
+            else:
+                loop.count(x, opinion := loop.ask(x, case, awaited=awaited))
+            if awaited:
                 loop.hold(x, opinion)
-            loop.count(x, opinion)
+            waiting[event] = x, opinion
             continue
-        opinion, (y, *arguments) = waiting.pop(event), box
-        opinion.id = given
+        (x, opinion), (y, *arguments) = waiting.pop(event), box
         if is_missing(y):
-            queue.add_outcome(opinion, None)
+            queue.add_outcome(opinion, y := None)
+        elif ward:
+            ward.conclude(opinion.patient, x, y, opinion, None, **dict(*arguments))
         else:
             loop.conclude(x, y, opinion, **dict(*arguments))
+        if not ward and (hint := keys.add(x, y)):
+            _notify(hint)
         yield from queue.drain()
+
+
+def _steps_of_stays(stream: Stream, ward: Ward, queue: StepQueue) -> Iterator[Step]:
+    """Replay rows whose labels come from their stays."""
+    for event, (given, y, *arguments) in enumerate(stream):
+        if dict(*arguments):
+            raise ValueError(f"a stay weighs its own rows, so they take no arguments: {arguments}")
+        visit = ward.read(x := dict(given))
+        ward.process(visit, x, None if is_missing(y) else plain(y), (event, given))
+        yield from queue.drain()
+    ward.abandon()
+    yield from queue.drain()
+
+
+def _first_of_each_kind() -> Callable[[str, str], None]:
+    """Return a function that gives only the first notice of each kind."""
+    told = set[str]()
+
+    def tell(kind: str, message: str) -> None:
+        if kind not in told:
+            told.add(kind)
+            _notify(f"{message}; the steps of all such rows have no y")
+
+    return tell
 
 
 def _clocks(model: Any, x: Event, moment: Any, delay: Any) -> set[Hashable]:

@@ -6,11 +6,12 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
 from online_poss.features.values import Event
-from online_poss.metrics.scores import Scores, scored_class, share
+from online_poss.metrics.scores import Scores, figures, scored_class, share
 from online_poss.metrics.tally import Tally, forecast
 from online_poss.possibility.quadruple import Quadruple
 from online_poss.stream.answers import Detailed, Opinion
 from online_poss.stream.extras import EXTRAS, read_extras
+from online_poss.stream.patients.ward import Ward
 from online_poss.table import Table
 
 
@@ -36,6 +37,8 @@ class Step(Detailed, _Fields):
         Of that class, and of each class. None and empty until the model knows two classes.
     interval, unfamiliar
         From `predict_interval_one` and `unfamiliar_one`, if they were among the run's `extras`.
+    patient, time, repeats
+        In a run with patients: the row's own, and how many earlier steps of its stay had its `y`.
     """
 
     label: Hashable = None
@@ -43,6 +46,9 @@ class Step(Detailed, _Fields):
     probabilities: Mapping[Any, float] = MappingProxyType({})
     interval: Any = None
     unfamiliar: dict[Hashable, str] | None = None
+    patient: Hashable = None
+    time: Any = None
+    repeats: int = 0
 
     @property
     def correct(self) -> bool | None:
@@ -53,23 +59,25 @@ class Step(Detailed, _Fields):
 
 
 class StepQueue:
-    """Turns the results of a `Loop` into steps. The `id` of each opinion is its event's `x`."""
+    """Turns the results of a `Loop` into steps. Each opinion's `id` is its place and its `x`."""
 
     def __init__(self, extras: list[str]) -> None:
         self.events = 0
-        self._details = ["label", "probability", "probabilities", *extras]
+        self._details = ["label", "probability", "probabilities", "patient", "time", *extras]
         self._steps: collections.deque[Step] = collections.deque()
 
     def add_answer(self, opinion: Opinion) -> None:
         self.events = opinion.event
 
-    def add_outcome(self, opinion: Opinion, y: Any, group: Hashable = None) -> None:
-        step = Step._make(
-            (opinion.event - 1, opinion.id, y, opinion.prediction, opinion.uncertainty)
-        )
+    def add_outcome(
+        self, opinion: Opinion, y: Any, group: Hashable = None, repeats: int = 0
+    ) -> None:
+        step = Step._make((*opinion.id, y, opinion.prediction, opinion.uncertainty))
         for name in self._details:
             if (value := getattr(opinion, name)) is not None:
                 setattr(step, name, value)
+        if repeats:
+            step.repeats = repeats
         self._steps.append(step)
 
     def drain(self) -> Iterator[Step]:
@@ -81,7 +89,9 @@ class StepQueue:
 def count(step: Step, tally: Tally) -> None:
     """Add a step to a tally, if it has a label."""
     if step.y is not None:
-        tally.update([(step.y, step.prediction, *forecast(step.probabilities, step.label))])
+        tally.update(
+            [(step.y, step.prediction, *forecast(step.probabilities, step.label), step.repeats)]
+        )
 
 
 class Run:
@@ -90,8 +100,14 @@ class Run:
     It keeps no steps, so its memory is bounded. Its scores are those of the steps so far.
     """
 
-    def __init__(self, steps: Iterable[Step], *, extras: Iterable[str] | None = None) -> None:
-        self._steps = iter(steps)
+    def __init__(
+        self,
+        steps: Iterable[Step],
+        *,
+        extras: Iterable[str] | None = None,
+        ward: Ward | None = None,
+    ) -> None:
+        self._steps, self._ward = iter(steps), ward
         self._columns = [column for name in read_extras(extras) or () for column in EXTRAS[name]]
         self._tally, self._latest = Tally(), LatestLabel()
 
@@ -125,6 +141,12 @@ class Run:
         """All the scores: the confusion matrix, sensitivity, AUC, calibration and the rest."""
         return Scores(self._tally, scored_class(self._tally, self._latest.label))
 
+    def summary(self) -> dict[str, Any]:
+        """Return the scores as plain data, with the design effect and the scores by patient."""
+        scores = self.scores
+        by_patient = self._ward.summary(scores.label) if self._ward else {}
+        return {"scored": scores.scored, **figures(scores), **by_patient}
+
     def finish(self) -> Self:
         """Run to the end of the stream."""
         collections.deque(self, maxlen=0)
@@ -133,11 +155,19 @@ class Run:
     def to_dataframe(self, library: str = "pandas") -> Any:
         """Run to the end, and give the remaining steps as a frame of "pandas" or "polars"."""
         names, cells = [name for name, _, _ in self._columns], [c for _, _, c in self._columns]
+        keys = [n for n in ("patient", "time") if self._ward and getattr(self._ward.columns, n)]
         rows = (
-            (step.event, step.y, step.prediction, *step.quadruple, *(cell(step) for cell in cells))
+            (
+                step.event,
+                *(getattr(step, key) for key in keys),
+                step.y,
+                step.prediction,
+                *step.quadruple,
+                *(cell(step) for cell in cells),
+            )
             for step in self
         )
-        columns = ("event", "y", "prediction", *Quadruple._fields, *names)
+        columns = ("event", *keys, "y", "prediction", *Quadruple._fields, *names)
         return Table(columns, rows).to_dataframe(library)
 
 

@@ -26,13 +26,15 @@ class Rate(NamedTuple):
     upper: float
 
 
-def rate(count: float, total: float) -> Rate:
+def rate(count: float, total: float, cluster: float = 1.0) -> Rate:
+    """Return a share, whose interval counts each `cluster` of cases as one."""
     if not total:
         return Rate(math.nan, 0.0, 1.0)
+    value, count, total = count / total, count / cluster, total / cluster
     centre = count + _Z**2 / 2
     reach = _Z * math.sqrt(count * (total - count) / total + _Z**2 / 4)
     lower, upper = (centre - reach) / (total + _Z**2), (centre + reach) / (total + _Z**2)
-    return Rate(count / total, lower if count else 0.0, upper if count < total else 1.0)
+    return Rate(value, lower if count else 0.0, upper if count < total else 1.0)
 
 
 def share(count: float, total: float) -> float:
@@ -67,12 +69,15 @@ class Scores:
     found, missed, false_alarms, cleared
         The true positives, false negatives, false positives and true negatives.
     sensitivity, specificity, ppv, npv
-        Each a `(value, lower, upper)`, with a 95% Wilson interval.
+        Each a `(value, lower, upper)`, with a 95% Wilson interval. Where patients have many rows,
+        all intervals count patients.
     auc
         The area under the ROC curve.
     expected, observed
         The mean probability of `label`, and how common it really was.
     """
+
+    _cluster = 1.0  # the most rows for each patient, of either side
 
     def __init__(self, tally: Tally, label: Hashable) -> None:
         self.label, self.scored = label, tally.scored
@@ -84,10 +89,12 @@ class Scores:
 
         self.found, self.missed = self._count(True, True), self._count(True, False)
         self.false_alarms, self.cleared = self._count(False, True), self._count(False, False)
-        self.sensitivity = rate(self.found, self.found + self.missed)
-        self.specificity = rate(self.cleared, self.cleared + self.false_alarms)
-        self.ppv = rate(self.found, self.found + self.false_alarms)
-        self.npv = rate(self.cleared, self.cleared + self.missed)
+        ill, well = _cluster_sizes(tally, label)
+        self._cluster = max(ill, well)
+        self.sensitivity = rate(self.found, self.found + self.missed, ill)
+        self.specificity = rate(self.cleared, self.cleared + self.false_alarms, well)
+        self.ppv = rate(self.found, self.found + self.false_alarms, self._cluster)
+        self.npv = rate(self.cleared, self.cleared + self.missed, self._cluster)
 
         self._bins = _bins(tally, label)
         _, cases, positives, sums = self._bins
@@ -123,7 +130,10 @@ class Scores:
         bins = self._bins[1:]
         which = (bins[0].cumsum() - bins[0] / 2) * groups // max(bins[0].sum(), 1)
         totals = (bins[:, which == group].sum(axis=1).tolist() for group in np.unique(which))
-        rows = [(int(n), total / n, *rate(positives, n)) for n, positives, total in totals]
+        rows = [
+            (int(n), total / n, *rate(positives, n, self._cluster))
+            for n, positives, total in totals
+        ]
         return Table(("cases", "expected", "observed", "lower", "upper"), rows)
 
     def net_benefit(self, risks: Iterable[float] = RISKS) -> Table:
@@ -172,6 +182,15 @@ def figures(scores: Scores) -> dict[str, Any]:
         "net benefit": scores.net_benefit(),
     }
     return found | {name: table.rows for name, table in tables.items() if table}
+
+
+def _cluster_sizes(tally: Tally, label: Hashable) -> tuple[float, float]:
+    """Return how many rows a row's patient has on average, for `label` and for the other labels.
+
+    That is Kish's design effect if a patient's rows all fare alike, and an upper bound otherwise.
+    """
+    sizes = {y: 1 + 2 * n / sum(tally.confusion[y].values()) for y, n in tally.pairs.items()}
+    return sizes.pop(label, 1.0), max(sizes.values(), default=1.0)
 
 
 def _bins(tally: Tally, label: Hashable) -> np.ndarray:

@@ -37,18 +37,27 @@ class Tally:
     forecasts
         For a class and a bin of its probability: the cases, how many were of that class, and the
         sum of their probabilities.
+    pairs
+        For each true label, the pairs of cases that are rows of one patient.
     """
 
     def __init__(self) -> None:
         self.scored = self.predicted = self.correct = 0
         self.confusion: dict[Hashable, dict[Hashable, int]] = {}
         self.forecasts: dict[Hashable, dict[int, list[float]]] = {}
+        self.pairs: dict[Hashable, int] = {}
 
-    def update(self, cases: Iterable[tuple[Any, Any, Hashable, float | None]]) -> None:
-        """Count cases, each a true label, a prediction, and the two parts of a `forecast`."""
+    def update(self, cases: Iterable[tuple[Any, Any, Hashable, float | None, int]]) -> None:
+        """Count cases.
+
+        Each is a true label, a prediction, the two parts of a `forecast`, and how many earlier
+        cases of the same patient had that label.
+        """
         confusion, forecasts = self.confusion, self.forecasts
-        for y, prediction, about, probability in cases:
+        for y, prediction, about, probability, repeats in cases:
             self.scored += 1
+            if repeats and y in confusion:
+                self.pairs[y] = self.pairs.get(y, 0) + repeats
             if prediction is not None:
                 self.predicted += 1
                 if prediction == y:
@@ -78,11 +87,12 @@ class Tally:
             "correct": self.correct,
             "confusion": {y: dict(row) for y, row in self.confusion.items()},
             "forecasts": {about: as_rows(bins) for about, bins in self.forecasts.items()},
+            "pairs": dict(self.pairs),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.scored, self.predicted = state["scored"], state["predicted"]
-        self.correct = state["correct"]
+        self.correct, self.pairs = state["correct"], dict(state["pairs"])
         self.confusion = {y: dict(row) for y, row in state["confusion"].items()}
         self.forecasts = {
             about: {int(place): sums for place, *sums in rows.tolist()}

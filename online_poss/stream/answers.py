@@ -22,7 +22,7 @@ class Opinion:
 
     Attributes
     ----------
-    event, id, reason, uncertainty, probability, interval, unfamiliar
+    event, id, reason, uncertainty, probability, interval, unfamiliar, patient, time
         As in `Answer`.
     guess
         The best prediction, even if there is a reason to withhold it.
@@ -53,6 +53,8 @@ class Opinion:
     unfamiliar: dict[Hashable, str] | None = None
     noticed: dict[Hashable, str] | None = None
     wants_label: bool = True
+    patient: Hashable = None
+    time: Any = None
 
     @property
     def prediction(self) -> Any:
@@ -126,11 +128,15 @@ class Answer(Detailed, _Fields):
         Of the class that the quadruple is about. None until the model knows it and one other.
     interval, unfamiliar
         From `predict_interval_one` and `unfamiliar_one`, if they are among the stream's `extras`.
+    patient, time
+        As the row gave them, if the stream has them.
     """
 
     probability: float | None = None
     interval: Any = None
     unfamiliar: dict[Hashable, str] | None = None
+    patient: Hashable = None
+    time: Any = None
 
 
 def core(model: Any) -> Any:

@@ -10,15 +10,20 @@ from online_poss.base.classifier import Classifier
 from online_poss.base.guard import locked
 from online_poss.base.persistent import Persistent, options_of
 from online_poss.features.values import Event, is_missing, plain, read_category, show
+from online_poss.metrics.scores import scored_class
 from online_poss.stream.answers import Answer, Opinion, core, is_regressor, labels_of, learner
 from online_poss.stream.extras import named_label, read_extras
 from online_poss.stream.held import HeldCases
 from online_poss.stream.loop import Loop
 from online_poss.stream.monitor import InputMonitor
+from online_poss.stream.patients.keys import ADVICE, KeyFinder
+from online_poss.stream.patients.stay import OpenStay
+from online_poss.stream.patients.ward import Columns, Visit, Ward
 from online_poss.stream.record import Record
 from online_poss.stream.subject import Subject
 
 MAX_HELD = 100_000
+_FEW_REPEATS, _FEW_SHARE = 5, 0.2  # with more repeated ids than both, the id is not that of a case
 
 
 class LiveStream(Persistent):
@@ -27,6 +32,9 @@ class LiveStream(Persistent):
     A row is a dict of features, with or without its label. With `id`, a row that has no label is
     answered and held. A later row with that id and a label teaches the model from the held
     features, and is scored against the first answer. An id teaches at most once.
+
+    With `patient`, rows are measurements of patients over time. The model sees each patient's
+    chart, learns a stay only once its answers can be scored, and weighs each row by its worth.
 
     Repeated ids, unknown ids, cases dropped at the limit, unfamiliar values, shifted columns and
     drift are counted in `summary()`, and logged as warnings by the logger "online_poss"; the last
@@ -46,8 +54,8 @@ class LiveStream(Persistent):
         The class that all quadruples are about. By default it is a `Threshold`'s label, or the
         obvious one of yes/no, true/false and 1/0; with other labels, each case's predicted class.
     max_held
-        Past this many held cases, the oldest is dropped. As many labelled ids are remembered, to
-        notice repeats.
+        Past this many held cases or open stays, the oldest is dropped. As many labelled ids are
+        remembered, to notice repeats.
     learn
         If false, labels are scored, and the model stays as it is.
     extras
@@ -57,6 +65,17 @@ class LiveStream(Persistent):
         The key whose values the scores are also kept by, up to 50 of them.
     group_is_feature
         If false, the model does not see that key.
+    patient
+        The key of the patient, or of the stay.
+    time
+        The key of a row's time: a number, or a date and time. Without it, rows count as in order.
+    outcome
+        "stay" if the target says how the stay ends, or "row" if each row has its own label.
+    horizon
+        Forecast whether an event follows within this time: a number in the unit of the times, a
+        `timedelta`, or text such as "6h". The target then says whether the event happens now.
+    long
+        For rows of one measurement each: the keys of the test's name and of its value.
 
     Examples
     --------
@@ -83,6 +102,11 @@ class LiveStream(Persistent):
         extras: Iterable[str] | None = None,
         group: Hashable = None,
         group_is_feature: bool = True,
+        patient: Hashable = None,
+        time: Hashable = None,
+        outcome: str = "stay",
+        horizon: Any = None,
+        long: tuple[Hashable, Hashable] | None = None,
     ) -> None:
         check_integer("max_held", max_held, 1)
         self.model = model
@@ -94,10 +118,18 @@ class LiveStream(Persistent):
         self.extras = read_extras(extras)
         self.group = group
         self.group_is_feature = group_is_feature
+        self.patient = patient
+        self.time = time
+        self.outcome = outcome
+        self.horizon = horizon
+        self.long = tuple(long) if isinstance(long, list) else long
         self._check_options()
+        columns = Columns(patient, time, outcome, horizon, self.long)
+        columns.check([target, id] if patient is not None else ())
         self._held = HeldCases()
         self._labelled: collections.OrderedDict[Hashable, None] = collections.OrderedDict()
-        self._troubles = dict.fromkeys(["repeated", "unknown", "dropped"], 0)
+        self._troubles = dict.fromkeys(["repeated", "unknown", "dropped", "late", "keyless"], 0)
+        self._keys, self._hints = KeyFinder(), dict[str, str]()
         self._record = Record(numeric=is_regressor(model), grouped=group is not None)
         self.monitor = InputMonitor(model)
         positive = named_label(model) if positive is None else positive
@@ -108,6 +140,7 @@ class LiveStream(Persistent):
         self._loop = Loop(
             model, self._subject, self._record, self.monitor, extras=self.extras or (), learns=learn
         )
+        self.ward = None if patient is None else Ward(self._loop, columns, self._trouble, max_held)
 
     @locked
     def process(self, row: Event) -> Answer | None:
@@ -120,9 +153,33 @@ class LiveStream(Persistent):
             return self.consume(x)
 
     @locked
+    def predict(self, row: Event) -> Answer:
+        """Return the answer that a row would get. Nothing is held, learned or counted."""
+        row = dict(row)
+        row.pop(self.target, None)
+        case = None if self.id is None else plain(row.pop(self.id, None))
+        if not self.ward:
+            return self._as_answer(self._loop.ask(self._split(row)[0], case))
+        visit = self.ward.read(row)
+        return self._as_answer(self.ward.ask(visit, self._split(row)[0], case)[1])
+
+    @locked
+    def finish(self) -> None:
+        """End the stays whose outcome is known, as at the end of a file. The others stay open."""
+        if self.ward:
+            with self._changing():
+                self.ward.finish()
+
+    @locked
+    def stays(self) -> list[OpenStay]:
+        """Return the open stays, each with its chart, its latest answer and its risk over time."""
+        return self.ward.views(self.finding) if self.ward else []
+
+    @locked
     def summary(self) -> dict[str, Any]:
         """Return counts and scores so far, and the class that quadruples are about."""
         record, monitor, positive = self.record, self.monitor, self.subject
+        last = record.last_label
         return {
             "events": record.events,
             **record.figures(record.overall, positive),
@@ -133,6 +190,9 @@ class LiveStream(Persistent):
             "shifted": dict(monitor.shifted),
             "drifts": monitor.drifts,
             "groups": {key: record.figures(kept, positive) for key, kept in record.groups.items()},
+            "hints": list(self._hints.values()),
+            **({"last label": last.hits / last.tries} if last.tries and not self.ward else {}),
+            **(self.ward.summary(self.finding) if self.ward else {}),
         }
 
     @property
@@ -144,6 +204,11 @@ class LiveStream(Persistent):
     def subject(self) -> Hashable:
         """The class that quadruples are about; None for each case's predicted class."""
         return self._subject.positive
+
+    @property
+    def finding(self) -> Hashable:
+        """The class that is scored against the rest; None if there is no such class."""
+        return None if self._loop.is_numeric else scored_class(self.record.overall, self.subject)
 
     @property
     @locked
@@ -167,8 +232,20 @@ class LiveStream(Persistent):
         if not self._loop.is_numeric:
             self._subject.expect(labels)
 
+    def expect_times(self, times: Iterable[Any]) -> None:
+        """Settle whether dates have their day or their month first, from times that will come."""
+        if self.ward:
+            self.ward.clock = self.ward.clock.expecting(times)
+
+    def draw_all_bands(self) -> None:
+        """From now on, give every open stay's answers their intervals, as a screen needs."""
+        if self.ward:
+            self.ward.draws_all_bands = True
+
     def forget_scores(self) -> None:
         """Keep only what later answers and notices depend on."""
+        if self.ward:
+            self.ward.forget_scores()
         self._loop.scorer = self._record = Record(
             numeric=self._loop.is_numeric, grouped=self.group is not None, events=self.events
         )
@@ -192,29 +269,29 @@ class LiveStream(Persistent):
         if type(y) is not str:
             y = None if is_missing(y) else plain(y)
         case = None if self.id is None else plain(row.pop(self.id, None))
-        if case is None or is_missing(case):
-            answer = self._answer(row, None, y)
+        case = None if is_missing(case) else case
+        visit = self.ward.read(row) if self.ward else None
+        if visit and self.outcome == "stay":  # the stay holds its rows, whatever their ids
+            return self._answer(row, visit, case, y)
+        if case is None:
+            answer = self._answer(row, visit, None, y)
             if self.id is not None and y is None and self.learn:
                 self._trouble("unknown", "a case with neither id nor label cannot be held")
             return answer
         if y is None:
-            return self._hold(case, row)
+            return self._hold(row, visit, case)
         if case in self._held:
-            held, said = self._held.get(case)
-            x, group = self._split(held)
-            self._loop.conclude(x, y, Opinion.restored(said), group)
-            self._held.remove(case)
-            self._close(case)
+            self._conclude(case, y)
             return None
         only_label = all(map(is_missing, self._split(row)[0].values()))
         if case in self._labelled:
-            again = None if only_label else self._answer(row, case, None)
-            self._trouble("repeated", f"repeated id {show(case)}: its first label stands")
+            again = None if only_label else self._answer(row, visit, case, None)
+            self._note_repeat(case, "its first label stands", has_features=not only_label)
             return again
         if only_label:
             self._trouble("unknown", f"unknown id {show(case)}: no such case is held for a label")
             return None
-        answer = self._answer(row, case, y)
+        answer = self._answer(row, visit, case, y)
         self._close(case)
         return answer
 
@@ -251,30 +328,58 @@ class LiveStream(Persistent):
             return row, group
         return {name: value for name, value in row.items() if name != self.group}, group
 
-    def _answer(self, row: Event, case: Hashable, y: Any, *, awaited: bool = False) -> Answer:
+    def _answer(
+        self, row: Event, visit: Visit | None, case: Hashable, y: Any, *, awaited: bool = False
+    ) -> Answer | None:
         """Answer a case. Then learn it if it has a label, or hold it if it is new and awaited."""
         loop, (x, group) = self._loop, self._split(row)
-        opinion = loop.ask(x, case, awaited=awaited)
-        if y is not None:
-            loop.conclude(x, y, opinion, group)
+        if self.ward and visit:
+            if not (taken := self.ward.process(visit, x, y, case, group, awaited=awaited)):
+                return None
+            x, opinion = taken
         else:
-            if awaited and not (case in self._held or case in self._labelled):
-                loop.hold(x, opinion)
-                self._held.add(case, row, opinion.export())
-            loop.count(x, opinion)
-        fields = opinion.event, case, opinion.prediction, opinion.uncertainty, opinion.reason
+            opinion = loop.ask(x, case, awaited=awaited)
+            if y is None:
+                loop.count(x, opinion)
+            else:
+                loop.conclude(x, y, opinion, group)
+            if hint := self._keys.add(x, y):
+                self._hint("key", hint)
+        if awaited and not (case in self._held or case in self._labelled):
+            loop.hold(x, opinion)
+            if visit:
+                row = {**x, self.patient: visit.patient}
+                row |= {} if group is None else {self.group: group}
+            self._held.add(case, row, opinion.export())
+        return self._as_answer(opinion)
+
+    def _as_answer(self, opinion: Opinion) -> Answer:
+        fields = opinion.event, opinion.id, opinion.prediction, opinion.uncertainty, opinion.reason
         answer = Answer._make(fields)
         answer.probability = opinion.probability
         for name in self.extras or ():
             setattr(answer, name, getattr(opinion, name))
+        if self.ward:
+            answer.patient, answer.time = opinion.patient, opinion.time
         return answer
 
-    def _hold(self, case: Hashable, row: Event) -> Answer:
+    def _conclude(self, case: Hashable, y: Any) -> None:
+        """Learn a held case, and score its first answer."""
+        held, said = self._held.get(case)
+        patient = held.pop(self.patient) if self.ward else None
+        (x, group), opinion = self._split(held), Opinion.restored(said)
+        if self.ward:
+            self.ward.conclude(patient, x, y, opinion, group)
+        else:
+            self._loop.conclude(x, y, opinion, group)
+        self._held.remove(case)
+        self._close(case)
+
+    def _hold(self, row: Event, visit: Visit | None, case: Hashable) -> Answer | None:
         is_repeat = case in self._held or case in self._labelled
-        answer = self._answer(row, case, None, awaited=True)
+        answer = self._answer(row, visit, case, None, awaited=True)
         if is_repeat:
-            self._trouble("repeated", f"repeated id {show(case)}: answered, but not held again")
-            return answer
+            self._note_repeat(case, "answered, but not held again", has_features=True)
         while len(self._held) > self.max_held:
             self._trouble(
                 "dropped",
@@ -288,9 +393,31 @@ class LiveStream(Persistent):
         while len(self._labelled) > self.max_held:
             self._labelled.popitem(last=False)
 
+    def _note_repeat(self, case: Hashable, consequence: str, *, has_features: bool) -> None:
+        """Count a repeated id. Where they keep coming, one hint takes the place of the notices."""
+        self._troubles["repeated"] += 1
+        is_common = self._troubles["repeated"] > max(_FEW_REPEATS, _FEW_SHARE * self.events)
+        if has_features and is_common and not self.ward:
+            self._hint(
+                "id",
+                f"the id {show(self.id)} keeps recurring, so that only its first rows are learned. "
+                f"It may be a patient's key. {ADVICE}. Further repeats are only counted",
+            )
+        elif "id" not in self._hints:
+            self.notify(f"repeated id {show(case)}: {consequence}")
+
+    def _hint(self, subject: str, text: str) -> None:
+        if subject not in self._hints:
+            self._hints[subject] = text
+            self.notify(text)
+
     def _trouble(self, kind: str, message: str) -> None:
-        self._troubles[kind] += 1
-        self.notify(message)
+        """Count a problem. Those that come row after row are told at the 1st, 10th, 100th, ..."""
+        count = self._troubles[kind] = self._troubles[kind] + 1
+        if kind not in ("late", "keyless"):
+            self.notify(message)
+        elif str(count).rstrip("0") == "1":
+            self.notify(f"{message} ({count:,} so far)")
 
     def _export(self) -> dict[str, Any]:
         return {
@@ -300,6 +427,9 @@ class LiveStream(Persistent):
             "subject": self._subject.export(),
             "record": self.record.export(),
             "monitor": self.monitor.export(),
+            "ward": self.ward and self.ward.export(),
+            "keys": vars(self._keys),
+            "hints": self._hints,
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
@@ -309,3 +439,6 @@ class LiveStream(Persistent):
         self._subject.restore(state["subject"])
         self._record.restore(state["record"])
         self.monitor.restore(state["monitor"])
+        self._keys, self._hints = KeyFinder(**state["keys"]), state["hints"]
+        if self.ward and state["ward"]:
+            self.ward.restore(state["ward"])

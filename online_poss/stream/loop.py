@@ -28,8 +28,13 @@ class Scorer(Protocol):
     def add_answer(self, opinion: Opinion) -> None:
         """Count a case that has been answered."""
 
-    def add_outcome(self, opinion: Opinion, y: Any, group: Hashable = None) -> None:
-        """Score an earlier answer against its label."""
+    def add_outcome(
+        self, opinion: Opinion, y: Any, group: Hashable = None, repeats: int = 0
+    ) -> None:
+        """Score an earlier answer against its label, which is None if it will never have one.
+
+        `repeats` counts the patient's earlier answers that had this label.
+        """
 
 
 class Loop:
@@ -74,7 +79,7 @@ class Loop:
         )
         self._layers.append(outer)
 
-    def ask(self, x: Event, case: Hashable = None, *, awaited: bool = False) -> Opinion:
+    def ask(self, x: Event, case: Any = None, *, awaited: bool = False) -> Opinion:
         """Return what the model says about the next case. It is `awaited` if its label is late."""
         opinion = Opinion(self.scorer.events + 1, id=case)
         if self._is_direct:
@@ -107,11 +112,22 @@ class Loop:
         """Add to an opinion what the model will need back with the label."""
         opinion.receipt = receipt_of(self.model, x, awaited=awaited and self.learns)
 
-    def count(self, x: Event, opinion: Opinion) -> None:
-        """Take note that a case has been answered. Whatever can refuse it must come first."""
+    def count(self, x: Event, opinion: Opinion, firsts: Event | None = None) -> None:
+        """Take note that a case has been answered. Whatever can refuse it must come first.
+
+        Of a patient's chart, only the values that are new on it, `firsts`, are watched for shifts.
+        """
         self.scorer.add_answer(opinion)
         if self.monitor:
-            self.monitor.note_case(opinion.event, x, opinion.noticed)
+            self.monitor.note_case(opinion.event, x, opinion.noticed, firsts)
+
+    def check_label(self, x: Event, y: Any) -> None:
+        """Raise what learning this label would raise, after all those met so far."""
+        if self.is_numeric:
+            _check_target(y)
+        elif self.subject.is_new(y) and self.learns:
+            classes_of(learner(self.model)).check([*self.subject.labels, y])
+            teach(self.model, x, y, w=0.0)
 
     def learn(self, x: Event, y: Any, opinion: Opinion, *, w: float = 1.0, **kwargs: Any) -> None:
         """Teach the model a case. A label that it refuses changes nothing."""
@@ -121,7 +137,7 @@ class Loop:
             if self.monitor:
                 self.monitor.note_label(max(self.scorer.events, opinion.event), w)
         elif self.is_numeric:
-            check_target(y)
+            _check_target(y)
         if is_new:
             self.subject.meet(y)
 
@@ -160,7 +176,7 @@ class Loop:
             opinion.interval = model.predict_interval_one(x, label)
 
 
-def check_target(y: Any) -> None:
+def _check_target(y: Any) -> None:
     """Refuse a target that a regressor could not learn."""
     try:
         read_number("target", y)

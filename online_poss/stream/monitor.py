@@ -62,11 +62,15 @@ class InputMonitor:
         """Whether the model knows enough, and has columns: a coin has none, and nor have words."""
         return not self.warm_up and schema_of(self._learner) is not None
 
-    def note_case(self, event: int, x: Event, unfamiliar: dict[Hashable, str] | None) -> None:
-        """Take in a case that has been answered, with the reasons for its unfamiliar values."""
+    def note_case(
+        self, event: int, x: Event, unfamiliar: dict[Hashable, str] | None, firsts: Event | None
+    ) -> None:
+        """Take in a case that has been answered. The arguments are those of `Loop.count`."""
         if unfamiliar:
             self._note_unfamiliar(event, x, unfamiliar)
-        if schema_of(self._learner) is not None and (shifts := self.shifts.add(x)):
+        if schema_of(self._learner) is None:
+            return
+        if shifts := self.shifts.add(x) if firsts is None else self.shifts.add_apart(firsts):
             self._note_shifts(event, dict(shifts))
 
     def note_label(self, event: int, w: float) -> None:

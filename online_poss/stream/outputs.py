@@ -19,14 +19,14 @@ class Column(NamedTuple):
     Attributes
     ----------
     kind
-        What a writer must handle. An "id" and a "label" are the user's own values, and a "number"
-        is a float, which may be infinite.
+        What a writer must handle. A "number" is a float, which may be infinite. The kinds
+        "patient", "time", "id" and "label" are the user's own values.
     value
         Takes the cell from an answer. None is an empty cell.
     """
 
     name: str
-    kind: Literal["integer", "id", "label", "number", "text"]
+    kind: Literal["integer", "patient", "time", "id", "label", "number", "text"]
     value: Callable[[Answer], Any]
 
 
@@ -34,6 +34,9 @@ def columns_of(stream: LiveStream) -> list[Column]:
     """The columns of a stream's answers, in order."""
     numeric = is_regressor(stream.model)
     columns = [_field("event", "integer")]
+    for name in "patient", "time":
+        if getattr(stream, name) is not None:
+            columns.append(_field(name, name))
     if stream.id is not None:
         columns.append(_field("id", "id"))
     columns.append(_field("prediction", "number" if numeric else "label"))

@@ -51,6 +51,20 @@ class Errors:
         vars(self).update(state)
 
 
+@dataclasses.dataclass
+class LastLabel:
+    """How often a label has been the same as the one before it."""
+
+    label: Any = None
+    tries: int = 0
+    hits: int = 0
+
+    def add(self, y: Any) -> None:
+        self.tries += self.label is not None
+        self.hits += bool(y == self.label)
+        self.label = y
+
+
 class Record:
     """How a stream has gone. Nothing in it bears on a later answer, but the count of events.
 
@@ -72,13 +86,13 @@ class Record:
     def __init__(self, *, numeric: bool, grouped: bool, events: int = 0) -> None:
         self.events, self._grouped = events, grouped
         self._answers: list[Opinion] = []
-        self._outcomes: list[tuple[Opinion, Any, Hashable]] = []
+        self._outcomes: list[tuple[Opinion, Any, Hashable, int]] = []
         self._kind = Errors if numeric else Tally
         self.overall: Any = self._kind()
         self.groups: dict[Hashable, Any] = {}
         self.ranked = RankedLosses()
         self.history = History(events)
-        self.since = 0
+        self.since, self.last_label = 0, LastLabel()
 
     def add_answer(self, opinion: Opinion) -> None:
         """Count a case that has been answered."""
@@ -87,9 +101,12 @@ class Record:
         if len(self._answers) >= _MAX_WAITING:
             self.catch_up()
 
-    def add_outcome(self, opinion: Opinion, y: Any, group: Hashable = None) -> None:
-        """Score an earlier answer against its label."""
-        self._outcomes.append((opinion, y, group))
+    def add_outcome(
+        self, opinion: Opinion, y: Any, group: Hashable = None, repeats: int = 0
+    ) -> None:
+        """Score an earlier answer against its label, if it has one."""
+        if y is not None:
+            self._outcomes.append((opinion, y, group, repeats))
         if len(self._outcomes) >= _MAX_WAITING:
             self.catch_up()
 
@@ -97,9 +114,9 @@ class Record:
         """Count what is waiting."""
         self.history.add(self._answers)
         if self._outcomes:
-            opinions, ys, groups = zip(*self._outcomes, strict=True)
+            opinions, ys, groups, repeats = zip(*self._outcomes, strict=True)
             score = self._score_number if self._kind is Errors else self._score_class
-            cases, losses = zip(*map(score, opinions, ys), strict=True)
+            cases, losses = zip(*map(score, opinions, ys, repeats), strict=True)
             totals = np.array([said.uncertainty[2] + said.uncertainty[3] for said in opinions])
             with np.errstate(all="ignore"):  # a regressor's uncertainty may be 0 or infinite
                 self.ranked.update((np.log if self._kind is Errors else log_odds)(totals), losses)
@@ -124,6 +141,7 @@ class Record:
             "ranked": self.ranked.export(),
             "history": self.history.export(),
             "since": self.since,
+            "last_label": vars(self.last_label),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -133,14 +151,16 @@ class Record:
         self.ranked.restore(state["ranked"])
         self.history.restore(state["history"])
         self.events, self.since = self.history.events, state["since"]
+        self.last_label = LastLabel(**state["last_label"])
 
-    def _score_class(self, opinion: Opinion, y: Any) -> tuple[Any, float]:
+    def _score_class(self, opinion: Opinion, y: Any, repeats: int) -> tuple[Any, float]:
         """Add a case to the history. Return it as a tally takes it, and the best guess's loss."""
         prediction, loss = opinion.prediction, 0.0 if opinion.guess == y else 1.0
         self.history.add_outcome(opinion.event, y, y, None if prediction is None else loss)
-        return (y, prediction, opinion.about, opinion.chance), loss
+        self.last_label.add(y)
+        return (y, prediction, opinion.about, opinion.chance, repeats), loss
 
-    def _score_number(self, opinion: Opinion, y: Any) -> tuple[Any, float]:
+    def _score_number(self, opinion: Opinion, y: Any, repeats: int) -> tuple[Any, float]:
         y, (lower, upper, _, _) = float(y), opinion.uncertainty
         loss = abs(y - opinion.guess)
         self.history.add_outcome(opinion.event, y, None, loss)

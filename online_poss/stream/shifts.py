@@ -17,7 +17,7 @@ import dataclasses
 import math
 import operator
 from bisect import bisect_left, bisect_right
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 from online_poss.features.values import Event, is_missing, is_number, plain, show, sort_key
@@ -41,6 +41,7 @@ class Shifts:
     def __init__(self) -> None:
         self._batch: list[Event] = []
         self._columns: dict[Hashable, _Column] = {}
+        self._apart: dict[Hashable, list[Any]] = {}
         self._rows = 0
 
     def add(self, x: Event) -> Sequence[tuple[Hashable, str]]:
@@ -50,21 +51,44 @@ class Shifts:
         if len(batch) < BATCH:
             return ()
         self._batch = []
-        found = []
-        for name, values in self._by_column(batch):
-            if change := self._columns[name].add(values):
-                found.append((name, change))
-                self._columns[name] = _Column()  # what it has become is the new usual
+        found = self._test(self._by_column(batch))
         self._rows += len(batch)
         return found
 
+    def add_apart(self, x: Event) -> Sequence[tuple[Hashable, str]]:
+        """`add` for values that come at different times, so that an absent one is no gap."""
+        full = []
+        for name, value in x.items():
+            if name in self._columns or len(self._columns) < _MAX_COLUMNS:
+                self._columns.setdefault(name, _Column())
+                self._apart.setdefault(name, []).append(value)
+                if len(self._apart[name]) == BATCH:
+                    full.append((name, self._apart.pop(name)))
+        return self._test(full)
+
     def export(self) -> dict[str, Any]:
         columns = {name: vars(column) for name, column in self._columns.items()}
-        return {"batch": list(self._batch), "columns": columns, "rows": self._rows}
+        return {
+            "batch": list(self._batch),
+            "columns": columns,
+            "rows": self._rows,
+            "apart": self._apart,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         self._batch, self._rows = list(state["batch"]), state["rows"]
+        self._apart = state["apart"]
         self._columns = {name: _Column(**saved) for name, saved in state["columns"].items()}
+
+    def _test(
+        self, batches: Iterable[tuple[Hashable, Sequence[Any]]]
+    ) -> list[tuple[Hashable, str]]:
+        found = []
+        for name, values in batches:
+            if change := self._columns[name].add(values):
+                found.append((name, change))
+                self._columns[name] = _Column()  # what it has become is the new usual
+        return found
 
     def _by_column(self, batch: list[Event]) -> list[tuple[Hashable, Sequence[Any]]]:
         columns = self._columns

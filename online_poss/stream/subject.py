@@ -9,6 +9,7 @@ from online_poss.features.words import truth
 from online_poss.stream.answers import core
 
 _OPPOSITES = {"no": "yes", "n": "y", "false": "true", "0": "1"}
+_OPPOSITES |= {yes: no for no, yes in _OPPOSITES.items()}
 
 
 class Subject:
@@ -38,7 +39,7 @@ class Subject:
             self.settled = True
             sides = {truth(label): label for label in labels}
             if None not in sides and len(sides) == len(set(labels)):
-                self.positive = sides[1] if 1 in sides else _opposite(sides[0])
+                self.positive = sides[1] if 1 in sides else opposite_word(sides[0])
 
     def is_new(self, y: Any) -> bool:
         """Return whether a label is new. One that cannot be used raises an error."""
@@ -92,9 +93,9 @@ class Subject:
             )
 
 
-def _opposite(negative: Any) -> Hashable:
-    """Return what the positive label will most likely be, spelled like the negative one."""
-    if not isinstance(negative, str):
-        return type(negative)(1)
-    word = _OPPOSITES.get(negative.lower(), "yes")
-    return word.upper() if negative.isupper() else word.title() if negative.istitle() else word
+def opposite_word(label: Any) -> Hashable:
+    """Return what the other of yes and no will most likely be, spelled like this label."""
+    if not isinstance(label, str):
+        return type(label)(not label) if truth(label) is not None else 0
+    word = _OPPOSITES.get(label.lower(), "yes" if truth(label) == 0 else "no")
+    return word.upper() if label.isupper() else word.title() if label.istitle() else word

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from online_poss.features.values import show
-from online_poss.metrics.scores import Rate, Scores
+from online_poss.metrics.scores import Rate, Scores, share
 from online_poss.stream.answers import ALPHA, features_of, is_regressor, labels_of
 from online_poss.stream.live import LiveStream
 
@@ -21,8 +21,18 @@ _TROUBLES = {
     "repeated": "repeated ids",
     "unknown": "unknown ids",
     "dropped": "dropped at the limit",
+    "late": "rows after their stay's end, not scored",
+    "keyless": "rows without a patient, not used",
+}
+_ALARMS = {
+    "hours of warning": "hours from the alarm to the event, median",
+    "time of warning": "time from the alarm to the event, median",
+    "alarms for each event found": "alarms for each event found",
+    "false alarms for each patient-day": "false alarms for each patient-day",
+    "false alarms for each unit of time": "false alarms for each unit of time",
 }
 _MAX_LISTED = 10
+_ABOUT_AS_WELL, _ENOUGH_LABELS = 0.02, 50
 _RISKS = (0.05, 0.1, 0.2)
 
 
@@ -35,14 +45,55 @@ def summary_lines(stream: LiveStream, spell: Spell) -> dict[str, str]:
     if is_regressor(stream.model):
         lines |= error_lines(record.overall.figures())
     else:
-        lines |= _score_lines(record.scores(record.overall, stream.subject), spell)
+        scores = record.scores(record.overall, stream.subject)
+        lines |= _score_lines(scores, spell, last_label_lines(stream))
         if record.since:
             lines["scores but accuracy and coverage"] = f"from label {record.since + 1:,} on"
     for name, counts in largest_groups(stream)[:_MAX_LISTED]:
         lines[f"{stream.group} = {name}"] = _group_line(stream, counts)
     if len(record.groups) > _MAX_LISTED:
         lines["smaller groups"] = f"{len(record.groups) - _MAX_LISTED}, which the report shows"
-    return lines | running_lines(stream, spell) | _monitor_lines(stream)
+    figures = stream.summary()
+    lines |= patient_lines(figures) | running_lines(stream, spell) | _monitor_lines(stream)
+    return lines | ({"warning": ". ".join(figures["hints"])} if figures["hints"] else {})
+
+
+def last_label_lines(stream: LiveStream) -> dict[str, str]:
+    """Say so if repeating the last label would have been about as accurate as the model."""
+    last, counts = stream.record.last_label, stream.record.overall
+    if stream.ward or last.tries < _ENOUGH_LABELS:
+        return {}
+    if last.hits / last.tries < share(counts.correct, counts.predicted) - _ABOUT_AS_WELL:
+        return {}
+    return {
+        "repeating the last label": f"{last.hits / last.tries:.1%}, so the accuracy shows no skill"
+    }
+
+
+def patient_lines(figures: dict[str, Any]) -> dict[str, str]:
+    """Put the design effect and the scores by patient of a stream's `summary()` into words."""
+    if not (stays := figures.get("stays")):
+        return {}
+    design = figures["design effect"]
+    lines = {
+        "stays": f"{stays['scored']:,} scored, {stays['open']:,} open",
+        "design effect": f"{design:.1f}: so many rows are worth one independent row, so each row "
+        f"is learned with a weight of 1/{design:.1f}",
+    }
+
+    def with_bounds(name: str) -> str:
+        return with_interval(Rate(stays[name], *stays[f"{name} interval"]))
+
+    if "auc" in stays:
+        ends = "{:.3f} to {:.3f}".format(*stays["auc interval"])
+        lines["AUC at each stay's last answer"] = f"{stays['auc']:.3f} ({ends})"
+    if "warned" in stays:
+        lines["events with an alarm before them"] = (
+            f"{with_bounds('warned')} of {stays['events']:,}"
+        )
+    if "with a false alarm" in stays:
+        lines["other stays with a false alarm"] = with_bounds("with a false alarm")
+    return lines | {text: f"{stays[name]:.3g}" for name, text in _ALARMS.items() if name in stays}
 
 
 def running_lines(stream: LiveStream, spell: Spell) -> dict[str, str]:
@@ -98,13 +149,14 @@ def _group_name(value: Any) -> str:
     return value if isinstance(value, str) and value.isprintable() else show(value)
 
 
-def _score_lines(scores: Scores, spell: Spell) -> dict[str, str]:
+def _score_lines(scores: Scores, spell: Spell, caveat: dict[str, str]) -> dict[str, str]:
     shares = {
         "accuracy": scores.accuracy,
         "coverage": scores.coverage,
         "always the commonest answer": scores.baseline,
     }
     lines = {name: f"{value:.1%}" for name, value in shares.items() if not math.isnan(value)}
+    lines |= caveat
     if scores.label is None or math.isnan(scores.baseline):
         return lines
     lines[f"finding {show(spell(scores.label))}"] = (

@@ -103,7 +103,7 @@ def test_a_stream_has_the_scores_of_a_run_over_all_and_by_group(labels):
 
 def test_memory_is_bounded():
     tally, rng = Tally(), random.Random(0)
-    tally.update((i, i % 3, True, rng.random() ** 5) for i in range(20_000))
+    tally.update((i, i % 3, True, rng.random() ** 5, 0) for i in range(20_000))
     assert len(tally.confusion) == 1000
     assert len(tally.forecasts[True]) <= len(EDGES) + 1
 

@@ -99,6 +99,13 @@ def _stream_from_2(options: Saved, state: Saved) -> None:
     state["subject"] = state.pop("classes") or {"positive": None, "settled": False, "labels": []}
     state["monitor"] = monitor = state.pop("watch")
     monitor["warm_up"] = monitor.pop("novice")
+    monitor["shifts"]["apart"] = {}
+    options |= {"patient": None, "time": None, "outcome": "stay", "horizon": None, "long": None}
+    state |= {"ward": None, "keys": {}, "hints": {}}
+    state["troubles"] |= {"late": 0, "keyless": 0}
+    state["record"]["last_label"] = {}
+    for counts in state["record"]["overall"], *state["record"]["groups"].values():
+        counts |= {"pairs": {}} if "confusion" in counts else {}
     others = state["held"]["others"]
     for end in np.cumsum(state["held"]["sizes"][1]).tolist():
         if answers := others[end - 1]:

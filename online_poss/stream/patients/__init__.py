@@ -1,0 +1,1 @@
+"""Patients over time: many rows about each patient, who is still one piece of evidence."""

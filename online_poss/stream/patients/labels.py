@@ -1,0 +1,180 @@
+"""The three kinds of label: a stay's outcome, a visit's own, and an event within a horizon."""
+
+import math
+from collections.abc import Hashable
+from typing import Any
+
+from online_poss.features.classes import LabelError
+from online_poss.features.values import show
+from online_poss.features.words import truth
+from online_poss.stream.loop import Loop
+from online_poss.stream.patients.scores import StayScores
+from online_poss.stream.patients.stay import Stay
+from online_poss.stream.subject import opposite_word
+
+_ROUNDING = 1e-9  # of a horizon, so that 0.1 and 0.2 make 0.3
+
+
+class VisitLabels:
+    """Each row has its own label, so no answer waits for the stay. The other kinds build on it."""
+
+    def __init__(self, loop: Loop) -> None:
+        self._loop = loop
+
+    def check(self, stay: Stay, x: dict[Hashable, Any], y: Any) -> None:
+        """Refuse a label that could not be learned when its time comes. Nothing changes."""
+        self._loop.check_label(x, y)
+
+    def note_label(self, stay: Stay, y: Any, clock: float, scores: StayScores) -> None:
+        """Take in the label of a row, before that row's answer."""
+        stay.outcome = y
+        if not self._loop.is_numeric:
+            self._loop.subject.meet(y)
+
+    def note_answer(self, stay: Stay, prediction: Any) -> None:
+        """Follow the alarms of a stay whose answers will be scored."""
+
+    def is_due(self, stay: Stay, clock: float, is_labelled: bool) -> bool:
+        """Return whether a row of this time has its label, although the stay goes on."""
+        return False
+
+    def label(self, stay: Stay, clock: float, is_complete: bool) -> Any:
+        """Return the label of a row that is due, or of a stay that has ended; None if it has none.
+
+        A stay `is_complete` if a closing row has ended it.
+        """
+        return stay.outcome
+
+    def add_alarms(self, stay: Stay, scores: StayScores, is_complete: bool) -> None:
+        """Count a stay's alarms in the scores. The stay is left as it is."""
+
+
+class StayLabels(VisitLabels):
+    """All rows have the stay's outcome as their label."""
+
+    def check(self, stay: Stay, x: dict[Hashable, Any], y: Any) -> None:
+        super().check(stay, x, y)
+        if stay.outcome is not None and y != stay.outcome:
+            raise LabelError(
+                f"the outcome of patient {show(stay.patient)} changes from {show(stay.outcome)} to "
+                f"{show(y)}, but a stay has only one. If each row has its own label, use "
+                "outcome='row' (--outcome row). If the label marks an event as it happens, give a "
+                "horizon (--horizon). A new stay needs a key of its own"
+            )
+
+    def note_answer(self, stay: Stay, prediction: Any) -> None:
+        if prediction not in (None, stay.prediction) and not self._loop.is_numeric:
+            stay.alarms.setdefault(prediction, [0, stay.clock])[0] += 1
+        stay.prediction = prediction
+
+    def add_alarms(self, stay: Stay, scores: StayScores, is_complete: bool) -> None:
+        for label in () if self._loop.is_numeric else dict.fromkeys([stay.outcome, *stay.alarms]):
+            count, first = stay.alarms.get(label, (0, 0.0))
+            if had_event := label == stay.outcome:
+                lead = max(stay.clock - max(first, stay.start), 0.0) if count else None
+                scores.alarms[label].add_event(lead)
+            scores.alarms[label].add_stay(had_event, 0 if had_event else count)
+
+
+class HorizonLabels(VisitLabels):
+    """The target marks an event as it happens, and a row is positive if one follows in time.
+
+    Positives are known sooner than negatives. Both are held until the horizon has passed, or the
+    model would see too many positives.
+
+    Attributes
+    ----------
+    span
+        The horizon, in the unit of the clock.
+    words
+        The negative and the positive label that the model is taught, once they are settled.
+    """
+
+    span = 0.0
+    words: tuple[Any, Any] | None = None
+
+    def check(self, stay: Stay, x: dict[Hashable, Any], y: Any) -> None:
+        negative, positive = self._words(y)
+        if truth(y) is None and y not in (negative, positive):
+            raise LabelError(
+                f"with a horizon, the target says whether the event happens now, but {show(y)} is "
+                "neither yes nor no; name the event's label as positive (--positive)"
+            )
+        super().check(stay, x, positive if self._is_event(y) else negative)
+
+    def note_label(self, stay: Stay, y: Any, clock: float, scores: StayScores) -> None:
+        self._settle(y)
+        stay.outcome = y
+        if not self._is_event(y) or clock in stay.events:
+            return
+        # An event that lasts for several rows counts once, as nothing was forecast in between.
+        if stay.first_forecast < clock:
+            warnings = [e for e in stay.episodes if e[0] < clock and self._is_within(e[1], clock)]
+            scores.alarms[self._words()[1]].add_event(clock - warnings[0][0] if warnings else None)
+            for episode in warnings:
+                episode[2] = True
+        stay.had_event, stay.first_forecast = True, math.inf
+        stay.events.append(clock)
+
+    def note_answer(self, stay: Stay, prediction: Any) -> None:
+        stay.events = [time for time in stay.events if self._is_within(time, stay.clock)]
+        if stay.clock in stay.events:
+            return
+        positive, stay.first_forecast = self._words()[1], min(stay.first_forecast, stay.clock)
+        if prediction == positive:
+            if stay.prediction != positive or not stay.episodes:
+                stay.episodes.append([stay.clock, stay.clock, False])
+            stay.episodes[-1][1] = stay.clock
+        stay.prediction = prediction
+        while stay.episodes and not self._is_within(stay.episodes[0][1], stay.clock):
+            start, _, was_true = stay.episodes.pop(0)
+            stay.alarms.setdefault(positive, [0, start])[0] += not was_true
+
+    def is_due(self, stay: Stay, clock: float, is_labelled: bool) -> bool:
+        """At the very end of the horizon, an event could still follow on a row of the same time."""
+        return stay.clock - clock > self.span * (1.0 + (-_ROUNDING if is_labelled else _ROUNDING))
+
+    def label(self, stay: Stay, clock: float, is_complete: bool) -> Any:
+        negative, positive = self._settle()
+        if clock in stay.events:
+            return None  # it was no forecast
+        if any(clock < time and self._is_within(clock, time) for time in stay.events):
+            return positive
+        return negative if is_complete or self.is_due(stay, clock, True) else None
+
+    def add_alarms(self, stay: Stay, scores: StayScores, is_complete: bool) -> None:
+        positive = self._words()[1]
+        false_alarms = stay.alarms.get(positive, [0])[0] + sum(
+            not was_true and (is_complete or self.is_due(stay, start, True))
+            for start, _, was_true in stay.episodes
+        )
+        scores.alarms[positive].add_stay(stay.had_event, false_alarms)
+
+    def _is_within(self, earlier: float, later: float) -> bool:
+        return later - earlier <= self.span * (1.0 + _ROUNDING)
+
+    def _is_event(self, y: Any) -> bool:
+        positive = self._words(y)[1]
+        return bool(y == positive or (truth(y) is not None and truth(y) == truth(positive)))
+
+    def _words(self, y: Any = None) -> tuple[Any, Any]:
+        """Return the two labels, spelled as the model knows them or else like the target's `y`."""
+        if self.words:
+            return self.words
+        subject = self._loop.subject
+        known = [label for label in (*subject.labels, y) if label is not None]
+        if (positive := subject.positive) is None:
+            guess = next((label for label in known if truth(label) is not None), True)
+            spelled = guess if truth(guess) else opposite_word(guess)
+            positive = next((label for label in known if truth(label)), spelled)
+        others = [label for label in known if label != positive]
+        if truth(positive) is not None:
+            others = [label for label in others if truth(label) not in (None, truth(positive))]
+        return others[0] if others else opposite_word(positive), positive
+
+    def _settle(self, y: Any = None) -> tuple[Any, Any]:
+        if not self.words:
+            self.words = self._words(y)
+            for word in reversed(self.words):
+                self._loop.subject.meet(word)
+        return self.words
