@@ -38,6 +38,7 @@ class Flags:
     id: Annotated[str | None, _column("The case's id, for labels that come later.", "--id")] = None
     ignore: Annotated[Words, _column("A column to leave out. Repeatable.")] = None
     nominal: Annotated[Words, _column("A column of numeric codes. Repeatable.")] = None
+    keep_case: Annotated[Words, _column("A column in which Aa and AA differ. Repeatable.")] = None
     missing: Annotated[
         Words, flag("Input", "Further codes for a missing value, such as 9999,-1.", metavar="CODES")
     ] = None

@@ -31,11 +31,16 @@ class RunFlags(Flags):
     """The flags about files."""
 
     file: Annotated[
-        str,
+        list[str],
         typer.Argument(
-            metavar="FILE", help="CSV, TSV or JSON Lines, gzipped or not; - for standard input."
+            metavar="FILE...",
+            help="CSV, JSON Lines, Excel, Parquet, Stata, SAS, SPSS or FHIR; - for standard input. "
+            "Several are read in the order given, or with --time are merged by time.",
         ),
     ]
+    sheet: Annotated[
+        str | None, flag("Input", "A workbook's sheet; by default the first.", metavar="NAME")
+    ] = None
     decimal: Annotated[
         Literal[".", ","] | None, flag("Input", "The decimal mark, if in doubt.")
     ] = None
@@ -56,11 +61,13 @@ class RunFlags(Flags):
 @as_command
 def run(flags: RunFlags) -> None:
     """Predict, then learn, row by row."""
-    path, output = _unless_dash(Path(flags.file)), _unless_dash(flags.output)
-    check_paths(
-        {"the input": path, "--output": output, "--state": flags.state, "--report": flags.report}
-    )
-    if (path is None and sys.stdin is None) or (output is None and sys.stdout is None):
+    paths, output = [_unless_dash(Path(file)) for file in flags.file], _unless_dash(flags.output)
+    written = {"--output": output, "--state": flags.state, "--report": flags.report}
+    for path in paths:
+        check_paths({"the input": path, **written})
+        if path:
+            path.stat()  # a mistyped name should stop the run before the first input is learned
+    if (None in paths and sys.stdin is None) or (output is None and sys.stdout is None):
         raise ValueError("standard input or standard output is closed")
     looks_json = output is not None and output.suffix.lower() in (".jsonl", ".ndjson", ".json")
     is_json = flags.format == "jsonl" if flags.format else looks_json
@@ -80,10 +87,15 @@ def run(flags: RunFlags) -> None:
             before_answers=Commentary(state, shows_answers=not output and sys.stdout.isatty()),
             cleanup=stack,
         )
-        opened = stack.enter_context(path.open("rb", 0)) if path else sys.stdin
-        source = Source(opened.fileno(), flags.file if path else "standard input")
-        job = Job(session, source, str(path.resolve()) if path else "-")
-        raise typer.Exit(_finish(job, flags.report))
+        raise typer.Exit(_finish(session, _jobs(session, paths, flags.sheet), flags.report))
+
+
+def _jobs(session: Session, paths: list[Path | None], sheet: str | None) -> Iterator[Job]:
+    """Yield a job for each input, opening each in its turn."""
+    for path in paths:
+        with path.open("rb", 0) if path else contextlib.nullcontext(sys.stdin) as opened:
+            source = Source(opened.fileno(), str(path or "standard input"), sheet)
+            yield Job(session, source, str(path.resolve()) if path else "-")
 
 
 def _set_encoding(state: State, name: str | None) -> None:
@@ -99,19 +111,21 @@ def _set_encoding(state: State, name: str | None) -> None:
         raise ValueError(f"--encoding {show(name)} is not one, such as utf-8 or cp1251") from None
 
 
-def _finish(job: Job, report: Path | None) -> int:
-    """Run a job, say how it went, and return the exit status."""
+def _finish(session: Session, jobs: Iterator[Job], report: Path | None) -> int:
+    """Run the jobs, say how it went, and return the exit status."""
     signals: list[int] = []
     try:
-        with _stop_on_signals(job.source, signals):
-            job.run()
+        for job in jobs:
+            with _stop_on_signals(job.source, signals):
+                job.source.stopping = bool(signals)
+                job.run()
     except Stopped:
-        _close(job.state, report)
-        say("stopped" + ("; the same command goes on from here" if job.session.file else ""))
+        _close(session.state, report)
+        say("stopped" + ("; the same command goes on from here" if session.file else ""))
         return 128 + signals[0]
     except BadRow as error:
-        _close(job.state, report)
-        kept = "the state is kept; " if job.session.file else ""
+        _close(session.state, report)
+        kept = "the state is kept; " if session.file else ""
         skip = ", or pass over such rows with --on-error skip" if error.is_skippable else ""
         say(f"stopped; {kept}correct the row below{skip}")
         say(f"error: {error}")
@@ -121,11 +135,13 @@ def _finish(job: Job, report: Path | None) -> int:
             raise
         silence(sys.stdout)  # its reader has had enough, as `head` does
         if report:
-            write_report(job.state.settle(), report)
-            say(f"the output was closed, so {report} ends at event {job.state.stream.events:,}")
+            write_report(session.state.settle(), report)
+            say(f"the output was closed, so {report} ends at event {session.state.stream.events:,}")
         return 0
-    _close(job.state, report)
-    return 0
+    _close(session.state, report)
+    for fault in session.faults:
+        say(f"error: {fault}")
+    return 1 if session.faults else 0
 
 
 def _close(state: State, report: Path | None) -> None:

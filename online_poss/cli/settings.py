@@ -87,7 +87,8 @@ def _prepare(flags: Flags, saved: Any) -> State:
         columns.labels.expect(state.stream.positive)
     columns.group = _key(options["group"])
     columns.awaited = named | (ignore - columns.ignored) | (nominal - columns.nominal)
-    columns.declare(ignore, nominal, set(map(fold, _items(flags.missing))))
+    columns.awaited |= (keep_case := _keys(flags.keep_case)) - columns.keep_case
+    columns.declare(ignore, nominal, set(map(fold, _items(flags.missing))), keep_case)
     return state
 
 
@@ -113,6 +114,7 @@ def _start(
 ) -> State:
     """Return a new state. If it only scores, it reads its input as the saved one does."""
     labels = old.columns.labels if old else Labels()
+    labels.keep_case |= target in _keys(flags.keep_case)
     labels.adopt(labels_of(model))
     inherited = old.stream.subject if old else None
     stream = LiveStream(

@@ -15,15 +15,11 @@ from online_poss.features import ranges
 from online_poss.features.classes import PREDICTED, Classes
 from online_poss.features.frames import Frame
 from online_poss.features.notices import FeatureWarning, gathered_warnings, warn
-from online_poss.features.schema import Schema
+from online_poss.features.schema import Schema, with_marked_categories
 from online_poss.features.values import (
     Code,
     Event,
-    as_text,
     check_event,
-    is_missing,
-    is_text,
-    plain,
     show,
 )
 from online_poss.linear.logistic import LogisticRegression
@@ -290,19 +286,16 @@ class Pairwise(WrappingClassifier):
         """
         self._follow_template()
         if schema := self._schema:
-            packed, nominal = schema.read(x), {feature.name for feature in schema.nominal}
+            packed = schema.read(x)
             trusted = getattr(self.model, "extrapolate", True)
-            novelty = 0.0 if trusted else schema.ranges.novelty(packed)
-        else:
-            check_event(x)
-            if len(self._alone) < 2:  # then an answer may ask no copy, which would check the event
-                self.model.unfamiliar_one(x)
-            nominal, novelty = {name for name in x if isinstance(x[name], Code)}, 0.0
-            for model in self._alone:
-                nominal.update(filter(x.__contains__, nominal_names(_unwrapped(model))))
-        if codes := [n for n in nominal if not (is_missing(x.get(n)) or is_text(plain(x[n])))]:
-            x = {**x, **{name: as_text(x[name]) for name in codes}}
-        return x, novelty
+            return schema.for_members(x), 0.0 if trusted else schema.ranges.novelty(packed)
+        check_event(x)
+        if len(self._alone) < 2:  # then an answer may ask no copy, which would check the event
+            self.model.unfamiliar_one(x)
+        nominal = {name for name in x if isinstance(x[name], Code)}
+        for model in self._alone:
+            nominal.update(filter(x.__contains__, nominal_names(_unwrapped(model))))
+        return with_marked_categories(x, nominal), 0.0
 
     def _follow_template(self) -> None:
         """Pass on any option that has been changed in the template."""

@@ -12,12 +12,17 @@ from river.utils import dataframe
 
 from online_poss._jit import Floats
 from online_poss.features.kinds import Nominal, Numeric
+from online_poss.features.lab_events import LabValues, is_lab_text
+from online_poss.features.notices import FeatureWarning, warn
 from online_poss.features.schema import Schema
 from online_poss.features.values import (
     MISSING,
     UNSEEN,
+    Code,
     as_code,
     is_missing,
+    is_text,
+    plain,
     read_weight,
 )
 
@@ -77,7 +82,7 @@ class Frame:
 
     def check(self, schema: Schema) -> None:
         """Raise what learning all the rows would raise, and change nothing."""
-        for name, column in self._columns.items():
+        for name, column in self._with_numbers(schema, copy.deepcopy(schema.lab))._columns.items():
             first = next((value for value in column if not is_missing(value)), None)
             _read_column(schema.feature_for(name, first), column)
 
@@ -86,6 +91,9 @@ class Frame:
 
         A column that the schema does not know comes last, and holds `UNSEEN` where it has a value.
         """
+        return self._with_numbers(schema, None)._read(schema)
+
+    def _read(self, schema: Schema) -> Floats:
         unknown = [name for name in self._columns if name not in schema.positions]
         rows = np.full((len(self), len(schema.features) + len(unknown)), MISSING)
         for name, position in schema.positions.items():
@@ -104,10 +112,10 @@ class Frame:
         The schema changes only between blocks, just as it would in the row loop. Unlike
         `schema.learn`, the rows leave out the features that are past the schema's limit.
         """
-        start, step = 0, 16
+        frame, start, step = self._with_numbers(schema, schema.lab), 0, 16
         while start < len(self):
-            chunk, width = self[start : start + step], len(schema.features)
-            rows = chunk.read(schema)
+            chunk, width = frame[start : start + step], len(schema.features)
+            rows = chunk._read(schema)
             surprising = chunk._surprising(schema, rows)
             done = 0
             for i in [*np.flatnonzero(surprising).tolist(), len(chunk)]:
@@ -146,6 +154,30 @@ class Frame:
         if self._source is None:
             return values
         return dataframe.to_native_frame(values, like=self._source, columns=columns)
+
+    def _with_numbers(self, schema: Schema, learner: LabValues | None) -> "Frame":
+        """Return the frame with its lab values as numbers, which a `learner` learns as it reads."""
+        frame, reader = self[:], learner or schema.lab
+        for name, column in self._columns.items():
+            kind = schema.is_numeric(name)
+            if column.dtype != object or kind is False:
+                continue
+            if learner and kind is None and name not in reader.forms:
+                first = next((value for value in column if not is_missing(value)), None)
+                if isinstance(first, Code) or (is_text(plain(first)) and not is_lab_text(first)):
+                    continue
+                kind = None if is_text(first) else True
+            del frame._columns[name]
+            for i, value in enumerate(column):
+                x, readings = reader.read({name: value}, {name: kind}.get)
+                for notice in reader.keep(readings) if learner else ():
+                    if learner is schema.lab:
+                        warn(FeatureWarning(notice))
+                for part, number in x.items():
+                    if part not in frame._columns:
+                        frame._columns[part] = np.full(len(self), None)
+                    frame._columns[part][i] = number
+        return frame
 
     def _surprising(self, schema: Schema, rows: Floats) -> np.ndarray:
         """Return which rows might change the schema."""

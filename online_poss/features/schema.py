@@ -5,7 +5,6 @@ import math
 import operator
 import struct
 from collections.abc import Hashable, Iterable
-from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,15 @@ from online_poss._jit import Floats
 from online_poss.features import ranges
 from online_poss.features.feature_ranges import FeatureRanges, new_category
 from online_poss.features.kinds import Nominal, Numeric, restore_feature
+from online_poss.features.lab_events import TEXT_IS_VETTED, LabValues, is_lab_text
 from online_poss.features.notices import FeatureWarning, warn
 from online_poss.features.values import (
     MISSING,
     UNSEEN,
     Code,
     Event,
+    as_code,
+    as_text,
     check_event,
     is_missing,
     is_text,
@@ -37,10 +39,6 @@ MAX_CATEGORIES = 10_000  # for each feature
 _ENTRY_BYTES = 200  # what a name or a category costs in dicts and lists, besides itself
 
 
-# Set by a reader of files, which has decided for itself that text such as "2" is a category.
-TEXT_IS_VETTED = ContextVar("text_is_vetted", default=False)
-
-
 def feature_names(names: Iterable[Hashable] | None) -> list[Hashable] | None:
     """Return the option `nominal_attributes` in one form, so that equal options compare equal."""
     if names is None:
@@ -48,6 +46,17 @@ def feature_names(names: Iterable[Hashable] | None) -> list[Hashable] | None:
     if isinstance(names, str | bytes) or not isinstance(names, Iterable):
         raise ValueError(f"nominal_attributes must be a list of names, or None; got {names!r}")
     return sorted({plain(name) for name in names}, key=sort_key) or None
+
+
+def with_marked_categories(x: Event, nominal: Iterable[Hashable]) -> Event:
+    """Return an event in which any model takes the values of these features for categories."""
+    codes = {
+        name: as_code(str(value)) if isinstance(value, str) else as_text(value)
+        for name in nominal
+        if is_lab_text(value := x.get(name))
+        or not (type(value) is str or is_text(plain(value)) or is_missing(value))
+    }
+    return {**x, **codes} if codes else x
 
 
 class Schema:
@@ -74,6 +83,8 @@ class Schema:
         an identifier does not count.
     ranges
         The ranges of the features. It is replaced whenever a feature is added.
+    lab
+        Reads lab values that are given as text, such as "<0.01" or "12 mg".
     nominal
         The nominal features.
     watched
@@ -100,6 +111,7 @@ class Schema:
         self._warned: list[Hashable] = []  # feature names; None stands for the limit on features
         self._half_life = half_life
         self.ranges = FeatureRanges([], half_life)
+        self.lab = LabValues()
         self._prepare()
 
     def read(self, x: Event, if_settled: bool = False) -> Any:
@@ -129,8 +141,13 @@ class Schema:
         """
         if (row := self.read(x, if_settled=True)) is not None:
             return row
+        check_event(x)
+        x, readings = self.lab.read(x, self.is_numeric)
         self._read_any(x)
+        notices = self.lab.keep(readings)
         self._extend(x, w)
+        for notice in notices:
+            warn(FeatureWarning(notice))
         values = self._read_any(x)
         for feature in self.nominal:
             # A first appearance has just been noted, so it now reads as a second one would.
@@ -141,6 +158,8 @@ class Schema:
     def unfamiliar(self, x: Event) -> dict[Hashable, str]:
         """Return the features of an event that are out of the ordinary, each with the reason."""
         row = self.read(x)
+        if self.lab.forms or len(row) > 8 * self._width:
+            x = self.lab.read(x, self.is_numeric)[0]
         found = self.ranges.reasons(row, x)
         for feature in self.nominal:
             if feature.fractions and not feature.is_identifier:
@@ -151,6 +170,20 @@ class Schema:
             new = (name for name in x if not (name in self.positions or is_missing(x[name])))
             found |= dict.fromkeys(sorted(new, key=sort_key), "a new feature")
         return found
+
+    def is_numeric(self, name: Hashable) -> bool | None:
+        """Return whether a feature is numeric; None if that is not settled."""
+        if name in self.positions:
+            return type(self.features[self.positions[name]]) is Numeric
+        return False if name in self._declared else None
+
+    def for_members(self, x: Event) -> Event:
+        """Return an event such that a wrapper's members read it as this schema does.
+
+        A member has met only some events, and its own first value could settle a kind otherwise.
+        """
+        x = self.lab.read(x, self.is_numeric)[0] if self.lab.forms else x
+        return with_marked_categories(x, [feature.name for feature in self.nominal])
 
     def feature_for(self, name: Hashable, value: Any) -> Numeric | Nominal:
         """Return the known feature of this name, or the one that `value` would start."""
@@ -170,6 +203,7 @@ class Schema:
                 raise ValueError(
                     f"feature {show(theirs.name)} is numeric in one model and nominal in the other"
                 )
+        self.lab.merge(other.lab)
         columns = {}
         for theirs, column in zip(other.features, rows.T, strict=True):
             if theirs.name not in self.positions and not self._add(type(theirs)(theirs.name)):
@@ -197,6 +231,7 @@ class Schema:
         return {
             "features": [feature.export() for feature in self.features],
             "ranges": self.ranges.export(),
+            "forms": self.lab.export(),
             "nbytes": self.nbytes,
             "warned": self._warned,
         }
@@ -205,6 +240,7 @@ class Schema:
         """Take on an exported state. If its ranges are None, the model must supply them."""
         self.features = [restore_feature(saved) for saved in state["features"]]
         self.positions = {feature.name: j for j, feature in enumerate(self.features)}
+        self.lab = LabValues(state["forms"])
         self.nbytes, self._warned = state["nbytes"], list(state["warned"])
         self.revision += 1
         self._prepare()
@@ -247,14 +283,15 @@ class Schema:
 
     def _read_slowly(self, x: Event) -> tuple[Row, bool]:
         """Return the row of any other event, and whether it has nothing new."""
+        check_event(x)
+        x, readings = self.lab.read(x, self.is_numeric)
         values = self._read_any(x)
-        row, is_settled = _pack(values), self._is_settled(x, values)
+        row, is_settled = _pack(values), not readings and self._is_settled(x, values)
         if is_settled and type(x) is dict and x.keys() == self.positions.keys():
             self._last_event, self._last_values, self._last_row = x, self._values_of(x), row
         return row, is_settled
 
     def _read_any(self, x: Event) -> list[float]:
-        check_event(x)
         features, positions = self.features, self.positions
         row = [MISSING] * len(features)
         for name, value in x.items():

@@ -29,7 +29,7 @@ class FeatureError(ValueError):
 
 
 class Code:
-    """Marks a number from a categorical column, which makes a new feature nominal."""
+    """Marks a value from a categorical column, which makes a new feature nominal."""
 
 
 class _IntCode(Code, int):
@@ -40,9 +40,13 @@ class _FloatCode(Code, float):
     pass
 
 
+class _TextCode(Code, str):
+    pass
+
+
 def as_code(value: Any) -> Any:
-    """Return a number with the mark of a `Code`; anything else as it is."""
-    kind = {int: _IntCode, float: _FloatCode}.get(type(value))
+    """Return a number or a string with the mark of a `Code`; anything else as it is."""
+    kind = {int: _IntCode, float: _FloatCode, str: _TextCode}.get(type(value))
     return kind(value) if kind else value
 
 
@@ -64,7 +68,7 @@ def plain(value: Any) -> Any:
     """Return a NumPy scalar or a `Code` as its Python equal; anything else as it is."""
     if isinstance(value, np.generic) and value.dtype.kind not in "mM":
         return value.item()
-    return value.real if isinstance(value, Code) else value  # type: ignore[attr-defined]
+    return type(value).__bases__[1](value) if isinstance(value, Code) else value
 
 
 def is_number(value: Any) -> bool:

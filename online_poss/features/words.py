@@ -12,15 +12,28 @@ BLANKS = frozenset(
 # These can be real categories, so they stand for a missing value only among numbers.
 NUMBER_BLANKS = frozenset({"none", "-", "--", "-nan", "+nan"})
 FLAGS = {"yes": 1, "y": 1, "true": 1, "no": 0, "n": 0, "false": 0}
+# The words for the two sides of a diagnosis or an outcome.
+_FINDINGS = {"present", "positive", "pos", "+", "abnormal", "detected", "reactive", "malignant"}
+_FINDINGS |= {"case", "ill", "sick", "diseased", "dead", "died", "death", "deceased", "expired"}
+_ALL_CLEAR = {"absent", "negative", "neg", "-", "normal", "undetected", "benign", "control"}
+_ALL_CLEAR |= {"well", "healthy", "alive", "survived", "survivor", "lived", "none"}
+_NEGATIONS = ("no", "not", "non", "without")
 
 # No pattern may have two ways to match one text, or a long cell takes quadratic time.
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?")
-_FAILURE = re.compile(r"#(div/0!|value!|ref!|num!|name\?|error!?|spill!|calc!|##+)|err:\d{3}")
+_FAILURE = re.compile(
+    r"#(div/0!|value!|ref!|num!|name\?|error!?|spill!|(calc|uncalculated)!|##+)|err:\d{3}"
+)
 _INFINITY = re.compile(r"[+-]?(inf(inity)?|∞)")
 _SIGNS = re.compile(r"\(?[-/]*[+±][-+/±]*\)?")
 _WHOLE = re.compile(r"([+-]?\d{1,18})([.,]0+)?")
-_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_QUANTITY = re.compile(r"[-+$€£]? ?\d[\d.,' ]*(%|€|[a-zμ°/]{1,7})?")
+# By decimal mark. Thousands are in threes, or in India in twos and a last three.
+_GROUPED = {
+    mark: re.compile(
+        rf"[+-]?[1-9]\d{{0,2}}([{groups}' ’])((\d{{3}}\1)*|(?<=,)(\d\d,)+)\d{{3}}(\{mark}\d+)?"
+    )
+    for mark, groups in (".,", ",.")
+}
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d(:?\d\d)?)?"
 _DAY = (
@@ -31,11 +44,12 @@ _DATE = re.compile(rf"([a-z]{{3,9}},? )?({_DAY})([t ,:]+{_TIME})?|\d\d:\d\d(:\d\
 _PIECE = re.compile(r".{1,1000}", re.DOTALL)  # normalising a run of accents takes quadratic time
 
 
-def fold(text: str) -> str:
+def fold(text: str, *, keep_case: bool = False) -> str:
     """Return text in lower case and one Unicode form, with single spaces and no closing stop."""
     if not text.isascii():
         text = _PIECE.sub(lambda piece: unicodedata.normalize("NFKC", piece[0]), text)
-    text = " ".join(text.casefold().replace("−", "-").replace("\0", "").split())
+    text = text if keep_case else text.casefold()
+    text = " ".join(text.replace("−", "-").replace("\0", "").split())
     return text[:-1] if text.endswith(".") and len(text) > 1 else text
 
 
@@ -66,13 +80,42 @@ def truth(label: object) -> int | None:
     return int(label == 1) if label in (0, 1) else None
 
 
-def parse_number(word: str) -> tuple[float, str | None] | None:
-    """Return the number that a word spells, and its decimal mark; None if it spells no number."""
+def finding_among(first: object, second: object) -> object | None:
+    """Return the one of two labels whose words make it the finding; None if they do not tell.
+
+    >>> finding_among("absent", "present"), finding_among("stroke", "no stroke")
+    ('present', 'stroke')
+    """
+    a, b = (re.findall(r"[^\W_]+|^[-+]$", fold(str(label))) for label in (first, second))
+    lead = _side(first, a, b) - _side(second, b, a)
+    return first if lead > 0 else second if lead < 0 else None
+
+
+def _side(label: object, own: list[str], other: list[str]) -> int:
+    """Return above 0 if a label with these words is a finding, and below 0 for its absence."""
+    if (side := truth(label)) is not None:
+        return 2 * side - 1
+    if any("".join(own) == negation + "".join(other) for negation in _NEGATIONS):
+        return 2 if _ALL_CLEAR.intersection(other) else -2  # "non-survivor", but "no stroke"
+    side = len(_FINDINGS.intersection(own)) - len(_ALL_CLEAR.intersection(own))
+    return -side if own and own[0] in _NEGATIONS else side
+
+
+def parse_number(word: str) -> dict[str, float]:
+    """Return the number that a word spells under each decimal mark that it could have.
+
+    >>> parse_number("2,5"), parse_number("1,234"), parse_number("1_2")
+    ({',': 2.5}, {'.': 1234.0, ',': 1.234}, {})
+    """
     if _INFINITY.fullmatch(word):
-        return float(word.replace("∞", "inf")), None
-    if not is_numeral(word):
-        return None
-    return float(word.replace(",", ".")), "," if "," in word else "." if "." in word else None
+        return dict.fromkeys(".,", float(word.replace("∞", "inf")))
+    readings = {}
+    for mark, other in (".,", ",."):
+        if other not in word and is_numeral(word):
+            readings[mark] = float(word.replace(",", "."))
+        elif grouped := _GROUPED[mark].fullmatch(word):
+            readings[mark] = float(word.replace(grouped[1], "").replace(",", "."))
+    return readings
 
 
 def is_numeral(word: str) -> bool:
@@ -88,16 +131,6 @@ def is_failure(word: str) -> bool:
 def is_plus(word: str) -> bool:
     """Return whether a word is a result such as "+", "++" or "+/-", beside which "-" is one too."""
     return _SIGNS.fullmatch(word) is not None
-
-
-def is_quantity(word: str) -> bool:
-    """Return whether a word is a number with a unit, or with its thousands grouped."""
-    return _QUANTITY.fullmatch(word) is not None
-
-
-def may_be_thousands(word: str) -> bool:
-    """Return whether a word is like 1,234, which is a thousand times more in another country."""
-    return _MAYBE_THOUSANDS.fullmatch(word) is not None
 
 
 def is_date(word: str) -> bool:

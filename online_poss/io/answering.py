@@ -40,7 +40,7 @@ class Answering:
         session: Session,
         state: State,
         records: Records,
-        name: str,
+        place: Callable[[int], str],
         *,
         keep_rows: bool = False,
         quietly: bool = False,
@@ -48,7 +48,7 @@ class Answering:
         self.used = self.skipped = self.last_used = 0
         self.between_rows: Callable[[], None] = lambda: None
         self.due = math.inf
-        self._state, self._records, self._name = state, records, name
+        self._state, self._records, self._place = state, records, place
         self._notify = (lambda message: None) if quietly else session.notify
         self._skip_bad_rows, self._keep_rows = session.skip_bad_rows or quietly, keep_rows
         self._writer = session.writer(state.stream, state.columns.labels)
@@ -61,7 +61,7 @@ class Answering:
         stream, columns = self._state.stream, self._state.columns
 
         def notify(message: str) -> None:
-            self._notify(f"{self._name}, line {lines.number}: {message}")
+            self._notify(f"{self._place(lines.number)}: {message}")
 
         stream.notify = notify
         columns.notify, columns.labels.before_new = notify, self._spell_out
@@ -106,7 +106,7 @@ class Answering:
 
     def _refuse(self, problem: str, lines: Lines, notify: Callable[[str], None]) -> None:
         if not self._skip_bad_rows:
-            raise BadRow(f"{self._name}, line {lines.number}: {problem}") from None
+            raise BadRow(f"{self._place(lines.number)}: {problem}") from None
         self._state.skipped += 1
         self.skipped += 1
         notify(f"skipped: {problem}")

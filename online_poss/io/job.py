@@ -95,10 +95,15 @@ class Job:
             self.session.save()
         for name in [] if start.lines else sorted(columns.awaited):
             self.notify(f"no row of {self.source.name} had a {show(name)}")
+        if (bad := self._main.skipped) > (used := self._main.used + (last.used if last else 0)):
+            self.session.faults.append(
+                f"{bad:,} of {bad + used:,} rows of {self.source.name} were "
+                "skipped, for the reasons above"
+            )
 
     def _answer_all(self) -> None:
-        name, keep_rows = self.source.name, self._journalled
-        main = Answering(self.session, self.state, self._records, name, keep_rows=keep_rows)
+        place, keep_rows = self.source.place, self._journalled
+        main = Answering(self.session, self.state, self._records, place, keep_rows=keep_rows)
         self._main = main
         main.between_rows, main.due = self._between_rows, 0.0
         self._checkpoint()
@@ -116,8 +121,8 @@ class Job:
     def _could_go_on(self) -> bool:
         if not (later := self._lines.buffered()[:_TRIED_ROWS]):
             return self._main.used > 0 or self._offset.lines > self._records.start
-        state, name = self.state.copy(), self.source.name
-        trial = Answering(self.session, state, self._records, name, quietly=True)
+        state, place = self.state.copy(), self.source.place
+        trial = Answering(self.session, state, self._records, place, quietly=True)
         trial.run(Lines([later]))
         return trial.used > 0
 

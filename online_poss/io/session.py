@@ -29,6 +29,8 @@ class Session:
         Is called with an input's first label, or None, before any of its rows is used.
     before_answers
         Is called before answers are sent.
+    faults
+        Why the run fails although it goes through all its inputs.
     """
 
     state: State
@@ -41,6 +43,7 @@ class Session:
     before_rows: Callable[[str | None], None]
     before_answers: Callable[[], None]
     cleanup: contextlib.ExitStack
+    faults: list[str] = dataclasses.field(default_factory=list)
 
     @functools.cached_property
     def output(self) -> Output:

@@ -120,9 +120,9 @@ def test_a_row_of_minuses_at_the_top_of_a_pipe_is_not_lost_in_silence(command):
 
 
 def test_the_rows_that_are_looked_over_may_have_line_breaks(command):
-    Path("in").write_text('note,x,y\n"a\n7,b,maybe\nc",<5,no\n"d\ne",1,yes\n"f\ng",2,no\n')
+    Path("in").write_text('note,x,y\n"a\n7,b,maybe\nc",low,no\n"d\ne",1,yes\n"f\ng",2,no\n')
     result = command("run in --target y --ignore note --on-error skip")
-    assert "line 4: skipped: '<5' in column 'x' is not a number" in result.err
+    assert "line 4: skipped: 'low' in column 'x' is not a number" in result.err
     assert "scored: 2\n" in result.err
 
 

@@ -187,7 +187,7 @@ def test_an_ambiguous_number_needs_evidence_or_a_flag(command):
 
 
 BAD_ROWS = {
-    "50,north,no,<5,yes": "'<5' in column 'marker' is not a number",
+    "50,north,no,low,yes": "'low' in column 'marker' is not a number",
     "50,north,no,inf,yes": "'marker' must be finite; got inf; correct it, or read it as a miss",
     "50,north,no,#DIV/0!,yes": "read it as a missing value with --missing '#DIV/0!'",
     '50,north,no,"1,5",yes': "'1,5' in column 'marker' has a ','",
@@ -226,13 +226,13 @@ def test_a_ragged_row_takes_nothing_back_from_the_row_before(command):
     assert result.rows[-1]["prediction"] == "Yes"
 
 
-@pytest.mark.parametrize("value", ["45%", "12 mg", "1.234,5"])
-def test_numbers_with_units_do_not_become_categories_in_silence(command, value):
+@pytest.mark.parametrize("value", ["3 puffs", "1/2"])
+def test_numbers_with_unknown_units_do_not_become_categories_in_silence(command, value):
     result = command("run - --target y", pipe=f"dose;y\n{value};yes\n")
     assert "column 'dose' is read as categories" in result.err
 
 
-@pytest.mark.parametrize(("column", "value"), [(3, "<5"), (4, "maybe")])
+@pytest.mark.parametrize(("column", "value"), [(3, "low"), (4, "maybe")])
 def test_a_bad_first_row_of_a_file_is_the_one_that_is_blamed(command, clinic, write, column, value):
     rows = clinic(30)
     rows[1][column] = value
@@ -267,7 +267,6 @@ def test_a_bad_first_row_of_a_file_is_the_one_that_is_blamed(command, clinic, wr
         (b'{"x": 1, "y": true}\n{"x": 1,}', "line 2: not valid JSON"),
         (b'{"x": [1], "y": true}', "column 'x' must hold single values"),
         (b'{"x": 1, "label": true}', "no column 'y'"),
-        (b"site,x,y\na,1,yes\nTotal,1,\n", "line 3: 'Total' in column 'site'"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

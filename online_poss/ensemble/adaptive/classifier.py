@@ -24,7 +24,7 @@ from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
 from online_poss.features.notices import gathered_warnings, warn
 from online_poss.features.schema import Schema
-from online_poss.features.values import Event, as_text, is_missing, read_weight
+from online_poss.features.values import Event, is_missing, read_weight
 from online_poss.possibility.quadruple import Quadruple, likelihood_cut, to_parts, widened
 
 _ALMOST_ONE = 1.0 - 2.0**-53  # the largest float below 1
@@ -271,11 +271,7 @@ class Adaptive(Classifier, model_name="adaptive"):
         if not (schema := self._schema):
             return x
         schema.read(x)
-        if not schema.nominal:
-            return x
-        odd = [f.name for f in schema.nominal if type(x.get(f.name)) is not str]
-        codes = {n: as_text(x[n]) for n in odd if not is_missing(x.get(n))}
-        return {**x, **codes} if codes else x
+        return schema.for_members(x) if schema.nominal or schema.lab.forms else x
 
     def _plan(self) -> list[RestartSchedule]:
         return mix.around(self._templates) if self._shape is None else mix.default(self._shape)

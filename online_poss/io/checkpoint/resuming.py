@@ -161,7 +161,7 @@ class Resumption:
             next(view.ahead(), None)
             view.skip(self.start)
         answering = Answering(
-            self.session, scratch, self.records, self.source.name, keep_rows=True, quietly=quietly
+            self.session, scratch, self.records, self.source.place, keep_rows=True, quietly=quietly
         )
         try:
             answering.run(view)
@@ -242,7 +242,7 @@ class Resumption:
         changes: dict[str, Any] = {"learn": False, "positive": old.subject}
         stream = LiveStream(**options_of(old) | changes)
         state = State(copy.deepcopy(stream), self.state.columns.copy())
-        return Answering(self.session, state, self.records, self.source.name, quietly=True)
+        return Answering(self.session, state, self.records, self.source.place, quietly=True)
 
     def _note_early_end(self) -> None:
         self.state.provisional = self._earlier

@@ -1,23 +1,41 @@
 """Records from rows of delimited text under a header."""
 
+import contextlib
 import csv
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 
 from online_poss.features.values import show
+from online_poss.features.words import is_numeral
 from online_poss.io.read.lines import Lines
 from online_poss.io.read.names import Name, check_width
 from online_poss.io.read.text import MAX_LINE
+
+# How a footer or a comment starts: "(3 rows)", "# end", "Source: the registry", or a sentence.
+_PROSE = re.compile(
+    r"[(#*`]|\d+ (rows?|records?)\b|[^:]*[^\W\d]:( |$)|[^\W\d]\S* \S+ \S", re.IGNORECASE
+)
+
+
+class Remarked(list[str]):
+    """The cells of a row that needs a notice. A line that is not data has no cells."""
+
+    def __init__(self, cells: list[str], remark: str) -> None:
+        super().__init__(cells)
+        self.remark = remark
 
 
 class Dashes(list[str]):
     """Cells that are each "-" or empty: a rule under the header, or results that are all minus."""
 
 
-def reader(lines: Iterable[str], separator: str) -> "csv.Reader":  # type: ignore[name-defined]
+def reader(lines: Iterable[str], separator: str, escape: str | None = None) -> "csv.Reader":  # type: ignore[name-defined]
     if csv.field_size_limit() < MAX_LINE:
         csv.field_size_limit(MAX_LINE)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    return csv.reader(
+        lines, delimiter=separator, escapechar=escape, skipinitialspace=True, strict=True
+    )
 
 
 def first_row(lines: Iterator[str], separator: str) -> tuple[list[str], int]:
@@ -36,10 +54,12 @@ class DelimitedTable:
 
     Attributes
     ----------
-    start
-        The number of the header's last line.
+    start, height
+        The number of the header's last line, and how many lines it takes.
     quoted
         Whether the header starts with a quotation mark.
+    is_grid
+        Whether the rows are those of a sheet, which cannot be ragged.
     max_cell_lines
         The most further lines that one quoted value may take.
     """
@@ -49,10 +69,13 @@ class DelimitedTable:
     ) -> None:
         check_width(len(header))
         self.separator, self.start = separator, start
+        self.height = 1 + sum(name.count("\n") for name in header)
+        self.is_grid = False
         self.quoted, self.max_cell_lines = quoted, max_cell_lines
         self.names: tuple[Name, ...] = tuple((name,) for name in header)
         self._header = header if len(header) > 1 else None  # a lone "y" may be a label
         self._named = max((i for i, name in enumerate(header) if name.strip()), default=0) + 1
+        self._indent = next((i for i, name in enumerate(header) if name.strip()), 0)
         self._filler = separator + '" \t\x1a-=+:|'  # what blank rows and rules are made of
         self._line: list[str] = []
         self._reader = reader(iter(self._line.pop, None), separator)
@@ -67,6 +90,13 @@ class DelimitedTable:
         cells = self.split(line, lines)
         if cells == self._header:
             return None
+        if self.is_grid:
+            width = len(self.names)
+            if len(cells) > width:
+                return self.names, Remarked(cells[:width], "a column without a name is left out")
+            cells += [""] * (width - len(cells))
+        if (len(cells) < self._named or not cells[-1]) and self._is_note(cells):
+            return self.names, Remarked([], f"{show(line)} is not a row of data, and is set aside")
         if len(cells) != len(self.names):
             if not self._named <= len(cells) < len(self.names):
                 raise ValueError(self._ragged(cells))
@@ -77,17 +107,34 @@ class DelimitedTable:
         """Return the cells of the row that starts at this line, however many they are."""
         self._line.append(line.rstrip(" "))
         try:
-            try:
-                return next(self._reader)
-            except IndexError:  # it has asked for another line
-                more = itertools.islice(lines.continuation(), self.max_cell_lines)
-                cells, length = first_row(itertools.chain([line], more), self.separator)
+            return next(self._reader)
+        except (csv.Error, IndexError):  # an IndexError means that it has asked for another line
+            with contextlib.suppress(csv.Error):
+                cells = (
+                    next(reader([line.rstrip(" ")], self.separator, "\\")) if '\\"' in line else []
+                )
+                if len(cells) == len(self.names):
+                    return cells
+        more, taken = itertools.tee(itertools.islice(lines.continuation(), self.max_cell_lines))
+        try:
+            cells, length = first_row(itertools.chain([line], more), self.separator)
         except csv.Error as error:
             raise ValueError(f"a quoted value cannot be read ({error}) in {show(line)}") from None
         # Further lines are taken only if the row then fits, so a stray quote spoils one row alone.
         if not self._named <= len(cells) <= len(self.names) + self.quoted:
             raise ValueError(f"a quotation mark is not closed in {show(line)}")
+        is_whole = [
+            text.count(self.separator) + 1 >= max(self._named, 2)
+            for text in (line, *itertools.islice(taken, length - 1))
+        ]
+        first = lines.number
         lines.skip(length - 1)
+        if is_whole[0] and any(is_whole[1:]):
+            return Remarked(
+                cells,
+                f"lines {first} to {lines.number} look like rows of their own, but a quoted value "
+                f"joins them into one; if the quotation mark in line {first} is a stray, remove it",
+            )
         return cells
 
     def find_row_names(self, lines: Lines) -> None:
@@ -111,6 +158,14 @@ class DelimitedTable:
         is_quoted &= len(longer) > 1 or names[0].isdigit()
         if (is_quoted or is_plain) and any(row[-1] for row in longer):  # not a closing separator
             self.names, self._named = (("",), *self.names), self._named + 1
+
+    def _is_note(self, cells: list[str]) -> bool:
+        """Return whether a row that is short or mostly empty is a footer or a comment."""
+        first, *others = cells[self._indent :] or [""]
+        if len(cells) >= self._named and (len(self.names) < 3 or any(others)):
+            return False
+        is_short = 2 * len(cells) <= self._named + 1 or not any(others)
+        return is_short and bool(_PROSE.match(first)) and not any(map(is_numeral, cells))
 
     def _split_bare(self, line: str) -> list[str]:
         return line.split(None if self.separator == " " else self.separator)

@@ -11,15 +11,10 @@ from online_poss.io.read.source import Unreadable
 
 _SAVE = "save it as CSV, TSV or JSON Lines"
 _BINARY = {
-    b"PK\x03\x04": "a spreadsheet or a ZIP archive",
-    b"\xd0\xcf\x11\xe0": "a spreadsheet",
-    b"PAR1": "a Parquet file",
     b"%PDF": "a PDF",
     b"BZh9": "compressed with bzip2",
     b"\xfd7zX": "compressed with xz",
     b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
-    b"$FL2": "an SPSS file",
-    b"$FL3": "an SPSS file",
     b"\x89HDF": "an HDF5 file",
     b"RDX3": "an R data file",
     b"X\n\0\0": "an R data file",
@@ -27,8 +22,6 @@ _BINARY = {
 _TEXTUAL = {
     r"\[\s*(\{|\[|$)": "is one JSON array; write one object to a line, as jq -c '.[]' does",
     r"\{$": "is JSON that is spread over lines; write one object to a line, as jq -c . does",
-    r"<stata_dta>": f"is a Stata file; {_SAVE}",
-    r"HEADER RECORD\*{7}": f"is a SAS transport file; {_SAVE}",
     r"SQLite format 3\0": f"is an SQLite database; {_SAVE}",
     r"(?i)<(\?xml|!doctype|html|table)\b": f"is XML or HTML; {_SAVE}",
     r"(?i)@relation\s": f"is an ARFF file; {_SAVE}",

@@ -11,6 +11,16 @@ from online_poss.io.read.names import Name, check_width
 _WORDS = {None: "", True: "true", False: "false"}
 
 
+class _Numeral(str):
+    """The text of a JSON number, which a list of words must not hold."""
+
+
+# An object becomes a tuple of pairs, so that a key that comes twice is not lost.
+decode = json.JSONDecoder(
+    object_pairs_hook=tuple, parse_float=_Numeral, parse_int=_Numeral, parse_constant=str
+).decode
+
+
 class JsonLines:
     """Parses one object to a line. Its values become text, and are read as a table's cells are."""
 
@@ -19,9 +29,6 @@ class JsonLines:
 
     def __init__(self, start: int) -> None:
         self.start = start
-        self._decode = json.JSONDecoder(
-            object_pairs_hook=tuple, parse_float=str, parse_int=str, parse_constant=str
-        ).decode
         self._keys: list[Any] = []
         self._names: tuple[Name, ...] = ()
 
@@ -30,14 +37,17 @@ class JsonLines:
         if not line.strip():
             return None
         try:
-            pairs = self._decode(line)
-            if type(pairs) is not tuple:
+            if type(pairs := decode(line)) is not tuple:
                 raise ValueError(f"not a JSON object: {show(line)}")
-            if tuple in [type(value) for _, value in pairs]:
-                pairs = list(_flatten(pairs, ()))
+            return self.record(pairs)
         except (json.JSONDecodeError, RecursionError) as error:
             place = f" at character {error.pos + 1}" if isinstance(error, ValueError) else ""
             raise ValueError(f"not valid JSON{place}: {show(line)}") from None
+
+    def record(self, pairs: Any) -> tuple[tuple[Name, ...], list[Any]]:
+        """Return the record of an object that `decode` has given."""
+        if tuple in [type(value) for _, value in pairs]:
+            pairs = list(_flatten(pairs, ()))
         if (keys := [key for key, _ in pairs]) != self._keys:
             check_width(len(keys))
             self._names = tuple([key if type(key) is tuple else (key,) for key in keys])

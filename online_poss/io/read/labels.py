@@ -17,6 +17,8 @@ class Labels:
         The text to show for each label that has been met.
     pair
         The only two labels to accept, if a binary model's are known before it has learned them.
+    keep_case
+        Whether "Aa" and "AA" are two classes.
     before_new
         Called before a label is met, which may change how it is spelled.
     """
@@ -24,6 +26,7 @@ class Labels:
     def __init__(self) -> None:
         self.spellings: dict[Hashable, str] = {}
         self.pair: list[Hashable] = []
+        self.keep_case = False
         self.before_new: Callable[[], None] = lambda: None
         self._expected: dict[Hashable, str | None] = {}
 
@@ -38,10 +41,10 @@ class Labels:
 
     def find(self, text: str) -> Hashable:
         """Return the label that a text stands for, whether or not it has been met."""
-        key = words.label_key(words.fold(text))
+        key = words.label_key(words.fold(text, keep_case=self.keep_case))
         known = [*self._expected, *self.spellings]
         for label in known:
-            if words.label_key(words.fold(str(label))) == key:
+            if words.label_key(words.fold(str(label), keep_case=self.keep_case)) == key:
                 return label
         # "yes", "true" and "1" are one class, unless there are classes of some other sort.
         sides = {words.truth(label): label for label in known}
@@ -71,6 +74,7 @@ class Labels:
 
     def copy(self) -> "Labels":
         twin = Labels()
+        twin.keep_case = self.keep_case
         twin.spellings, twin.pair = dict(self.spellings), list(self.pair)
         twin._expected = dict(self._expected)
         return twin

@@ -16,6 +16,8 @@ class Lines:
 
     Attributes
     ----------
+    is_grid
+        Whether they are the rows of a sheet, in which a row may end before or after the header.
     may_grow
         Whether to stop before a last line that has no end, since its writer may not be done.
     partial_line
@@ -26,6 +28,7 @@ class Lines:
 
     def __init__(self, blocks: Iterable[Block], *, after: int = 0, may_grow: bool = False) -> None:
         self.may_grow, self.ended = may_grow, False
+        self.is_grid = False
         self.partial_line: str | None = None
         self._blocks = iter(blocks)
         self._buffer: list[str] = []

@@ -48,8 +48,8 @@ class Names:
                 continue
             if key in unique:
                 raise ValueError(
-                    f"{counts[key]} columns are named {show(key)}, which is the target or the id; "
-                    "rename the others"
+                    f"{counts[key]} columns are named {show(key)}, which is the target or "
+                    "says what a row is about; rename the others"
                 )
             spelling, known = ".".join(name).strip(), self.twins.setdefault(key, [])
             seen[spelling] += 1

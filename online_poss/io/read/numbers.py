@@ -3,9 +3,12 @@
 import collections
 import shlex
 from collections.abc import Collection
+from typing import NamedTuple
 
-from online_poss.features import words
+from online_poss.features import lab, words
 from online_poss.features.values import show
+
+_SURVEYED = 200  # distinct values of a column, which is plenty for a majority
 
 
 class MissingCodes:
@@ -13,50 +16,78 @@ class MissingCodes:
 
     def __init__(self, codes: Collection[str] = ()) -> None:
         self.codes = set(codes)
-        self.numbers = {parsed[0] for parsed in map(words.parse_number, codes) if parsed}
+        self.numbers = {words.parse_number(code).get(".") for code in codes} - {None}
 
     def __contains__(self, word: str) -> bool:
         return word in words.BLANKS or self.is_code(word)
 
     def is_code(self, word: str) -> bool:
-        parsed = words.parse_number(word) if self.numbers else None
-        return word in self.codes or (parsed is not None and parsed[0] in self.numbers)
+        readings = words.parse_number(word).values() if self.numbers else ()
+        return word in self.codes or min(readings, key=abs, default=None) in self.numbers
 
 
-def survey(values: collections.Counter[str], missing: MissingCodes) -> tuple[bool, str | None]:
-    """Return whether a column's values are mostly numbers, and the decimal mark that they show."""
-    balance, marks = 0, collections.Counter[str | None]()
-    for text, count in values.most_common(200):
+class Survey(NamedTuple):
+    """What the first values of a column show.
+
+    Attributes
+    ----------
+    has_numerals
+        Whether they are mostly numbers, some of them plain.
+    typical
+        Otherwise a lab value that is like most of them; "" if most are categories; None if there
+        are too few to tell.
+    mark
+        The decimal mark that they prove, if any.
+    """
+
+    has_numerals: bool = False
+    typical: str | None = None
+    mark: str | None = None
+
+
+def survey(values: collections.Counter[str], missing: MissingCodes) -> Survey:
+    """Look over the first values of a column, given with their counts."""
+    counts, marks = collections.Counter[str](), collections.Counter[str]()
+    for text, count in values.most_common(_SURVEYED):
         word = words.fold(text)
-        if word in missing or word in words.NUMBER_BLANKS or words.is_failure(word):
-            continue
-        if words.is_numeral(word) and (parsed := words.parse_number(word)):
-            balance += count
-            marks[None if words.may_be_thousands(word) else parsed[1]] += count
-        else:
-            balance -= count
-    if not marks or balance < 0:
-        return False, None
-    return True, None if marks[","] == marks["."] else max(",.", key=marks.__getitem__)
+        if not (word in missing or word in words.NUMBER_BLANKS or words.is_failure(word)):
+            counts[word] += count
+    quantities = {word: quantity for word in counts if (quantity := lab.measurement(word))}
+    pressures = [word for word in counts if lab.is_pressure(word)]
+    for word, quantity in quantities.items():
+        readings = words.parse_number(quantity.digits)
+        marks.update(dict.fromkeys(readings if len(readings) == 1 else (), counts[word]))
+    mark = None if marks[","] == marks["."] else max(",.", key=marks.__getitem__)
+    exact = [word for word, quantity in quantities.items() if not quantity.bound]
+    if exact and 2 * sum(map(counts.__getitem__, quantities)) >= counts.total():
+        return Survey(any(map(words.is_numeral, exact)), exact[0], mark)
+    if pressures and 2 * sum(map(counts.__getitem__, pressures)) >= counts.total():
+        return Survey(typical=pressures[0])
+    # Bounds beside words, or on both sides of one number as in "<65" and ">=65", are groups.
+    limits = {quantity.digits for quantity in quantities.values()}
+    return Survey(typical="" if len(counts) > max(len(limits), 1) else None)
 
 
-def check_mark(
-    word: str, mark: str | None, where: str, decimal: str | None, separator: str | None
-) -> str | None:
-    """Return the input's decimal mark after this number, which must not leave it in doubt."""
-    if mark and decimal is None:
+def choose(
+    digits: str, where: str, decimal: str | None, separator: str | None
+) -> tuple[float, str | None]:
+    """Return the value of some digits, and the input's decimal mark after them."""
+    readings = words.parse_number(digits)
+    if decimal is None and len(set(readings.values())) > 1:
         # Semicolons come from countries where a point groups the thousands.
-        if words.may_be_thousands(word) and (mark == "," or separator == ";"):
+        if "," in digits or separator == ";":
             raise ValueError(
-                f"{where} may be a decimal or be in thousands; give the decimal mark with "
-                "--decimal, and write thousands without a separator"
+                f"{where} may be a decimal or be in thousands; give the decimal mark with --decimal"
             )
-    elif mark and mark != decimal:
+        decimal = "."
+    elif decimal is None and len(readings) == 1:
+        (decimal,) = readings
+    if (decimal or ".") not in readings:
+        mark = "," if decimal == "." else "."
         raise ValueError(
-            f"{where} has a {mark!r}, but the decimal mark here is {decimal!r}; use one "
-            "mark, and write thousands without a separator"
+            f"{where} has a {mark!r}, but the decimal mark here is {decimal!r}; use one mark"
         )
-    return decimal or mark
+    return readings[decimal or "."], decimal
 
 
 def as_missing(cell: str) -> str:
@@ -67,10 +98,23 @@ def as_missing(cell: str) -> str:
 def not_a_number(cell: str, word: str, name: str, *, is_target: bool) -> str:
     """Return why a cell of a numeric column is refused, with the advice that fits it."""
     problem = f"{show(cell)} in column {show(name)} is not a number"
+    if word == "#uncalculated!":
+        return f"{problem}, but a formula without its value; open the workbook and save it again"
     if words.is_failure(word):
         return f"{problem}; {as_missing(cell)}"
-    if word[0] in "<>≤≥":
-        return f"{problem}; for a value beyond a test's limit, write a number"
-    if words.is_quantity(word) and len(word) > 2:  # but "3a" is a stage
-        return f"{problem}; write it without a unit, and without a separator of thousands"
+    if lab.split_quantity(word):
+        problem += " in a known unit"
     return problem + ("" if is_target else f" (for codes, there is --nominal {name})")
+
+
+def among_words(cell: str, name: str, kind: str, first: str | None) -> str:
+    """Return why a number is refused in a column of this kind, which began with `first`."""
+    problem = f"column {show(name)} has held {kind}{f', such as {show(first)}' * bool(first)}"
+    advice = f"correct one of them, or read both as categories with --nominal {name}"
+    if (
+        first
+        and "inf" in (word := words.fold(first).replace("∞", "inf"))
+        and words.parse_number(word)
+    ):
+        advice = f"start a new state with --missing {first.strip()}"
+    return f"{problem}, but {show(cell)} is a number; {advice}"

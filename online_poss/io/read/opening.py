@@ -26,25 +26,33 @@ class Opening:
     notify: Callable[[str], None]
 
     def check_header(self) -> None:
-        if self.records.names is None:
+        if not isinstance(self.records, DelimitedTable):
             return
         columns = self.state.columns
         try:
             names = columns.keys(self.records.names)
         except ValueError as error:
             raise ValueError(f"{self.name}, line {self.records.start}: {error}") from None
-        for name in sorted(columns.awaited):
-            raise ValueError(no_such_column(name, self.name, names))
+        for name in sorted(columns.awaited & columns.roles if columns.long else columns.awaited):
+            if not (columns.long and name == columns.target):  # a test may have any other name
+                raise ValueError(no_such_column(name, self.name, names))
         numerals = [name for name in names if is_numeral(name)]
         if 2 * len(numerals) >= len(names) and "0" not in numerals:  # pandas counts from 0
             self.notify(
                 f"{self.name}, line {self.records.start}: taken for the header, though it has "
                 "numbers for names; if the file has no header row, add one"
             )
+        above = itertools.islice(self.lines.ahead(), self.records.start - self.records.height)
+        if titles := [number for number, line in enumerate(above, 1) if line.strip(" ,;\t")]:
+            self.notify(
+                f"{self.name}: the text above the header, up to line {titles[-1]}, is set aside"
+            )
+        if columns.long:
+            return
         if columns.target not in names and self.state.stream.learn:
             absence = no_such_column(columns.target, self.name, names)
             self.notify(f"nothing will be learned: {absence}")
-        features = set(names) - {"", columns.target, columns.id} - columns.ignored
+        features = set(names) - {""} - columns.roles - columns.ignored
         if features and (absent := columns.familiar - columns.ignored - features):
             listed = ", ".join(map(show, sorted(absent)[:10]))
             self.notify(f"{self.name} lacks columns met before, now missing: {listed}")
@@ -53,10 +61,19 @@ class Opening:
         """Learn how to read the first rows, and return their lines. A pipe waits for its first."""
         records, columns = self.records, self.state.columns
         top = first_lines(records, self.lines, live)
-        if isinstance(records, DelimitedTable):
+        if isinstance(records, DelimitedTable) and self.lines.is_grid:
+            records.is_grid = True
+        elif isinstance(records, DelimitedTable):
             records.find_row_names(Lines([top]))
         rows = [] if live else list(preview(records, Lines([top])))
         columns.begin(records.separator, decimal, rows)
+        if top and top[0] is not self.lines.partial_line and self._describes_columns(top[0]):
+            records.start += 1
+            self.notify(
+                f"{self.name}, line {records.start}: {show(top[0])} seems to describe the columns, "
+                "and is set aside"
+            )
+            return self.look_over(decimal, live=live)
         if rows and records.names is None and self.lines.ended and self.lines.partial_line is None:
             self._check_keys(rows)
         # Half a label must not pass for a class.
@@ -69,6 +86,10 @@ class Opening:
         lines = Lines([[line for line in top if line is not self.lines.partial_line]])
         first = list(itertools.islice(preview(self.records, lines), 1))
         return next(iter(self.state.columns.labels_in(first)), None)
+
+    def _describes_columns(self, line: str) -> bool:
+        record = next(preview(self.records, Lines([[line]])), None) if self.records.names else None
+        return bool(record and record[1] and self.state.columns.is_second_header(record))
 
     def _check_keys(self, rows: list[Record]) -> None:
         """Keys may come and go in JSON, but a file that was seen whole must have had them."""

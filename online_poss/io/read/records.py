@@ -8,15 +8,16 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from online_poss.features.values import show
-from online_poss.features.words import column_key
+from online_poss.features.words import column_key, is_numeral
 from online_poss.io.read import formats
 from online_poss.io.read.aligned import AlignedTable
 from online_poss.io.read.delimited import DelimitedTable, first_row
+from online_poss.io.read.fhir import has_observation
 from online_poss.io.read.json_lines import JsonLines
 from online_poss.io.read.lines import Lines
 from online_poss.io.read.names import MAX_COLUMNS, Name
 
-_SEPARATORS = ",;\t|"
+_SEPARATORS = ",;\t|^~\x1f\x01"
 _MAX_TITLE_LINES = 30  # more than a letterhead takes
 _MAX_CELL_LINES = {False: 2_000, True: 200}  # a stray quote holds up a pipe for so many lines
 _PREVIEW_CELLS = 100_000  # which take about a tenth of a second to look over
@@ -39,17 +40,31 @@ class HeaderSearch:
         """Return the parser of the lines, none of which is taken; None if they are all blank.
 
         A title's words can name the target too. So spaces are taken for separators only if no
-        other header follows: in a file's first lines, or in a pipe's next one.
+        other header follows: in a file's first lines, or in a pipe's next one. A line that starts
+        with "#" is the header only if the first line without one is not.
         """
         rows: list[list[str]] = []
         spaced: DelimitedTable | None = None
+        commented: DelimitedTable | None = None
         for i, line in enumerate(itertools.islice(self._lines.ahead(), _MAX_TITLE_LINES)):
             if not (text := line.strip()):
                 continue
-            if text.startswith("{") and text != "{":
-                return JsonLines(i)
-            formats.refuse_other_text(text, self._name)
-            if table := self._delimited(i, line):
+            if not commented:
+                if text.startswith("{") and text != "{":
+                    if self._live and has_observation(text):
+                        raise ValueError(
+                            f"{self._name} has FHIR resources, which must be put in order of time; "
+                            "save them in a file, and give its name"
+                        )
+                    return JsonLines(i)
+                formats.refuse_other_text(text, self._name)
+            table = self._delimited(i, line)
+            if text.startswith("#") and (table or commented):
+                commented = table or commented
+                continue
+            if commented and (not table or any(is_numeral(name) for (name,) in table.names)):
+                return commented
+            if table:
                 return table
             spaced = spaced or self._spaced(i, line)
             if spaced and self._live:
@@ -59,8 +74,8 @@ class HeaderSearch:
                 notify(f"{problem}; waiting for a header that has")
             cells = self._row(i, next(_separators(line)))[0]
             rows.append(cells if len(cells) > 1 else line.split())
-        if spaced or not rows:
-            return spaced
+        if commented or spaced or not rows:
+            return commented or spaced
         raise ValueError(formats.no_header(self._target, self._name, rows))
 
     def _header_lines(self, i: int) -> Iterator[str]:

@@ -5,9 +5,11 @@ import os
 import select
 import stat
 import sys
+import tempfile
 import time
 import zlib
 from collections.abc import Callable, Iterator
+from typing import IO
 
 from online_poss.storage.disk import blame
 
@@ -34,20 +36,22 @@ class Source:
 
     Attributes
     ----------
+    sheet
+        Which sheet to read, if this is a workbook.
     live
         Whether this is a pipe or a terminal, whose bytes come once, and in their own time.
-    gzipped
-        Whether the first bytes were those of a gzip file.
+    gzipped, has_trailing_bytes
+        Whether it has turned out to be a gzip file, and to have other bytes after its end.
     before_read
         Called before each read, which may wait for ever.
     stopping
         Whether `stop` has been called.
     """
 
-    def __init__(self, descriptor: int, name: str) -> None:
-        self.name = name
+    def __init__(self, descriptor: int, name: str, sheet: str | None = None) -> None:
+        self.name, self.sheet = name, sheet
         self.live = not stat.S_ISREG(os.fstat(descriptor).st_mode)
-        self.gzipped = self.stopping = self._waiting = False
+        self.gzipped = self.has_trailing_bytes = self.stopping = self._waiting = False
         self.before_read: Callable[[], None] = lambda: None
         self._descriptor = descriptor
         self._verified: int | None = None  # how many more bytes of a gzip file are known to be good
@@ -71,6 +75,22 @@ class Source:
             os.lseek(self._descriptor, start, os.SEEK_SET)
         self._content = self._unpack(head if self.live else b"")
         yield from self._content
+
+    @contextlib.contextmanager
+    def as_file(self, chunks: Iterator[bytes]) -> Iterator[IO[bytes]]:
+        """Give the content as a file that can seek. `chunks` has all of it, to copy if need be."""
+        is_copied = self.live or self.gzipped
+        with (
+            tempfile.TemporaryFile() if is_copied else open(os.dup(self._descriptor), "rb") as file
+        ):
+            if is_copied:
+                file.writelines(chunks)
+            file.seek(0)
+            yield file
+
+    def place(self, line: int) -> str:
+        """Return where a line is, for a message."""
+        return f"{self.name}, line {line}"
 
     def verify_rest(self) -> None:
         """Read a gzipped pipe on to its checksum, if that comes soon, and use nothing more."""
@@ -108,6 +128,10 @@ class Source:
         while packed := packed or self._receive():
             if not (packed := packed.lstrip(b"\0")):  # padding
                 continue
+            packed += self._receive() if packed == _GZIP[:1] else b""
+            if not packed.startswith(_GZIP):
+                self.has_trailing_bytes = True
+                return
             member = zlib.decompressobj(zlib.MAX_WBITS | 16)
             while not member.eof:
                 try:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from online_poss.features.values import show
+from online_poss.io.read import tables
 from online_poss.io.read.formats import refuse_binary
 from online_poss.io.read.lines import Block, Lines
 from online_poss.io.read.source import Source, Unreadable
@@ -15,6 +16,7 @@ MAX_LINE = 1_000_000  # characters; a row of 10,000 columns has room for 100 in 
 # A few accents cannot tell one code page from another: left to choose among all of them, chardet
 # reads "µg" as Korean. Any other is for the user to name.
 _ENCODINGS = ("utf-8", "cp1252", *(f"utf-{n}{end}" for n in (16, 32) for end in ("", "-le", "-be")))
+_HEAD = 20  # bytes, which is enough to tell any format
 _ADVICE = "name the encoding with --encoding"
 _NOT_ASCII = re.compile(rb"[\x80-\xff][^\r\n]*[\r\n]?")
 # Windows-1252 text that is valid UTF-8 by chance gives such letters: "É’" becomes "ɒ".
@@ -25,8 +27,27 @@ def read_lines(
     source: Source, encoding: str | None, notify: Callable[[str], None], *, may_grow: bool = False
 ) -> Lines:
     """Return the lines of an input, which do not depend on where its chunks were cut."""
-    decoder = _Decoder(source.name, encoding, notify)
-    return Lines(decoder.blocks(source.chunks(), may_grow), may_grow=may_grow)
+
+    def blocks() -> Iterator[Block]:
+        chunks, head = source.chunks(), b""
+        for chunk in chunks:
+            head += chunk
+            if len(head) >= _HEAD or (b"\n" in head and (len(head) >= 4 or b"\0" not in head)):
+                break
+        refuse_binary(head, source.name)
+        if tables.format_of(head):
+            lines.is_grid = True
+            with source.as_file(itertools.chain([head], chunks)) as file:
+                yield from tables.TableFile(file, source.name, source.sheet, notify).blocks(head)
+        else:
+            if source.sheet is not None:
+                notify(f"{source.name} is not a workbook, so --sheet does not apply to it")
+            yield from _Decoder(source.name, encoding, notify).blocks(head, chunks, may_grow)
+        if source.has_trailing_bytes:
+            notify(f"{source.name}: the bytes after the end of the gzip file are set aside")
+
+    lines = Lines(blocks(), may_grow=may_grow)
+    return lines
 
 
 def _detect(sample: bytes) -> str:
@@ -46,10 +67,10 @@ class _Decoder:
         self._number = 1  # of the line that is being decoded
         self._is_guess = self._is_announced = False
 
-    def blocks(self, chunks: Iterator[bytes], may_grow: bool) -> Iterator[Block]:
+    def blocks(self, head: bytes, chunks: Iterator[bytes], may_grow: bool) -> Iterator[Block]:
         ends, rest = io.IncrementalNewlineDecoder(None, translate=True), ""
         try:
-            for text in itertools.chain(self._decode(chunks, may_grow), [None]):
+            for text in itertools.chain(self._decode(head, chunks, may_grow), [None]):
                 text = rest + ends.decode(text or "", final=text is None)
                 *lines, rest = text.split("\n")
                 is_plain = text.isascii() and len(text) <= MAX_LINE
@@ -67,13 +88,7 @@ class _Decoder:
         if rest:
             yield self._check(rest)
 
-    def _decode(self, chunks: Iterator[bytes], may_grow: bool) -> Iterator[str]:
-        head = b""
-        for chunk in chunks:
-            head += chunk
-            if len(head) >= 4 or (head.endswith(b"\n") and b"\0" not in head):
-                break
-        refuse_binary(head, self._name)
+    def _decode(self, head: bytes, chunks: Iterator[bytes], may_grow: bool) -> Iterator[str]:
         sample = head[:4] if b"\0" in head[:4] or head[:2] in (b"\xff\xfe", b"\xfe\xff") else b""
         # ASCII is the same in UTF-8 and Windows-1252, so the choice waits for the first other line.
         while not (self._encoding or sample):

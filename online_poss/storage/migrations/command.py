@@ -24,7 +24,9 @@ def _entry_from_1(entry: Saved) -> None:
 
 
 def _state_from_2(state: Saved) -> None:
-    """Format 2 called an input's partial line its `loose_end`."""
+    """Format 2 called an input's partial line its `loose_end`, and took "2.0" for the code "2"."""
+    state.update(keep_case=[], exact_codes=False)
+    state["columns"]["forms"] = []
     for offset in state["inputs"]:
         offset["partial_line"] = offset.pop("loose_end")
     for batch in state["provisional"]:
@@ -32,6 +34,7 @@ def _state_from_2(state: Saved) -> None:
 
 
 def _entry_from_2(entry: Saved) -> None:
+    entry["columns"]["forms"] = []
     entry["offset"]["partial_line"] = entry["offset"].pop("loose_end")
 
 

@@ -23,6 +23,8 @@ def features_from_2(state: Saved) -> None:
     This step is for any model, since all keep their features under the same keys.
     """
     schema = state.get("schema") or {}
+    for reader in filter(None, (schema, state.get("vocabulary"))):
+        reader["forms"] = []
     for feature in [*schema.get("features", ()), *state.get("vocabulary", {}).get("watched", ())]:
         if "categories" in feature:
             feature["fractions"] = {}

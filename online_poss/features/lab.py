@@ -1,0 +1,199 @@
+"""Values as a laboratory writes them: "<0.01", "12 mg", "120/80", and lists of words.
+
+This is the one rule for them. The command, `LiveStream` and the estimators all read by it.
+"""
+
+import re
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, NamedTuple
+
+from online_poss.features import words
+from online_poss.features.values import FeatureError, show
+
+AS_NOMINAL = "declare it nominal"  # which each caller replaces with its own way to do that
+_MAX_WORDS = 10_000  # of one list feature; no model keeps more features than that
+MAX_LENGTH = 100  # characters, which no number with its unit needs
+_DAYS_IN_A_MONTH = 31
+_PRESSURE = re.compile(r"([1-9]\d\d?) ?/ ?(0|[1-9]\d{0,2})( ?mm ?hg)?")
+_QUANTITY = re.compile(
+    r"([<>]=?|=[<>]|[≤≥⩽⩾])? ?([$€£])? ?"
+    r"([+-]?[.,]?\d(?:[.,'’]?\d| (?=\d{3}))*+(?:e[+-]?\d++)?)"
+    r"( ?)(10[\^*].*|[^\d\s.,:+-].*)?"
+)
+# Only known units make a number, since "3a" is a stage, "2nd" a rank and "4 north" a ward.
+_SIMPLE_UNIT = (
+    r"[kdcmμunpf]?(g|l|mol|eq|osm|u|iu|s|v|pa|hz|gy|kat|cal|j)|[kcmμun]?m[23]?|mcg|cc|lb|oz|in|ft"
+    r"|%|‰|[$€£]|°[cf]?|o?[cf]|k|mmhg|cmh2o|bpm|ppm|sec|min|h|hr|hour|d|day|wk|week|mo|month|y|yr"
+    r"|year|unit|cell|copie|beat|breath|hpf|inch|[x×*]?10[*e]?\d\d?|1\.73m2|24h"
+)
+_UNIT = re.compile(rf"\[.+\]|/?({_SIMPLE_UNIT})s?(/({_SIMPLE_UNIT})s?){{0,3}}")
+_SPELLINGS = {"mcg": "μg", "ug": "μg", "umol": "μmol", "ul": "μl", "cc": "ml", "bpm": "/min"}
+_SPELLINGS |= {"c": "°c", "oc": "°c", "f": "°f", "y": "year", "yr": "year", "d": "day", "hr": "h"}
+_PART = re.compile(r" \((has |(other|systolic|diastolic)\)$)")
+
+
+class Quantity(NamedTuple):
+    """The three parts of a word such as "<5 mg". A part that is not there is empty."""
+
+    bound: str
+    digits: str
+    unit: str
+
+
+class Form(NamedTuple):
+    """What has been seen of the way in which one feature's values are written.
+
+    Attributes
+    ----------
+    first
+        The word that began the feature, if that was not a plain number. Such a feature may be one
+        of categories after all, so it learns other words apart and does not refuse them.
+    unit
+        The one unit that its numbers may have.
+    noticed
+        The topics of the notices that have been given.
+    members
+        The words that its lists have held.
+    """
+
+    first: str = ""
+    unit: str = ""
+    noticed: tuple[str, ...] = ()
+    members: tuple[str, ...] = ()
+
+
+class Reading(NamedTuple):
+    """A value, which is a dict if it is several features; the form after it; and any notice."""
+
+    value: Any
+    form: Form
+    notice: str = ""
+
+
+def split_quantity(word: str) -> Quantity | None:
+    """Return the parts of a number that may have a bound and any unit; None for another word."""
+    if words.is_numeral(word):
+        return Quantity("", word, "")
+    found = _QUANTITY.fullmatch(word) if len(word) <= MAX_LENGTH else None
+    if not found or not words.parse_number(found[3]):
+        return None
+    sign, currency, digits, space, unit = found.groups("")
+    bound = sign and ("<" if set(sign) & set("<≤⩽") else ">")
+    return Quantity(bound, digits, currency + space * bool(unit) + unit)
+
+
+def is_unit(text: str) -> bool:
+    """Return whether the text after a number is a known unit, or any unit in square brackets.
+
+    A single letter needs a space before it, since "4c" is as likely to be a stage or a room.
+    """
+    is_suffix = len(text) == 1 and text.isalpha()
+    return not is_suffix and _UNIT.fullmatch(re.sub(r"[ ^]", "", text)) is not None
+
+
+def is_pressure(word: str) -> bool:
+    """Return whether a word can only be a blood pressure, and not a date, a score or a ratio."""
+    found = _PRESSURE.fullmatch(word)
+    return found is not None and max(int(found[2]), 49) < int(found[1]) <= 300
+
+
+def measurement(word: str) -> Quantity | None:
+    """Return the parts of a number whose unit, if it has one, is known; None for another word."""
+    quantity = split_quantity(word)
+    return quantity if quantity and (not quantity.unit or is_unit(quantity.unit)) else None
+
+
+def part_name(name: Hashable, part: str) -> str:
+    """Return the name of a feature that is made from another, such as "bp (systolic)"."""
+    return f"{name} ({part})"
+
+
+def is_part(name: str) -> bool:
+    """Return whether a name is one that `part_name` gives."""
+    return name.endswith(")") and _PART.search(name) is not None
+
+
+def read_text(
+    name: Hashable, text: str, form: Form, number: Callable[[str], float | None]
+) -> Reading | None:
+    """Read text in a feature of numbers or pressures; return None if it must be refused.
+
+    `number` gives the value of the digits, since only the caller can know the decimal mark.
+    """
+    word = words.fold(text)
+    if is_pressure(form.first):
+        if (found := _PRESSURE.fullmatch(word)) and int(found[1]) > _DAYS_IN_A_MONTH:
+            names = part_name(name, "systolic"), part_name(name, "diastolic")
+            return Reading(dict(zip(names, map(float, found.group(1, 2)), strict=True)), form)
+    elif (quantity := split_quantity(word)) and not _is_other_side(form.first, quantity):
+        unit = _unit_key(quantity.unit)
+        is_known = not unit or unit == form.unit or is_unit(quantity.unit)
+        if is_known or unit.isalpha():
+            check_units(name, form.unit, unit)
+        if is_known:
+            reading = Reading(number(quantity.digits), form._replace(unit=unit or form.unit))
+            notice = f"{show(name)} has {show(text)}; such a bound is read as the number itself"
+            return _once(reading, "bound", notice) if quantity.bound else reading
+    if not form.first:
+        return None
+    other = part_name(name, "other")
+    notice = (
+        f"{show(name)} is read as numbers, like {show(form.first)}, but has {show(text)}; such "
+        f"words are learned as the categories of {show(other)}. If all its values are categories, "
+        f"{AS_NOMINAL}"
+    )
+    return _once(Reading({other: word}, form), "other", notice)
+
+
+def check_units(name: Hashable, known: str, new: str) -> None:
+    """Refuse a second unit for a feature."""
+    if known and new and known != new:
+        raise FeatureError(
+            f"{show(name)} has values in {show(known)} and in {show(new)}, which must not be "
+            "mixed; convert them to one unit"
+        )
+
+
+def read_list(name: Hashable, texts: Iterable[str], form: Form) -> Reading:
+    """Read a list as a feature for each word: 1 if it is there, 0 if only earlier lists had it."""
+    present = sorted(set(map(words.fold, texts)) - words.BLANKS)
+    members = tuple(dict.fromkeys([*form.members, *present]))[:_MAX_WORDS]
+    values = dict.fromkeys(members, 0.0) | dict.fromkeys(present, 1.0)
+    features = {part_name(name, f"has {word}"): value for word, value in values.items()}
+    return Reading(features, form._replace(members=members))
+
+
+def is_word_list(value: Any) -> bool:
+    return type(value) is list and all(type(item) is str for item in value)
+
+
+def export_forms(forms: dict[Any, Form]) -> list[list[Any]]:
+    return [[name, f.first, f.unit, list(f.noticed), list(f.members)] for name, f in forms.items()]
+
+
+def restore_forms(saved: list[list[Any]]) -> dict[Any, Form]:
+    return {name: Form(a, b, tuple(c), tuple(d)) for name, a, b, c, d in saved}
+
+
+def _unit_key(unit: str) -> str:
+    """Return one spelling for "mcg/L" and "µg/l", and one for "day" and "days"."""
+    parts = re.sub(r"^ ?x(?= ?10)|[ ^*×\[\]]", "", unit).split("/")
+    parts = [part.removesuffix("s") if len(part) > 2 else part for part in parts]
+    return "/".join(_SPELLINGS.get(part, part) for part in parts)
+
+
+def _is_other_side(first: str, quantity: Quantity) -> bool:
+    """Return whether one number would merge two bounds, such as the groups "<65" and ">=65"."""
+    known = split_quantity(first) if quantity.bound else None
+    return (
+        known is not None
+        and known.digits == quantity.digits
+        and known.bound not in ("", quantity.bound)
+    )
+
+
+def _once(reading: Reading, topic: str, notice: str) -> Reading:
+    value, form, _ = reading
+    if topic in form.noticed:
+        return reading
+    return Reading(value, form._replace(noticed=(*form.noticed, topic)), notice)

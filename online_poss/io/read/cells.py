@@ -1,0 +1,285 @@
+"""What each column holds, and so what each of its cells means."""
+
+import collections
+import contextlib
+import json
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from online_poss.features import lab, words
+from online_poss.features.kinds import Nominal, Numeric
+from online_poss.features.values import show
+from online_poss.io.read import numbers
+from online_poss.io.read.labels import Labels
+from online_poss.io.read.names import MAX_COLUMNS, Names
+
+NUMBER, FLAG, TEXT, DATE, LIST = "numbers", "yes and no", "text", "dates", "lists"
+_MANY_CATEGORIES = 500  # more than any clinic's wards or common diagnoses
+_MAX_MERGERS = 5  # notices for one column, after which the user has seen the point
+_CODE = re.compile(r"0\d[\d.]*|\d+E\d+|\d{16,}")  # which a number would not give back
+
+
+class Cells:
+    """Gives the value of a cell, and remembers what the cells of each column have shown.
+
+    A column's first value settles its kind: numbers, yes and no, text, dates or lists.
+
+    Attributes
+    ----------
+    nominal, keep_case
+        The columns whose numbers are codes, and those in which "Aa" and "AA" differ.
+    exact_codes
+        Whether the codes "2" and "2.0" differ. In a state from before format 3 they do not.
+    missing
+        What stands for a missing value.
+    decimal
+        The decimal mark of the input being read; None until a number has shown it.
+    """
+
+    def __init__(self, target: str, *, numeric_target: bool) -> None:
+        self.target, self.numeric_target = target, numeric_target
+        self.nominal: set[str] = set()
+        self.keep_case: set[str] = set()
+        self.exact_codes = True
+        self.missing = numbers.MissingCodes()
+        self.kinds: dict[str, str] = {}
+        self.forms: dict[str, lab.Form] = {}
+        self.labels = Labels()
+        self.decimal: str | None = None
+        self.notify: Callable[[str], None] = lambda message: None
+        self._first: dict[str, str] = {}  # of each text column, to show when a number turns up
+        self._separator: str | None = None
+        self._numeric: set[str] = set()  # columns that are known not to be text
+        self._typical: dict[str, str] = {}  # a lab value from the first rows; "" if they had none
+        self._signed: set[str] = set()  # columns that are known to hold "+", and so "-"
+        self._dashed: set[str] = set()  # those whose "-" was taken for a gap before any value
+        self._names = Names({})
+        self._spellings: dict[str, str] = {}  # a loaded model's own
+        self._categories: dict[str, dict[str, Any]] = {}
+        self._written: dict[str, dict[Any, str]] = collections.defaultdict(dict)
+        self._noticed: set[tuple[str, str]] = set()
+        self._before: tuple[dict[str, Any], str | None] | None = None
+
+    def adopt(self, features: Iterable[Numeric | Nominal], labels: Iterable[Any]) -> None:
+        """Spell names, categories and labels as a model that has learned already does."""
+        self.labels.adopt(labels)
+        for feature in features:
+            if not isinstance(feature.name, str) or lab.is_part(feature.name):
+                continue
+            name = words.column_key(feature.name)
+            self._spellings[name] = feature.name
+            if isinstance(feature, Numeric):
+                self._numeric.add(name)
+                continue
+            known = self._categories[name] = {}
+            for value in feature.categories:
+                key = self._category_key(name, str(value), is_code=isinstance(value, str))
+                known[key] = value
+                if not isinstance(value, str):  # the code 2 may be written "2.0"
+                    known[f"{key}.0"] = known[f"{key},0"] = value
+            self.kinds.setdefault(name, TEXT)
+            if any(map(words.is_numeral, known)):
+                self.nominal.add(name)
+
+    def export(self) -> dict[str, Any]:
+        """Return what the cells have shown, as against what the user has declared."""
+        return {
+            "kinds": dict(self.kinds),
+            "forms": lab.export_forms(self.forms),
+            "first": dict(self._first),
+            "twins": Names(self._names.twins).twins,
+            "labels": [list(pair) for pair in self.labels.spellings.items()],
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.kinds = state["kinds"] | dict.fromkeys(self.nominal, TEXT)
+        self.forms = lab.restore_forms(state["forms"])
+        self._first, self._names = dict(state["first"]), Names(state["twins"])
+        self.labels.spellings = dict(state["labels"])
+
+    def _key(self, name: str) -> str:
+        return self._spellings.get(name, name)
+
+    def _value(self, name: str, cell: str) -> Any:
+        """Return the value of a cell, or a dict of features if it gives other ones than its own."""
+        word, kind = words.fold(cell), self.kinds.get(name)
+        if word in self.missing:
+            if name == self.target and self.missing.is_code(word):
+                self._notice(
+                    name, "code", f"{show(cell)} in column {show(name)} is read as no label"
+                )
+            return None
+        if words.is_failure(word) and kind != TEXT:
+            raise ValueError(numbers.not_a_number(cell, word, name, is_target=False))
+        if name == self.target and not self.numeric_target:
+            if self.labels.find(cell) not in self.labels.spellings:
+                self._will_change()
+            return self._watch_case(name, cell, self.labels.read(cell))
+        if kind in (None, LIST) and name != self.target and (texts := _as_list(cell)) is not None:
+            return self._list(name, texts)
+        numeric = name in self._numeric or name == self.target
+        # Until a column's kind is settled, "none" may be its first category, but "-" tells nothing.
+        is_open = not (kind or numeric or self._typical.get(name))
+        is_text = kind == TEXT or (is_open and (word == "none" or name in self._signed))
+        if word in words.NUMBER_BLANKS and not is_text:
+            if word == "-" and not kind:
+                self._dashed.add(name)
+            return None
+        kind = kind or self._settle(name, cell, word, numeric)
+        if kind == NUMBER:
+            return self._measurement(name, cell, word)
+        if kind == LIST:
+            return self._list(name, [cell])
+        return None if kind == DATE else self._category(name, cell, word)
+
+    def _settle(self, name: str, cell: str, word: str, numeric: bool) -> str:
+        typical = self._typical.get(name, word)
+        if word in words.FLAGS and name != self.target:
+            return self._set_kind(name, FLAG)
+        if numeric or words.is_numeral(word):
+            return self._set_kind(name, NUMBER)
+        if words.is_date(word):
+            self.notify(
+                f"column {show(name)} holds dates or times, such as {show(cell)}, and is left out"
+            )
+            return self._set_kind(name, DATE)
+        if lab.measurement(typical) or lab.is_pressure(typical):
+            self._will_change()
+            self.forms[name] = lab.Form(first=typical)
+            return self._set_kind(name, NUMBER)
+        self._set_kind(name, TEXT)
+        self._first[name] = cell
+        if lab.split_quantity(word):
+            self.notify(
+                f"column {show(name)} is read as categories, such as {show(cell)}, since it does "
+                "not hold numbers in a known unit"
+            )
+        if words.is_plus(word) and name in self._dashed:
+            self.notify(
+                f"column {show(name)} has {show(cell)}, so '-' is a category from here on; "
+                f"before, it was read as missing, which --nominal {name} prevents"
+            )
+        return TEXT
+
+    def _set_kind(self, name: str, kind: str) -> str:
+        if len(self.kinds) >= MAX_COLUMNS:
+            raise ValueError(f"column {show(name)} is past the limit of {MAX_COLUMNS:,} columns")
+        self._will_change()
+        self.kinds[name] = kind
+        return kind
+
+    def _measurement(self, name: str, cell: str, word: str) -> Any:
+        form, is_target = self.forms.get(name, lab.Form()), name == self.target
+        if words.parse_number(word) and not lab.is_pressure(form.first):
+            if form.first and words.is_numeral(word):  # so it is no column of categories
+                self._keep(name, lab.Reading(None, form._replace(first="")))
+            return self._number(name, cell, word)
+        reading = lab.read_text(self._key(name), cell, form, lambda n: self._number(name, cell, n))
+        if reading is None:
+            raise ValueError(numbers.not_a_number(cell, word, name, is_target=is_target))
+        return self._keep(name, reading)
+
+    def _number(self, name: str, cell: str, digits: str) -> float | None:
+        where = f"{show(cell)} in column {show(name)}"
+        number, decimal = numbers.choose(digits, where, self.decimal, self._separator)
+        if decimal != self.decimal:
+            self._will_change()
+            self.decimal = decimal
+        if _CODE.fullmatch(cell.strip()):
+            advice = f"if it is a code, start again with --nominal {name}"
+            self._notice(name, "code", f"{where} is read as the number {number:.15g}; {advice}")
+        elif len(set(readings := words.parse_number(digits).values())) > 1 and number == max(
+            readings, key=abs
+        ):
+            reason = f"as the decimal mark is {decimal!r}"
+            self._notice(name, "thousands", f"{where} is read as {number:.0f}, {reason}")
+        return None if number in self.missing.numbers else number
+
+    def _list(self, name: str, texts: list[Any]) -> dict[str, float]:
+        is_free = name not in self._numeric and name != self.target
+        if not (lab.is_word_list(texts) and is_free and self.kinds.get(name, LIST) == LIST):
+            advice = f"; leave it out with --ignore {name}" * (name != self.target)
+            raise ValueError(
+                f"column {show(name)} must hold single values, or else only lists of words{advice}"
+            )
+        if name not in self.kinds:
+            self._set_kind(name, LIST)
+        return self._keep(name, lab.read_list(name, texts, self.forms.get(name, lab.Form())))
+
+    def _keep(self, name: str, reading: lab.Reading) -> Any:
+        if reading.form != self.forms.get(name, lab.Form()):
+            self._will_change()
+            self.forms[name] = reading.form
+        if reading.notice:
+            self.notify(
+                "column " + reading.notice.replace(lab.AS_NOMINAL, f"give --nominal {name}")
+            )
+        return reading.value
+
+    def _category(self, name: str, cell: str, word: str) -> Any:
+        kind = self.kinds[name]
+        if kind == FLAG and (side := words.truth(words.label_key(word))) is not None:
+            return float(side)
+        if name not in self.nominal and words.is_numeral(word):
+            raise ValueError(numbers.among_words(cell, name, kind, self._first.get(name)))
+        key = self._category_key(name, cell, is_code=self.exact_codes)
+        category = self._watch_case(name, cell, self._categories.get(name, {}).get(key, key))
+        if kind == FLAG:
+            other = lab.part_name(self._key(name), "other")
+            self._notice(
+                name,
+                "other",
+                f"column {show(name)} has {show(category)} besides yes and no; such words are "
+                f"learned as the categories of {show(other)}",
+            )
+            return {other: category}
+        if len(self._written[name]) == _MANY_CATEGORIES:
+            self._notice(
+                name,
+                "many",
+                f"column {show(name)} has over {_MANY_CATEGORIES - 1} categories; if it holds "
+                "dates, names or free text, leave it out with --ignore",
+            )
+        return category
+
+    def _category_key(self, name: str, text: str, *, is_code: bool) -> str:
+        word = words.fold(text, keep_case=name in self.keep_case)
+        return word if is_code and words.is_numeral(word) else words.category_key(word)
+
+    def _watch_case(self, name: str, cell: str, value: Any) -> Any:
+        """Return a category or a label, and say so if it was written in another case before."""
+        written, text = self._written[name], words.fold(cell, keep_case=True)
+        first = (
+            written.setdefault(value, text)
+            if len(written) < _MANY_CATEGORIES
+            else written.get(value, text)
+        )
+        if first != text and first.casefold() == text.casefold() and words.truth(text) is None:
+            said = sum(column == name for column, _ in self._noticed)
+            if said < _MAX_MERGERS:
+                self._notice(
+                    name,
+                    f"case of {text}",
+                    f"{show(text)} in column {show(name)} is read as the same as {show(first)}; "
+                    f"to keep them apart, start again with --keep-case {name}",
+                )
+        return value
+
+    def _will_change(self) -> None:
+        """Keep what `undo` needs, before a record first changes anything."""
+        if self._before is None:
+            self._before = self.export(), self.decimal
+
+    def _notice(self, name: str, topic: str, message: str) -> None:
+        if (name, topic) not in self._noticed:
+            self._noticed.add((name, topic))
+            self.notify(message)
+
+
+def _as_list(cell: str) -> list[str] | None:
+    """Return the words of a JSON list that is written in a table's cell; None for other text."""
+    if cell == "[]" or cell.startswith('["'):
+        with contextlib.suppress(ValueError, RecursionError):
+            return texts if lab.is_word_list(texts := json.loads(cell)) else None
+    return None

@@ -1,0 +1,102 @@
+"""Lab values in the library: every model answers as it does to the plain numbers."""
+
+import pickle
+import random
+import warnings
+
+import pandas as pd
+import pytest
+
+from online_poss import (
+    Adaptive,
+    LogisticRegression,
+    Pairwise,
+    PiTreeClassifier,
+    TableClassifier,
+)
+from online_poss.stream.answers import features_of
+
+pytestmark = pytest.mark.filterwarnings("ignore:feature ")
+MODELS = {
+    "logistic": LogisticRegression,
+    "tree": PiTreeClassifier,
+    "pairwise": lambda: Pairwise(LogisticRegression()),
+    "adaptive": lambda: Adaptive(seed=0),
+}
+
+
+def patients(count):
+    """Yield a patient as a laboratory writes it, the same in plain numbers, and the outcome."""
+    rng = random.Random(1)
+    for _ in range(count):
+        high, low, dose = rng.randint(100, 180), rng.randint(50, 99), rng.randint(1, 40)
+        trop = max(round(rng.gauss(0.1, 0.2), 2), 0.01)
+        lab = {
+            "bp": f"{high}/{low}",
+            "dose": f"{dose} mg",
+            "trop": trop if trop > 0.01 else "<0.01",
+        }
+        plain = {"bp (systolic)": high, "bp (diastolic)": low, "dose": dose, "trop": trop}
+        yield lab, plain, rng.gauss(high, 20) > 140
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_answers_as_to_plain_numbers(name):
+    model, twin = MODELS[name](), MODELS[name]()
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        for lab, plain, y in patients(60):
+            assert model.predict_quadruple_one(lab) == pytest.approx(
+                twin.predict_quadruple_one(plain)
+            )
+            assert model.unfamiliar_one(lab).keys() == twin.unfamiliar_one(plain).keys()
+            model.learn_one(lab, y)
+            twin.learn_one(plain, y)
+    assert sum("such a bound" in str(warning.message) for warning in caught) == 1
+    model = pickle.loads(pickle.dumps(model))
+    before = model.predict_quadruple_one(lab)
+    with pytest.raises(ValueError, match="'dose' has values in 'mg' and in 'g'"):
+        model.learn_one(lab | {"dose": "2 g"}, True)
+    assert model.predict_quadruple_one(lab) == before
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_frame_is_read_as_its_rows_are(name):
+    events, _, labels = zip(*patients(60), strict=True)
+    model, twin, frame = MODELS[name](), MODELS[name](), pd.DataFrame(events)
+    with pytest.raises(ValueError, match="in 'mg' and in 'g'"):
+        model.learn_many(pd.DataFrame({"dose": ["2 mg", "2 g"]}), [True, False])
+    model.learn_many(frame, labels)
+    for x, y in zip(events, labels, strict=True):
+        twin.learn_one(x, y)
+    expected = [twin.predict_proba_one(x)[True] for x in events]
+    assert list(model.predict_proba_many(frame)[True]) == pytest.approx(expected)
+
+
+def test_a_question_settles_no_unit():
+    model = TableClassifier()
+    model.predict_one({"dose": "2 g"})
+    model.learn_one({"dose": "2 mg"}, True)
+    assert model.predict_one({"dose": 2}) is True
+
+
+@pytest.mark.parametrize("wrap", [lambda model: model, Pairwise, lambda model: Adaptive([model])])
+def test_a_nominal_feature_stays_nominal(wrap):
+    model = wrap(PiTreeClassifier(nominal_attributes=["pack"]))
+    for i, dose in enumerate(["held", "12 mg", "1 g", "12 mg", "1 g"] * 4):
+        model.learn_one({"dose": dose, "pack": ["5 ml", "1 l"][i % 2]}, i % 5)
+    assert all(hasattr(feature, "categories") for feature in features_of(model))
+
+
+def test_groups_that_began_like_numbers_are_still_learned_apart():
+    model = TableClassifier()
+    for age, y in [("<65", "young"), (">=65", "old"), ("not asked", "none")]:
+        model.learn_one({"age": age}, y)
+    assert [model.predict_one({"age": age}) for age in ("<65", ">=65")] == ["young", "old"]
+
+
+def test_models_of_different_units_are_not_merged():
+    north, south = TableClassifier(), TableClassifier()
+    north.learn_one({"dose": "2 mg"}, True)
+    south.learn_one({"dose": "2 g"}, True)
+    with pytest.raises(ValueError, match="in 'mg' and in 'g'"):
+        north.merge(south)

@@ -1,0 +1,215 @@
+"""Lab values, codes and lists in the command; and lines of a file that are not data."""
+
+import gzip
+import random
+from pathlib import Path
+
+import pytest
+
+from online_poss import load
+from online_poss.io.read.columns import Columns
+from online_poss.stream.answers import features_of, labels_of
+
+RUN = "--target y --model table --state s"
+
+
+def learned():
+    """Each feature's categories, or None for a numeric one."""
+    return {f.name: getattr(f, "categories", None) for f in features_of(load("s"))}
+
+
+def read(*cells, decimal=None, preview=True):
+    """The events and the notices of one column, x."""
+    columns, notices = Columns("y", None), []
+    columns.notify = notices.append
+    records = [((("x",),), [cell]) for cell in cells]
+    columns.begin(",", decimal, records * preview)
+    return [columns.read(*record) for record in records], notices
+
+
+@pytest.fixture(params=["in", "-"])
+def run(request, command):
+    """Run on the same bytes as a file, and as a pipe."""
+
+    def run(data, flags="", status=0):
+        Path("in").write_bytes(data if isinstance(data, bytes) else data.encode())
+        return command(f"run {request.param} {RUN} {flags}", pipe=data, status=status)
+
+    return run
+
+
+@pytest.mark.parametrize("preview", [True, False])
+@pytest.mark.parametrize(
+    ("cells", "numbers", "notices"),
+    [
+        (["<0.01", "0.3", "> 90", "≤5", ">=7"], [0.01, 0.3, 90, 5, 7], 1),
+        (["12 mg", "5mg", "7", "-", "<1 MG"], [12, 5, 7, None, 1], 1),
+        (["45%", "60 %"], [45, 60], 0),
+        (["37,2 °C", "38℃", "36,5 C"], [37.2, 38, 36.5], 0),
+        (["5 µg/L", "6 mcg/l", "7 ug / l"], [5, 6, 7], 0),
+        (["5.2 x10^9/L", "6.1 10*9/L", "7 ×10⁹/l"], [5.2, 6.1, 7], 0),
+        (["1 day", "3 days"], [1, 3], 0),
+        (["1,162,000", "265,000", "950", "1,62,000"], [1162000, 265000, 950, 162000], 1),
+        (["1.234,5", "2.000", "1 500,25"], [1234.5, 2000, 1500.25], 1),
+        (["$1'200.50", "$3"], [1200.5, 3], 0),
+    ],
+)
+def test_lab_values_are_numbers(cells, numbers, notices, preview):
+    events, said = read(*cells, preview=preview)
+    assert ([event["x"] for event in events], len(said)) == (numbers, notices)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["3a", "4c"],
+        ["1st", "2nd"],
+        ["4 north", "5 west"],
+        ["1:160", "1:40"],
+        ["12/25", "03/24"],
+        ["20/20", "20/200"],
+        ["<65", ">=65"],
+        [">7", "norm", ">8"],
+        ["<30", "30-60", ">60"],
+        ["5 mg", "held", "refused"],
+    ],
+    ids=" ".join,
+)
+def test_categories_that_look_like_lab_values_stay_categories(cells):
+    assert [event["x"] for event in read(*cells)[0]] == cells
+
+
+def test_a_pipe_that_began_like_numbers_still_takes_categories():
+    events, notices = read("<65", ">=65", "old", preview=False)
+    assert events == [{"x": 65}, {"x (other)": ">=65"}, {"x (other)": "old"}]
+    assert "--nominal x" in notices[-1]
+
+
+def test_a_pressure_is_two_features():
+    events, _ = read("120/80", "95 / 60 mmHg", "12/25", "")
+    assert events == [
+        {"x (systolic)": 120, "x (diastolic)": 80},
+        {"x (systolic)": 95, "x (diastolic)": 60},
+        {"x (other)": "12/25"},
+        {"x": None},
+    ]
+
+
+def test_thousands_in_doubt_are_named_and_settled_by_the_flag():
+    with pytest.raises(ValueError, match="may be a decimal or be in thousands"):
+        read("265,000", "95,000")
+    assert read("265,000", decimal=".")[0] == [{"x": 265000}]
+    assert read("265,000", decimal=",")[0] == [{"x": 265}]
+    assert read("265,000", "1,162,000")[0] == [{"x": 265000}, {"x": 1162000}]
+
+
+def test_lab_spelling_gives_the_answers_of_plain_numbers(command):
+    rng, plain, lab = random.Random(0), ["bp_d,bp_s,dose,trop,y"], ["bp,dose,trop,y"]
+    for _ in range(60):
+        high, low, dose = rng.randint(100, 180), rng.randint(50, 99), rng.randint(1, 40)
+        trop, y = max(round(rng.gauss(0.1, 0.2), 2), 0.01), int(rng.gauss(high, 20) > 140)
+        plain.append(f"{low},{high},{dose},{trop},{y}")
+        lab.append(f"{high}/{low},{dose} mg,{'<' * (trop == 0.01)}{trop},{y}")
+    Path("in").write_text("\n".join(lab))
+    expected = command("run - --target y", pipe="\n".join(plain)).out
+    assert command("run in --target y").out == expected
+    assert command("run - --target y", pipe="\n".join(lab)).out == expected
+
+
+def test_a_second_unit_is_refused_even_in_a_later_run(run):
+    run("dose,y\n12 mg,1\n5 mg,0\n")
+    assert "'dose' has values in 'mg' and in 'g'" in run("y,dose\n1,2 g\n", status=1).err
+
+
+def test_an_underscore_makes_no_number(run):
+    assert "line 3: '1_2' in column 'x' is not a number" in run("x,y\n1.5,1\n1_2,0\n", status=1).err
+
+
+@pytest.mark.parametrize("code", ["0389", "1E10", "12345678901234567891"])
+def test_a_code_does_not_become_a_number_in_silence(run, code):
+    assert f"line 3: '{code}' in column 'x' is read as" in run(f"x,y\n1.5,1\n{code},0\n").err
+
+
+def test_nominal_codes_keep_their_text(run):
+    codes = ["0389", "389", "250.00", "250.0", "250", "1_2", "1e10", "12 mg"]
+    run("x,y\n" + "".join(f"{code},1\n" for code in codes[:5]), "--nominal x")
+    run("y,x\n" + "".join(f"0,{code}\n" for code in codes))
+    assert learned() == {"x": codes}
+
+
+def test_a_list_has_a_feature_for_each_word(run):
+    run('{"dx": ["I10", "E11"], "y": true}\n{"dx": ["J18"], "y": false}\n')
+    assert list(learned()) == ["dx (has e11)", "dx (has i10)", "dx (has j18)"]
+    events = read(["a"], '["B"]', [], "", "a")[0]
+    assert [list(event.values()) for event in events] == [[1], [0, 1], [0, 0], [None], [1, 0]]
+
+
+def test_a_merger_of_cases_is_said_and_can_be_prevented(run):
+    text = "gene,smoker,y\nAA,Yes,a\nAa,YES,A\naa,no,a\n"
+    said = run(text).err
+    assert "'Aa' in column 'gene' is read as the same as 'AA'" in said
+    assert ("'A' in column 'y'" in said, "'YES'" in said) == (True, False)
+    assert "start a new state" in run(text, "--keep-case gene", status=1).err
+    for path in Path().glob("s*"):
+        path.unlink()
+    run(text, "--keep-case gene,y")
+    run("y,gene\nA,aA\nA,Aa\n")
+    assert (learned()["gene"], labels_of(load("s"))) == (["AA", "Aa", "aa", "aA"], ["a", "A"])
+
+
+@pytest.mark.parametrize(
+    ("text", "notice"),
+    [
+        ("age^crp^y\n61^4.5^1\n48^9^0\n", ""),
+        ("# age,crp,y\n61,4.5,1\n48,9,0\n", ""),
+        ("age,crp,y\nyears,mg/L,\n61,4.5,1\n48,9,0\n", "line 2: 'years,mg/L,' seems to describe"),
+        (
+            "#Age\tCRP\tY\n#NUMBER\tNUMBER\tSTRING\nage\tcrp\ty\n61\t4.5\t1\n48\t9\t0\n",
+            "line 2, is",
+        ),
+        ("age,crp,y\n61,4.5,1\n48,9,0\n(2 rows)\n", "line 4: '(2 rows)' is not a row"),
+        ("age,crp,y\n61,4.5,1\n48,9,0\n,,\nSource: the clinic,,\n", "line 5: 'Source"),
+        ("age,crp,y\n61,4.5,1\n48,9,0\nTotal,13.5,1\n", "line 4: 'Total' in column 'age'"),
+        ("age,crp,y\n61,4.5,1\n48,9,0\nTOTAL,,\n", "row of totals"),
+        (gzip.compress(b"age,crp,y\n61,4.5,1\n48,9,0\n") + b"\nsigned", "bytes after the end"),
+    ],
+    ids=lambda value: value[:9] if isinstance(value, str) else "",
+)
+def test_what_is_not_data_is_set_aside_with_a_notice(run, command, text, notice):
+    result = run(text)
+    assert notice in result.err
+    clean = command("run - --target y --model table", pipe="age,crp,y\n61,4.5,1\n48,9,0\n")
+    assert result.out == clean.out
+
+
+def test_captions_under_the_header_of_a_file_are_set_aside(command):
+    Path("in").write_text("age,crp,y\nAge at entry,CRP,Came back\n61,4.5,1\n48,9,0\n")
+    assert "scored: 2\n" in command("run in --target y").err
+
+
+def test_a_quote_may_be_escaped_by_a_backslash(run):
+    run('"note","y"\n"said \\"fine\\", twice","0"\n"c:\\","1"\n')
+    assert learned() == {"note": ['said "fine", twice', "c:\\"]}
+
+
+def test_a_quoted_value_that_swallows_rows_is_noticed(run):
+    assert "lines 2 to 4 look like" in run('a\tb\ty\n1\t"x\t1\n2\tw\t0\n3\t2"\t0\n').err
+    assert "look like" not in run('y\tb\ta\n1\t"two\nlines"\t5\n').err
+
+
+def test_a_run_that_skips_most_rows_fails(run):
+    result = run("x,y\n1,no\n2,yes\n3\n4\n5\n", "--on-error skip", status=1)
+    assert (len(result.rows), "3 of 5 rows" in result.err) == (2, True)
+
+
+def test_several_inputs_are_read_in_the_order_given_and_learned_once(command, clinic, write):
+    rows = clinic(40)
+    expected = command("run - --target disease", pipe=write("whole", rows)).out
+    write("a", rows[:21])
+    Path("a").write_text(Path("a").read_text()[:-1])
+    write("b", [row[::-1] for row in [rows[0], *rows[21:]]], ";")
+    assert command("run a b --target disease").out == expected
+    assert "missing" in command("run a missing --target disease --state s", status=1).err
+    for files in ("a", "a b", "b a"):
+        command(f"run {files} --target disease --state s --output out")
+    assert Path("out").read_text() == expected
