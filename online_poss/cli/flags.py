@@ -69,6 +69,9 @@ class Flags:
     max_epistemic: Annotated[float | None, _limit("Abstain above this lack of knowledge.")] = None
     max_aleatoric: Annotated[float | None, _limit("Abstain above this much chance.")] = None
     rejection_rate: Annotated[float | None, _limit("Abstain on this share of the cases.")] = None
+    check_combinations: Annotated[
+        bool | None, flag("Model", "Give no sure answer where values do not fit together.")
+    ] = None
     extras: Annotated[
         Words,
         flag("Output", "More columns: probability,interval,unfamiliar.", "--with", metavar="NAMES"),

@@ -16,8 +16,9 @@ from online_poss.features.words import column_key, fold
 from online_poss.io.checkpoint.state import State
 from online_poss.io.checkpoint.state_file import StateFile, read_unsettled
 from online_poss.io.read.labels import Labels
+from online_poss.network.detector import PiNetwork
 from online_poss.storage.migrations import FORMAT
-from online_poss.stream.answers import features_of, labels_of
+from online_poss.stream.answers import features_of, labels_of, learner
 from online_poss.stream.live import MAX_HELD, LiveStream
 
 
@@ -93,7 +94,7 @@ def _prepare(flags: Flags, saved: Any) -> State:
 
 
 def _reporting(flags: Flags, model: Any, ignored: set[str], old: State | None) -> dict[str, Any]:
-    """Return the options for further columns and for groups, which may change at any time."""
+    """Return the options for further columns, groups and checks, which may change at any time."""
     extras, group = (old.stream.extras, old.stream.group) if old else (None, None)
     if flags.extras is not None:
         extras = [fold(name) for name in _items(flags.extras)]
@@ -101,7 +102,15 @@ def _reporting(flags: Flags, model: Any, ignored: set[str], old: State | None) -
         names = {column_key(str(feature.name)): feature.name for feature in features_of(model)}
         group = names.get(column_key(flags.group), column_key(flags.group)) or None
     is_ignored = group is not None and _key(group) in ignored
-    return {"extras": extras, "group": group, "group_is_feature": not is_ignored}
+    network = old.stream.network if old and flags.check_combinations is not False else None
+    if flags.check_combinations and not network:
+        if flags.no_learn:
+            raise ValueError("--check-combinations needs a state that has learned with that flag")
+        network = PiNetwork(nominal_attributes=getattr(learner(model), "nominal_attributes", None))
+    if flags.check_combinations:  # which gives the reasons
+        extras = [*(extras or ()), "unfamiliar"]
+    options = {"extras": extras, "group": group, "group_is_feature": not is_ignored}
+    return options | {"network": network}
 
 
 def _start(

@@ -11,6 +11,7 @@ from online_poss.base.guard import locked
 from online_poss.base.persistent import Persistent, options_of
 from online_poss.features.values import Event, is_missing, plain, read_category, show
 from online_poss.metrics.scores import scored_class
+from online_poss.network.detector import PiNetwork
 from online_poss.stream.answers import Answer, Opinion, core, is_regressor, labels_of, learner
 from online_poss.stream.extras import named_label, read_extras
 from online_poss.stream.held import HeldCases
@@ -76,6 +77,9 @@ class LiveStream(Persistent):
         `timedelta`, or text such as "6h". The target then says whether the event happens now.
     long
         For rows of one measurement each: the keys of the test's name and of its value.
+    network
+        A `PiNetwork`, which learns the cases that the model learns. A case whose values do not fit
+        together is then answered with ignorance, and the reason joins `unfamiliar`.
 
     Examples
     --------
@@ -107,6 +111,7 @@ class LiveStream(Persistent):
         outcome: str = "stay",
         horizon: Any = None,
         long: tuple[Hashable, Hashable] | None = None,
+        network: PiNetwork | None = None,
     ) -> None:
         check_integer("max_held", max_held, 1)
         self.model = model
@@ -123,6 +128,7 @@ class LiveStream(Persistent):
         self.outcome = outcome
         self.horizon = horizon
         self.long = tuple(long) if isinstance(long, list) else long
+        self.network = network
         self._check_options()
         columns = Columns(patient, time, outcome, horizon, self.long)
         columns.check([target, id] if patient is not None else ())
@@ -138,7 +144,13 @@ class LiveStream(Persistent):
         for label in labels_of(model):
             self._subject.meet(label)
         self._loop = Loop(
-            model, self._subject, self._record, self.monitor, extras=self.extras or (), learns=learn
+            model,
+            self._subject,
+            self._record,
+            self.monitor,
+            extras=self.extras or (),
+            learns=learn,
+            network=network,
         )
         self.ward = None if patient is None else Ward(self._loop, columns, self._trouble, max_held)
 
@@ -304,6 +316,8 @@ class LiveStream(Persistent):
                     "model must be a classifier or regressor of online_poss, or a classifier in "
                     f"Threshold or Abstain; got {type(part).__name__}"
                 )
+        if not isinstance(self.network, PiNetwork | None):
+            raise TypeError(f"network must be a PiNetwork, or None; got {show(self.network)}")
         if self.id == self.target:
             raise ValueError(f"{show(self.id)} cannot be both the target and the id")
         if self.group is not None and self.group in (self.target, self.id):

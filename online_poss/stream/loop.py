@@ -1,5 +1,6 @@
 """The one path of an event: it is answered, and once its label is known, learned and scored."""
 
+import math
 from collections.abc import Collection, Hashable
 from typing import Any, Protocol
 
@@ -12,9 +13,12 @@ from online_poss.decision.late import receipt_of, teach
 from online_poss.decision.sampler import EpistemicSampler
 from online_poss.decision.unwrap import layers
 from online_poss.features.classes import LabelError
+from online_poss.features.notices import FeatureWarning, gathered_warnings, warn
 from online_poss.features.values import Event, read_number, show
 from online_poss.metrics.tally import forecast
+from online_poss.network.detector import PiNetwork
 from online_poss.possibility.gaussian import Mood
+from online_poss.possibility.quadruple import IGNORANCE
 from online_poss.stream.answers import ALPHA, Band, Opinion, is_regressor, learner
 from online_poss.stream.monitor import InputMonitor
 from online_poss.stream.subject import Subject
@@ -55,6 +59,8 @@ class Loop:
         "interval" and "unfamiliar", if opinions are to have them.
     learns
         If false, labels are scored, and the model stays as it is.
+    network
+        It learns the cases that the model learns, and overrules the answer to an odd one.
     """
 
     def __init__(
@@ -66,7 +72,9 @@ class Loop:
         *,
         extras: Collection[str] = (),
         learns: bool = True,
+        network: PiNetwork | None = None,
     ) -> None:
+        self._network = network
         self.model, self.subject, self.scorer, self.monitor = model, subject, scorer, monitor
         self.extras, self.learns, self.is_numeric = extras, learns, is_regressor(learner(model))
         # River's parts may change the event or the prediction, and a sampler counts each call.
@@ -82,6 +90,7 @@ class Loop:
     def ask(self, x: Event, case: Any = None, *, awaited: bool = False) -> Opinion:
         """Return what the model says about the next case. It is `awaited` if its label is late."""
         opinion = Opinion(self.scorer.events + 1, id=case)
+        odd = self._network and self._network.odd_combinations_one(x)
         if self._is_direct:
             stack = [(layer, x) for layer in self._layers]
         else:
@@ -106,6 +115,8 @@ class Loop:
         if is_watched or "unfamiliar" in self.extras:
             opinion.unfamiliar = model.unfamiliar_one(x)
             opinion.noticed = opinion.unfamiliar if is_watched else None
+        if odd:
+            _overrule(opinion, odd)
         return opinion
 
     def hold(self, x: Event, opinion: Opinion, *, awaited: bool = True) -> None:
@@ -134,6 +145,12 @@ class Loop:
         is_new = not self.is_numeric and self.subject.is_new(y)
         if self.learns and opinion.wants_label:
             teach(self.model, x, y, opinion.receipt, w=w, **kwargs)
+            if self._network:
+                with gathered_warnings() as warnings:
+                    self._network.learn_one(x, w=w)
+                for warning in warnings:
+                    if not isinstance(warning, FeatureWarning):  # the model has given those
+                        warn(warning)
             if self.monitor:
                 self.monitor.note_label(max(self.scorer.events, opinion.event), w)
         elif self.is_numeric:
@@ -174,6 +191,16 @@ class Loop:
             opinion.about, opinion.chance = forecast(probabilities, label)
         if "interval" in self.extras:
             opinion.interval = model.predict_interval_one(x, label)
+
+
+def _overrule(opinion: Opinion, reasons: dict[Hashable, str]) -> None:
+    """Turn an opinion into "I don't know", because the case's values do not fit together."""
+    opinion.unfamiliar = opinion.noticed = reasons | (opinion.unfamiliar or {})
+    if isinstance(opinion.uncertainty, Band):
+        opinion.uncertainty = Band(-math.inf, math.inf, opinion.uncertainty.aleatoric, math.inf)
+    else:
+        opinion.uncertainty, opinion.reason = IGNORANCE, "epistemic"
+        opinion.interval = opinion.interval and type(opinion.interval)(0.0, 1.0)
 
 
 def _check_target(y: Any) -> None:

@@ -42,7 +42,7 @@ def columns_of(stream: LiveStream) -> list[Column]:
     columns.append(_field("prediction", "number" if numeric else "label"))
     for name in Band._fields if numeric else Quadruple._fields:
         columns.append(Column(name, "number", operator.attrgetter(f"uncertainty.{name}")))
-    if isinstance(stream.model, Abstain):
+    if isinstance(stream.model, Abstain) or (stream.network and not numeric):
         columns.append(Column("decision", "text", lambda answer: DECISIONS[answer.reason]))
     return columns + [Column(*column) for name in stream.extras or () for column in EXTRAS[name]]
 

@@ -161,3 +161,18 @@ def test_inspect_shows_the_odds_ratios_of_the_positive_class(command, clinic, wr
     assert list(map(float, shown)) == pytest.approx(expected, rel=1e-4)
     assert "Odds ratios of 'no'" in out
     assert re.search(r"'ward' +'.*' against '", out)
+
+
+def test_combinations_are_checked_until_the_flag_is_taken_back(command):
+    rows = [f"{'FM'[i % 2]},{int(i % 6 == 0)},{i % 7},{int(i % 7 > 3)}\n" for i in range(300)]
+    Path("in.csv").write_text("".join(["sex,pregnant,marker,disease\n", *rows]))
+    Path("odd.csv").write_text("sex,pregnant,marker\nM,1,6\n")
+    command(f"{RUN} --state s.poss --check-combinations")
+    score = "run odd.csv --state s.poss --no-learn --format jsonl"
+    answer = json.loads(command(score).out)
+    assert (answer["prediction"], answer["decision"]) == (None, "abstain_epistemic")
+    assert "does not fit with 'pregnant'" in answer["unfamiliar"]
+    assert json.loads(command(f"{score} --no-check-combinations").out)["positive"] > 0.8
+    command(f"{RUN} --state plain.poss")
+    refusal = command("run odd.csv --state plain.poss --no-learn --check-combinations", status=1)
+    assert "needs a state that has learned with that flag" in refusal.err

@@ -101,6 +101,7 @@ def _stream_from_2(options: Saved, state: Saved) -> None:
     monitor["warm_up"] = monitor.pop("novice")
     monitor["shifts"]["apart"] = {}
     options |= {"patient": None, "time": None, "outcome": "stay", "horizon": None, "long": None}
+    options["network"] = None
     state |= {"ward": None, "keys": {}, "hints": {}}
     state["troubles"] |= {"late": 0, "keyless": 0}
     state["record"]["last_label"] = {}
