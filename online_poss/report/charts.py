@@ -3,13 +3,17 @@
 import math
 import statistics
 from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
 
 from online_poss.metrics.scores import Scores
 from online_poss.metrics.tally import EDGES
 from online_poss.stream.history import History
+from online_poss.stream.patients.stay import OpenStay
+from online_poss.stream.patients.times import Clock
 from online_poss.table import Table
 
 Lines = Mapping[str, Sequence[tuple[float, float]]]  # each line's points, by its name
+Intervals = list[tuple[float, float, float]]  # each a place, a low and a high
 
 _MAX_PERIODS = 25  # points on a line; more would be too close to read at the width of a phone
 _MIN_PERIOD = 50  # cases; a share of fewer is mostly noise
@@ -42,7 +46,7 @@ def calibration(scores: Scores) -> Lines:
     return {"model": points, "perfect": [(0.0, 0.0), (top, top)]}
 
 
-def error_bars(table: Table, column: str) -> list[tuple[float, float, float]]:
+def error_bars(table: Table, column: str) -> Intervals:
     """Return each row's place, which is in `column`, with the two ends of its interval."""
     return list(zip(table[column], table["lower"], table["upper"], strict=True))
 
@@ -113,6 +117,17 @@ def unfamiliar(history: History) -> Lines:
 def rejection(losses: list[tuple[float, float]], numeric: bool) -> Lines:
     """Return the error, or the accuracy, that is left as the most uncertain cases are set aside."""
     return {"the rest": losses if numeric else [(share, 1 - loss) for share, loss in losses]}
+
+
+def risk_over_time(stay: OpenStay, clock: Clock) -> tuple[str, Lines, Intervals]:
+    """Return the title of the time axis, a stay's risk from its first answer on, and the band."""
+    title, scale = "time since the first answer" if clock.kind else "rows", 1.0
+    if clock.seconds_per_unit:
+        title, scale = "hours since the first answer", clock.seconds_per_unit / 3_600
+    trace: list[Any] = sorted(stay.trace, key=lambda point: point[0])
+    trace = [((time - trace[0][0]) * scale, *risks) for time, *risks in trace]
+    line = [(time, risk) for time, risk, _, _ in trace if risk is not None]
+    return title, {"risk": line}, [(t, low, high) for t, _, low, high in trace if low is not None]
 
 
 def _period_count(history: History) -> int:

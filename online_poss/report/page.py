@@ -10,6 +10,7 @@ from online_poss.decision.threshold import Threshold
 from online_poss.decision.unwrap import layers
 from online_poss.features.kinds import Nominal
 from online_poss.features.values import show
+from online_poss.features.words import truth
 from online_poss.io.checkpoint.state import State
 from online_poss.linear.logistic import LogisticRegression, odds_ratios
 from online_poss.report import charts
@@ -35,7 +36,7 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals.update(charts=charts, summary=summary, ALPHA=ALPHA)
+_TEMPLATES.globals.update(charts=charts, summary=summary, zip=zip, ALPHA=ALPHA)
 _TEMPLATES.tests.update(finite=math.isfinite)
 _TEMPLATES.filters.update(
     number=_number,
@@ -49,12 +50,18 @@ _TEMPLATES.filters.update(
 
 def write_report(state: State, path: Path) -> None:
     """Write the report to a file that only its owner can read, because it quotes the data."""
+    write_atomically(path, [render_report(state).encode(errors="backslashreplace")])
+
+
+def render_report(state: State) -> str:
+    """Return the report as HTML."""
     stream = state.stream
     record, positive, model = stream.record, stream.subject, learner(stream.model)
     scores = None if is_regressor(model) else record.scores(record.overall, positive)
-    page = _TEMPLATES.get_template("page.html").render(
+    return _TEMPLATES.get_template("page.html").render(
         stream=stream,
         record=record,
+        figures=stream.summary(),
         watch=stream.monitor,
         spell=state.columns.labels.spell,
         skipped=state.skipped,
@@ -65,9 +72,9 @@ def write_report(state: State, path: Path) -> None:
         numeric=is_regressor(model),
         positive=positive,
         scores=scores,
+        is_guess=positive is None and scores and truth(scores.label) != 1,
         odds=_odds(model, scores and scores.label),
     )
-    write_atomically(path, [page.encode(errors="backslashreplace")])
 
 
 def _odds(model: Any, label: Any) -> dict[str, Any] | None:

@@ -10,7 +10,14 @@ from pathlib import Path
 
 import pytest
 
-from online_poss import Abstain, Coin, LogisticRegression, PiTreeRegressor, TableClassifier
+from online_poss import (
+    Abstain,
+    Coin,
+    LogisticRegression,
+    PiTreeRegressor,
+    TableClassifier,
+    datasets,
+)
 from online_poss.io.checkpoint.state import State
 from online_poss.report import write_report
 from online_poss.stream import LiveStream
@@ -111,3 +118,45 @@ def test_odds_ratios_are_about_the_positive_class(report):
     text = report(LiveStream(LogisticRegression(l2=0), target="y", positive="ill"), rows).text
     assert "the odds of 'ill' change" in text
     assert "ward: b, against a 4 2.71 to 5.95" in text
+
+
+def test_patients_get_their_own_scores_and_a_few_stays_are_drawn(report):
+    stream = LiveStream(LogisticRegression(), target="y", patient="patient", time="hour")
+    ward = datasets.Ward(n_stays=120, seed=0)
+    page = report(stream, (x | {"patient": HOSTILE + x["patient"], "y": y} for x, y in ward))
+    figures = stream.summary()
+    assert "120 stays had a known outcome, and 0 had not ended" in page.text
+    assert f"a weight of 1/{figures['design effect']:.1f}" in page.text
+    assert f"AUC at a stay's last answer {figures['stays']['auc']:.3f}" in page.text
+    assert f"events warned of {figures['stays']['warned']:.1%}" in page.text
+    assert "For each patient-day" in page.text
+    assert page.text.count(f"Patient {HOSTILE}P0") == page.tags.count("polygon") >= 3
+    assert "img" not in page.tags
+
+
+@pytest.mark.parametrize("count", [0, 3, 200])
+@pytest.mark.parametrize("model", [TableClassifier, PiTreeRegressor])
+def test_any_ward_has_a_page(report, model, count):
+    rows = ({"who": i // 4, "x": i % 3, "y": i // 4 % 2} for i in range(count))
+    assert "Patient by patient" in report(LiveStream(model(), target="y", patient="who"), rows).text
+
+
+def test_an_export_read_without_its_patients_is_warned_of_before_the_scores(report):
+    rng = random.Random(0)
+    outcomes = [rng.random() < 0.3 for _ in range(60)]
+    rows = ({"stay": f"S{i // 20}", "y": outcomes[i // 20]} for i in range(1200))
+    text = report(LiveStream(Coin(), target="y"), rows).text
+    assert text.index("--patient") < text.index("How well it has done")
+    assert "Repeating the last label would have been right 9" in text
+
+
+@pytest.mark.parametrize(
+    ("labels", "positive", "is_guess"),
+    [(("a", "b"), None, True), (("a", "b"), "a", False), (("yes", "no"), None, False)],
+)
+def test_a_guessed_finding_is_called_a_guess(report, labels, positive, is_guess):
+    rows = ({"y": labels[i % 5 == 0]} for i in range(50))
+    text = report(LiveStream(Coin(), target="y", positive=positive), rows).text
+    top = text[: text.index("How well it has done")]
+    assert ("take 'b' as the finding to look for. That is a guess" in top) == is_guess
+    assert ("guess" in top) == is_guess
