@@ -1,0 +1,113 @@
+"""What the ward board is told about the open stays."""
+
+import datetime
+import random
+
+import pytest
+
+from online_poss import Abstain, LogisticRegression, PiTreeRegressor, TableClassifier, Threshold
+from online_poss.serve.board import Board
+from online_poss.stream import LiveStream
+
+
+def ward(model, rows, **options):
+    stream = LiveStream(model, target="ill", patient="who", **options)
+    stream.draw_all_bands()
+    for row in rows:
+        stream.process(row)
+    return stream
+
+
+@pytest.fixture(scope="module")
+def taught():
+    """The risk is a half at a pulse of 100, and the shoe size tells nothing."""
+    rng, model = random.Random(0), LogisticRegression()
+    for _ in range(1500):
+        pulse, shoe = rng.uniform(50, 150), rng.uniform(36, 46)
+        x = {"pulse": pulse, "pulse (mean)": pulse, "shoe": shoe, "shoe (mean)": shoe}
+        model.learn_one(x, rng.gauss(pulse, 20) > 100)
+    return model
+
+
+def states(stream):
+    return [(s["patient"], s["state"], s["why"]) for s in Board().patients(stream, str)]
+
+
+def test_the_most_urgent_come_first_and_each_doubt_has_its_reason(taught):
+    pulses = {"calm": 60, "even": 100, "ill": 125, "typo": 9999, "worse": 145}
+    stream = ward(taught, [{"who": who, "pulse": p, "shoe": 40} for who, p in pulses.items()])
+    assert states(stream) == [
+        ("worse", "act", None),
+        ("ill", "act", None),
+        ("typo", "unknown", "strange_value"),
+        ("even", "unknown", "toss_up"),
+        ("calm", "no_action", None),
+    ]
+    assert "9999" in Board().patient(stream, str, "typo")["unfamiliar"]["pulse"]
+
+
+def test_the_line_is_the_thresholds_and_an_abstention_is_kept(taught):
+    rows = [{"who": 7, "pulse": 92, "shoe": 40}]
+    assert states(ward(taught, rows)) == [("7", "no_action", None)]
+    assert states(ward(Threshold(taught, risk=0.1), rows)) == [("7", "act", None)]
+    assert states(ward(Abstain(taught, max_total=0.1), rows)) == [("7", "unknown", "toss_up")]
+
+
+def test_a_model_with_little_evidence_does_not_know():
+    model, rows = TableClassifier(), [{"who": "a", "sex": "f"}]
+    assert states(ward(model, rows, positive=True)) == [("a", "unknown", "too_few")]
+    model.learn_one({"sex": "f"}, True, w=2)
+    model.learn_one({"sex": "f"}, False)
+    assert states(ward(model, rows)) == [("a", "unknown", "too_few")]
+
+
+def test_without_a_positive_class_nobody_is_cleared_or_flagged():
+    model = TableClassifier()
+    for label in "aaaaaaaaaaaaaaaaaaab":
+        model.learn_one({"x": "u"}, label)
+    for stream in (
+        ward(model, [{"who": 1, "x": "u"}]),
+        ward(PiTreeRegressor(), [{"who": 1, "x": 2}]),
+    ):
+        assert states(stream) == [("1", "unknown", "no_risk")]
+        assert Board().patient(stream, str, "1")["history"] == []
+
+
+def test_a_patients_page_has_the_trend_the_chart_and_the_drivers(taught):
+    rows = [{"who": who, "hour": 0, "pulse": 70, "shoe": 40} for who in "abc"]
+    rows += [{"who": "a", "hour": hour, "pulse": 70 + 20 * hour} for hour in (1, 2, 3)]
+    stream = ward(taught, rows, time="hour")
+    page = Board().patient(stream, str, "a")
+    assert page["trend"] == "rising"
+    assert [point["time"] for point in page["history"]] == [0, 1, 2, 3]
+    assert page["chart"] == [
+        {"feature": "pulse", "last": 130, "time": 3, "mean": 100, "usual": 70},
+        {"feature": "shoe", "last": 40, "time": 0, "mean": 40, "usual": 40},
+    ]
+    change = page["risk"] - Board().patient(stream, str, "b")["risk"]
+    assert page["drivers"] == [{"feature": "pulse", "change": pytest.approx(change)}]
+    assert Board().patient(stream, str, "nobody") is None
+
+
+def test_stays_that_were_answered_without_bands_get_an_interval(taught):
+    stream = LiveStream(taught, target="ill", patient="who")
+    for who in range(15):
+        stream.process({"who": who, "pulse": 130, "shoe": 40})
+    stays = Board().patients(stream, str)
+    assert len({(s["state"], s["lower"], s["risk"], s["upper"]) for s in stays}) == 1
+
+
+@pytest.mark.parametrize("zone", [None, datetime.timezone(datetime.timedelta(hours=9))])
+def test_dates_are_aged_by_the_clock_and_an_empty_row_is_no_measurement(taught, zone):
+    now = datetime.datetime.now(zone)
+    rows = [{"who": "a", "at": now - datetime.timedelta(hours=3), "pulse": 70}]
+    stream = ward(taught, [*rows, {"who": "a", "at": now}], time="at")
+    (stay,) = Board().patients(stream, str)
+    assert stay["seconds_since_measured"] == pytest.approx(3 * 3600, abs=60)
+
+
+def test_other_times_are_aged_from_their_arrival(taught):
+    board, stream = Board(), ward(taught, [{"who": "before", "pulse": 140}])
+    board.note_arrivals([stream.process({"who": "after", "pulse": 60}), None])
+    ages = {s["patient"]: s["seconds_since_measured"] for s in board.patients(stream, str)}
+    assert ages == {"before": None, "after": pytest.approx(0, abs=60)}
