@@ -20,14 +20,15 @@ def fit(frame: DataFrame, model: Any, *, target: str) -> Any:
     frame
         Its columns other than `target` are the features. Rows without a label are left out.
     model
-        A `Coin`, `TableClassifier` or `LogisticRegression`. It is not changed.
+        A `Coin`, a `TableClassifier` or a logistic regression, plain or additive. It is not
+        changed.
     target
         The column of labels.
     """
     if not hasattr(model, "merge"):
         raise TypeError(
-            f"a {type(model).__name__} cannot be merged; use a Coin, a TableClassifier or a "
-            "LogisticRegression"
+            f"a {type(model).__name__} cannot be merged; use a Coin, a TableClassifier, a "
+            "LogisticRegression or an AdditiveLogisticRegression"
         )
     if model.half_life is not None:
         raise ValueError("half_life needs an order of events, which partitions do not have")

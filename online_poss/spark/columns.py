@@ -9,6 +9,7 @@ from pyspark.sql import Column, DataFrame, functions, types
 
 _FEATURE_TYPES = (types.NumericType, types.BooleanType, types.StringType, types.NullType)
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+_FAR_AHEAD = 5000 * 365 * 86_400 * 10**6  # microseconds; Python's dates end with the year 9999
 
 
 def feature_columns(frame: DataFrame, others: Iterable[str]) -> list[str]:
@@ -28,15 +29,14 @@ def feature_columns(frame: DataFrame, others: Iterable[str]) -> list[str]:
 
 
 def with_plain_names(frame: DataFrame, names: list[str], keys: Iterable[str] = ()) -> DataFrame:
-    """The `keys`, then the others as _0, _1, ...: Spark reads a dot in a name as a path.
+    """Select the `keys`, then the others as _0, _1, ..., since Spark reads a dot as a path.
 
     Timestamps among the others become microseconds, for `to_instant`. Spark would send them in the
     session's zone, where Python compares them by the wall clock, if it knows the zone at all.
     """
-    # A key's type is part of a checkpoint, so it stays wherever it can reach Python.
-    kept = [key if _python_knows_zone(frame) else _exact(frame, key).alias(key) for key in keys]
     return frame.select(
-        *kept, *(_exact(frame, name).alias(f"_{i}") for i, name in enumerate(names))
+        *(_grouping_key(frame, key).alias(key) for key in keys),
+        *(_exact(frame, name).alias(f"_{i}") for i, name in enumerate(names)),
     )
 
 
@@ -48,9 +48,34 @@ def to_instant(microseconds: Any) -> datetime.datetime | None:
     return None if microseconds is None else _EPOCH + datetime.timedelta(microseconds=microseconds)
 
 
+def _column(frame: DataFrame, name: str) -> Column:
+    return frame["`" + name.replace("`", "``") + "`"]
+
+
 def _exact(frame: DataFrame, name: str) -> Column:
-    column = frame["`" + name.replace("`", "``") + "`"]
+    column = _column(frame, name)
     return functions.unix_micros(column) if is_timestamp(frame, name) else column
+
+
+def _grouping_key(frame: DataFrame, name: str) -> Column:
+    """Return a key whose values are equal in Python exactly where they are equal in Spark.
+
+    PySpark groups the rows again, with Python's `==`. The key keeps its type wherever that can
+    reach Python, because the type is part of a checkpoint.
+    """
+    column, kind = _column(frame, name), frame.schema[name].dataType
+    if isinstance(kind, types.FloatType | types.DoubleType):
+        # NaN is unequal to itself, so it becomes null. Adding zero turns -0.0 into 0.0.
+        return functions.when(~functions.isnan(column), column + functions.lit(0).cast(kind))
+    if not is_timestamp(frame, name):
+        return column
+    if not _python_knows_zone(frame):
+        return _exact(frame, name)
+    # When clocks go back, an hour comes twice, and Python takes the two for one. So the second is
+    # grouped under a date far in the future. The answers get the true key from another column.
+    is_repeat = column != column.cast("timestamp_ntz").cast("timestamp")
+    moved = functions.timestamp_micros(_exact(frame, name) + _FAR_AHEAD)
+    return functions.when(is_repeat, moved).otherwise(column)
 
 
 def _python_knows_zone(frame: DataFrame) -> bool:

@@ -1,6 +1,7 @@
 """A `LiveStream` for each key of a Structured Streaming query."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from datetime import timedelta
 from typing import Any
 
 from pyspark.sql import DataFrame, types
@@ -8,10 +9,9 @@ from pyspark.sql import DataFrame, types
 from online_poss.decision.threshold import Threshold
 from online_poss.decision.unwrap import layers
 from online_poss.spark.columns import feature_columns, is_timestamp, with_plain_names
-from online_poss.spark.processor import Layout, Processor
+from online_poss.spark.processor import Layout, Processor, answer_columns, copied_columns
 from online_poss.stream.extras import named_label
 from online_poss.stream.live import MAX_HELD, LiveStream
-from online_poss.stream.outputs import columns_of
 
 _STORE = "spark.sql.streaming.stateStore.providerClass"
 _ROCKSDB = "org.apache.spark.sql.execution.streaming.state.RocksDBStateStoreProvider"
@@ -28,13 +28,18 @@ def predict_stream(
     positive: Hashable = None,
     max_held: int = MAX_HELD,
     extras: Iterable[str] | None = None,
+    patient: str | None = None,
+    time: str | None = None,
+    outcome: str = "stay",
+    horizon: float | str | timedelta | None = None,
+    long: tuple[str, str] | None = None,
 ) -> DataFrame:
     """Keep one model for each key, which predicts and then learns, and return its answers.
 
     The result has the key and sequence columns, those of the command's output, and `notice`.
     An event that comes after a higher sequence number has been used is taken as it comes, with a
     notice. A row that the model refuses changes nothing, and gives a notice with no answer.
-    Rows whose key is null share one model, and each says so in a notice.
+    Rows whose key is null or NaN share one model, and each says so in a notice.
 
     The session's state store is set to RocksDB, which Spark requires for this kind of state.
 
@@ -50,16 +55,29 @@ def predict_stream(
         A number or a timestamp that orders the events of a key, late labels included.
     target, id, positive, max_held, extras
         As in `LiveStream`.
+    patient, time, outcome, horizon, long
+        As in `LiveStream`. All rows of a stay must have the same key, since each key keeps its own
+        charts. `time` may be the same column as `sequence`.
     """
     keys = [key] if isinstance(key, str) else list(key)
-    features = feature_columns(events, [*keys, sequence, target, *([id] if id else [])])
     stream = LiveStream(
-        model, target=target, id=id, positive=positive, max_held=max_held, extras=extras
+        model,
+        target=target,
+        id=id,
+        positive=positive,
+        max_held=max_held,
+        extras=extras,
+        patient=patient,
+        time=time,
+        outcome=outcome,
+        horizon=horizon,
+        long=long,
     )
-    schema = _answer_schema(events.schema, stream, [*keys, sequence])
-    inputs = [*features, target, *([id] if id else [])]
-    times = [name for name in [*keys, sequence, *inputs] if is_timestamp(events, name)]
+    named = [target, *copied_columns(stream).values(), *(long or ())]
+    inputs = [*feature_columns(events, [*keys, sequence, *named]), *named]
+    times = [name for name in {*keys, sequence, *inputs} if is_timestamp(events, name)]
     layout = Layout(keys, sequence, inputs, times, _label_type(events.schema[target], model))
+    schema = _answer_schema(events.schema, stream, layout)
     events.sparkSession.conf.set(_STORE, _ROCKSDB)
     grouped = with_plain_names(events, layout.sent, keys).groupBy(*keys)
     return grouped.transformWithState(Processor(stream, layout), schema, "Append", "None")
@@ -84,17 +102,17 @@ def _label_type(target: types.StructField, model: Any) -> type | None:
 
 
 def _answer_schema(
-    events: types.StructType, stream: LiveStream, kept: list[str]
+    events: types.StructType, stream: LiveStream, layout: Layout
 ) -> types.StructType:
     kinds = {
         "integer": types.LongType(),
-        "id": events[str(stream.id)].dataType if stream.id else types.NullType(),
         "label": events[str(stream.target)].dataType,
         "number": types.DoubleType(),
         "text": types.StringType(),
     }
-    fields = [(name, events[name].dataType) for name in kept]
-    fields += [(column.name, kinds[column.kind]) for column in columns_of(stream)]
+    kinds |= {name: events[source].dataType for name, source in copied_columns(stream).items()}
+    fields = [(name, events[name].dataType) for name in [*layout.keys, layout.sequence]]
+    fields += [(column.name, kinds[column.kind]) for column in answer_columns(stream, layout)]
     fields.append(("notice", kinds["text"]))
     names = [name.lower() for name, _ in fields]
     for name in {name for name in names if names.count(name) > 1}:

@@ -147,6 +147,17 @@ def test_timestamps_are_instants_in_any_zone(spark, tmp_path, zone):
     ]
 
 
+def test_rows_with_a_nan_key_are_sorted_and_share_the_null_keys_model(spark, tmp_path):
+    keys = [float("nan"), None, 0.0, float("nan"), -0.0] * 8
+    events = [{"k": key, "seq": i, "y": True} for i, key in enumerate(keys)]
+    names = {"key": "k", "sequence": "seq", "target": "y"}
+    schema = "k double, seq long, y boolean"
+    rows = answer_all(spark, tmp_path, in_batches(events, 14), schema, Coin(), **names)
+    assert [row.event for row in rows if row.k is None] == list(range(1, 25))
+    assert [row.event for row in rows if row.k == 0] == list(range(1, 17))
+    assert {row.notice for row in rows} == {None, "key 'k' is null: all such rows share one model"}
+
+
 def test_a_threshold_whose_label_cannot_be_in_the_column_is_refused(spark):
     events = spark.createDataFrame([], "k string, seq long, y string")
     with pytest.raises(ValueError, match="'y' is a string, so give the Threshold a label"):
