@@ -2,11 +2,11 @@
 
 import importlib
 import sys
+import types
 
 _MOVED = {
     "adaptive": "ensemble.adaptive",
     "adaptive.classifier": "ensemble.adaptive.classifier",
-    "adaptive.recent": "ensemble.adaptive.recent",
     "evaluate.rejection": "metrics.rejection",
     "evaluate.scores": "metrics.scores",
     "evaluate.table": "table",
@@ -23,3 +23,8 @@ def keep_old_names() -> None:
     """Make each former name an alias of the module that took its place."""
     for old, new in _MOVED.items():
         sys.modules[f"online_poss.{old}"] = importlib.import_module(f"online_poss.{new}")
+    # Format 2 had these two in one module, and the neighbours under another name.
+    classes = importlib.import_module("online_poss.storage.registry").CLASSES
+    recent = sys.modules["online_poss.adaptive.recent"] = types.ModuleType("recent")
+    classes["Neighbours"] = classes["PiKNNClassifier"]
+    vars(recent).update(Stump=classes["Stump"], Neighbours=classes["Neighbours"])

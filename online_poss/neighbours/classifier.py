@@ -71,8 +71,9 @@ class PiKNNClassifier(CountingClassifier, model_name="neighbours"):
         if new := self._schema.features[len(window.scales) :]:
             values = np.vstack([window.values, np.full((len(new), self.window_size), MISSING)])
             scales = np.vstack([window.scales, [(0, 0, 0, isinstance(f, Nominal)) for f in new]])
-            window = window._replace(values=values, scales=scales)
-        self._use(window)
+            self._use(window._replace(values=values, scales=scales))
+        elif window.tallies.shape[1] != len(self._classes.known) + 3:
+            self._use(window)
 
     def _update(self, row: Row, number: int, w: float) -> None:
         self._search(row, search.related_rows(self._window) if w < 1.0 else 0)

@@ -61,7 +61,7 @@ class Expert:
         self.born = self.wakes = 0.0
         inner = getattr(template, "model", template)
         half_life = getattr(inner, "half_life", None) or math.inf
-        self.span: float = getattr(inner, "memory", max(half_life / math.log(2), 1.0))
+        self.span: float = getattr(inner, "window_size", max(half_life / math.log(2), 1.0))
 
     def start(self, clock: float, seed: int) -> None:
         """Put a member that knows nothing in this place."""

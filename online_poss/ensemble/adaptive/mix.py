@@ -4,11 +4,12 @@ import math
 from typing import Any
 
 from online_poss.ensemble.adaptive.expert import RestartSchedule
-from online_poss.ensemble.adaptive.recent import Neighbours, Stump
+from online_poss.ensemble.adaptive.stump import Stump
 from online_poss.ensemble.pairwise import Pairwise
 from online_poss.features.ranges import PRESENT, TOTAL
 from online_poss.features.schema import Schema
 from online_poss.linear.logistic import LogisticRegression
+from online_poss.neighbours.classifier import PiKNNClassifier
 from online_poss.sparse.logistic import SparseLogisticRegression
 from online_poss.tree.forest import PiForestClassifier
 
@@ -20,7 +21,8 @@ _MOST_COLUMNS = 128  # for exact logistic regression, whose cost grows with thei
 # Coarser than by default: what the members lose by that is less than what sets them apart.
 _FOREST = PiForestClassifier(n_models=5, significance=10.0, revisit=3.0, softness=0.5, max_size=25)
 _FORESTS = RestartSchedule(_FOREST, (1024, math.inf))
-_NEIGHBOURS, _STUMP = RestartSchedule(Neighbours(memory=512)), RestartSchedule(Stump(memory=20))
+_NEIGHBOURS = RestartSchedule(PiKNNClassifier(window_size=512, extrapolate=True))
+_STUMP = RestartSchedule(Stump(window_size=20))
 # Exact fits are slow, and soon as good as they will get, so they lose little by resting. This `tol`
 # always takes the quadratic profile. On five tables its plausibilities were within 0.01 on average.
 _EXACT = RestartSchedule(LogisticRegression(tol=0.7, max_size=25), may_rest=True)

@@ -21,7 +21,7 @@ from online_poss import (
     load,
     save,
 )
-from online_poss.ensemble.adaptive.recent import Neighbours, Stump
+from online_poss.ensemble.adaptive.stump import Stump
 from online_poss.stream import LiveStream
 from tests.streams import blobs, patients, taught
 
@@ -43,7 +43,7 @@ def test_the_linear_member_follows_the_classes():
     assert "LogisticRegression" in names(model)
     assert "Pairwise(LogisticRegression)" in names(taught(model, blobs(20)))
     taught(model, blobs(60, labels="abcdefghijkl"))
-    assert names(model) == {"PiForestClassifier", "Neighbours", "Stump"}
+    assert names(model) == {"PiForestClassifier", "PiKNNClassifier", "Stump"}
     assert sum(member.weight for member in model.members) == pytest.approx(1)
 
 
@@ -175,30 +175,11 @@ def smoothed(counts):
     return (counts + 0.2 / len(counts)) / (counts.sum() + 0.2)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_neighbours_against_a_plain_search(seed):
-    rng = np.random.default_rng(seed)
-    X, y, query = rng.normal(size=(90, 1)), rng.integers(3, size=90), rng.normal()
-    model = taught(Neighbours(memory=40), zip(({"a": a} for (a,) in X), y, strict=True))
-    distances = np.abs(X[-40:, 0] - query)
-    least, *_, reach = np.sort(distances)[:12]
-    counts = np.bincount(y[-40:], np.maximum(reach - distances, 0) / (reach - least), 3)
-    assert shares(model, {"a": query}) == pytest.approx(smoothed(counts))
-    assert model.predict_quadruple_one({}) == (0, 0, 0, 1)
-
-
-def test_neighbours_do_not_mind_units():
-    stream = blobs(100)
-    scaled = [({"u": 1e6 * x["u"] + 5, "v": x["v"] / 1e6}, y) for x, y in stream]
-    found = [shares(taught(Neighbours(memory=64), s[1:]), s[0][0]) for s in (stream, scaled)]
-    assert found[0] == pytest.approx(found[1])
-
-
 @pytest.mark.parametrize("seed", range(5))
 def test_the_stump_against_every_split(seed):
     rng = np.random.default_rng(seed)
     X, y, w = rng.normal(size=(40, 3)), rng.integers(3, size=40), rng.uniform(1, 2, size=40)
-    model = Stump(memory=12)
+    model = Stump(window_size=12)
     for row, label, weight in zip(X, y, w, strict=True):
         model.learn_one(dict(enumerate(row)), label, w=weight)
     X, y, w = X[-12:], y[-12:], w[-12:]
@@ -214,7 +195,7 @@ def test_the_stump_against_every_split(seed):
 
 
 def test_a_stump_with_no_number_to_split_is_a_coin():
-    model = taught(Stump(memory=4), [({"ward": "a"}, y) for y in "aabbb"])
+    model = taught(Stump(window_size=4), [({"ward": "a"}, y) for y in "aabbb"])
     assert shares(model, {"ward": "b"}) == pytest.approx(smoothed(np.array([1, 3])))
 
 
