@@ -88,7 +88,7 @@ def prequential(
         return Run(_steps(stream, loop, ward, queue, moment, delay), extras=names, ward=ward)
     if delay is not None:
         raise ValueError("a stay's labels come when it ends, so a delay needs outcome='row'")
-    return Run(_steps_of_stays(stream, ward, queue), extras=names, ward=ward)
+    return Run(_steps_of_stays(stream, ward, queue, subject), extras=names, ward=ward)
 
 
 def _steps(
@@ -125,9 +125,12 @@ def _steps(
         if not ward and (hint := keys.add(x, y)):
             _notify(hint)
         yield from queue.drain()
+    loop.subject.check_met()
 
 
-def _steps_of_stays(stream: Stream, ward: Ward, queue: StepQueue) -> Iterator[Step]:
+def _steps_of_stays(
+    stream: Stream, ward: Ward, queue: StepQueue, subject: Subject
+) -> Iterator[Step]:
     """Replay rows whose labels come from their stays."""
     for event, (given, y, *arguments) in enumerate(stream):
         if dict(*arguments):
@@ -137,6 +140,7 @@ def _steps_of_stays(stream: Stream, ward: Ward, queue: StepQueue) -> Iterator[St
         yield from queue.drain()
     ward.abandon()
     yield from queue.drain()
+    subject.check_met()
 
 
 def _first_of_each_kind() -> Callable[[str, str], None]:

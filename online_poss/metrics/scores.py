@@ -9,7 +9,7 @@ import numpy as np
 
 from online_poss._options import check_integer, check_number
 from online_poss.features.values import sort_key
-from online_poss.features.words import truth
+from online_poss.features.words import finding_among
 from online_poss.metrics.tally import EDGES, Tally, as_rows
 from online_poss.table import Table
 
@@ -42,11 +42,21 @@ def share(count: float, total: float) -> float:
 
 
 def scored_class(tally: Tally, label: Hashable) -> Hashable:
-    """`label` if there is one. Of two classes it is yes, true or 1, and otherwise the rarer."""
+    """Return the class that is scored against the rest: `label`, or one of just two classes.
+
+    That is the one whose words make it the finding, such as "yes" or "present", or else the rarer.
+    A `label` that is none of several classes gives None, since its specificity would be 100%.
+    """
     if label is not None or len(tally.confusion) != 2:
-        return label
-    sizes = {y: sum(row.values()) for y, row in tally.confusion.items()}
-    return min(sizes, key=lambda y: (truth(y) != 1, sizes[y], sort_key(y)))
+        return label if label in tally.confusion or len(tally.confusion) < 2 else None
+    if not is_guess(tally, label):
+        return finding_among(*tally.confusion)
+    return min(tally.confusion, key=lambda y: (sum(tally.confusion[y].values()), sort_key(y)))
+
+
+def is_guess(tally: Tally, label: Hashable) -> bool:
+    """Return whether `scored_class` has only its rarity to go by."""
+    return label is None and len(tally.confusion) == 2 and finding_among(*tally.confusion) is None
 
 
 class Scores:

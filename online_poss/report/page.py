@@ -10,9 +10,9 @@ from online_poss.decision.threshold import Threshold
 from online_poss.decision.unwrap import layers
 from online_poss.features.kinds import Nominal
 from online_poss.features.values import show
-from online_poss.features.words import truth
 from online_poss.io.checkpoint.state import State
 from online_poss.linear.logistic import LogisticRegression, odds_ratios
+from online_poss.metrics.scores import is_guess
 from online_poss.report import charts
 from online_poss.storage.disk import write_atomically
 from online_poss.stream import summary
@@ -72,7 +72,7 @@ def render_report(state: State) -> str:
         numeric=is_regressor(model),
         positive=positive,
         scores=scores,
-        is_guess=positive is None and scores and truth(scores.label) != 1,
+        is_guess=scores and is_guess(stream.record.overall, positive),
         odds=_odds(model, scores and scores.label),
     )
 

@@ -100,6 +100,8 @@ class SparseLogisticRegression(Classifier, model_name="sparse"):
         number, numbers = self._classes.find(y), vocabulary.read(x)
         if not w:
             return
+        lab = vocabulary.lab
+        notices = [] if numbers is x else lab.keep(lab.read(x, vocabulary.is_numeric)[1])
         if vocabulary.nbytes > self.max_size * MIB:
             with self._changing():
                 self._evict()
@@ -112,7 +114,7 @@ class SparseLogisticRegression(Classifier, model_name="sparse"):
                 learn(packed, self._classes.add(y), w)
         else:
             learn(packed, number, w)
-        for concern in vocabulary.watch(numbers, w):
+        for concern in notices + vocabulary.watch(numbers, w):
             warn(FeatureWarning(concern))
 
     def _predict(self, x: Event) -> Any:

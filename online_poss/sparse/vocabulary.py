@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from online_poss.features.kinds import IDENTIFIER_EVIDENCE, Nominal, restore_feature
-from online_poss.features.schema import TEXT_IS_VETTED
+from online_poss.features.lab_events import TEXT_IS_VETTED, LabValues
 from online_poss.features.values import (
     Code,
     Event,
@@ -46,7 +46,7 @@ class Vocabulary:
         self._declared = list(declared or ())
         self.rows: dict[Hashable, float] = {}
         self.nominal: dict[Hashable, Nominal | None] = dict.fromkeys(self._declared)
-        self.nbytes = 0
+        self.nbytes, self.lab = 0, LabValues()
         # An event is usually answered and then learned, so the last is kept with its rows.
         self._last: tuple[dict[Hashable, Any], list[float], bytes] = {}, [], b""
 
@@ -62,7 +62,7 @@ class Vocabulary:
             except OverflowError:
                 pass  # the loop below names it
         numbers: dict[Hashable, float] = {}
-        for name, value in x.items():
+        for name, value in self.lab.read(x, self.is_numeric)[0].items():
             if type(value) is not str and is_missing(value):
                 continue
             if name in self.nominal or (
@@ -73,6 +73,10 @@ class Vocabulary:
             else:
                 numbers[name] = read_number(name, value)
         return numbers
+
+    def is_numeric(self, name: Hashable) -> bool | None:
+        """Return whether a feature is numeric; None if that is not settled."""
+        return False if name in self.nominal else name in self.rows or None
 
     def pack(self, numbers: Mapping[Hashable, Any]) -> bytes:
         """Pack the rows of the keys, and then their values, as the kernels take them."""
@@ -143,11 +147,13 @@ class Vocabulary:
         watched = [feature.export() for feature in self.nominal.values() if feature]
         return {
             "keys": list(self.rows),
+            "forms": self.lab.export(),
             "watched": sorted(watched, key=lambda f: sort_key(f["name"])),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.keep(state["keys"])
+        self.lab = LabValues(state["forms"])
         for feature in map(restore_feature, state["watched"]):
             assert isinstance(feature, Nominal)
             self.nominal[feature.name] = feature

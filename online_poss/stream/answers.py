@@ -161,6 +161,21 @@ def features_of(model: Any) -> list[Any]:
     return list(schema.features) if schema else []
 
 
+def forms_of(model: Any) -> list[list[Any]]:
+    """Return what a model knows of the units of its features, as `LabValues` takes it."""
+    schema = schema_of(learner(model))
+    return schema.lab.export() if schema else []
+
+
+def is_numeric_in(model: Any, name: Hashable) -> bool | None:
+    """Return whether a model takes a feature for numeric; None if that is not settled.
+
+    A model without a schema gets False, so that text reaches it as it is.
+    """
+    schema = schema_of(learner(model))
+    return schema.is_numeric(name) if schema else False
+
+
 def learner(model: Any) -> Any:
     """The model that does the learning, inside any wrappers."""
     *_, (innermost, _) = layers(model)

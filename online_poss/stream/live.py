@@ -9,10 +9,20 @@ from online_poss._options import check_integer
 from online_poss.base.classifier import Classifier
 from online_poss.base.guard import locked
 from online_poss.base.persistent import Persistent, options_of
+from online_poss.features.lab_events import TEXT_IS_VETTED, Readings, RowValues
 from online_poss.features.values import Event, is_missing, plain, read_category, show
 from online_poss.metrics.scores import scored_class
 from online_poss.network.detector import PiNetwork
-from online_poss.stream.answers import Answer, Opinion, core, is_regressor, labels_of, learner
+from online_poss.stream.answers import (
+    Answer,
+    Opinion,
+    core,
+    forms_of,
+    is_numeric_in,
+    is_regressor,
+    labels_of,
+    learner,
+)
 from online_poss.stream.extras import named_label, read_extras
 from online_poss.stream.held import HeldCases
 from online_poss.stream.loop import Loop
@@ -132,7 +142,7 @@ class LiveStream(Persistent):
         self._check_options()
         columns = Columns(patient, time, outcome, horizon, self.long)
         columns.check([target, id] if patient is not None else ())
-        self._held = HeldCases()
+        self._held, self._lab = HeldCases(), RowValues(forms_of(model))
         self._labelled: collections.OrderedDict[Hashable, None] = collections.OrderedDict()
         self._troubles = dict.fromkeys(["repeated", "unknown", "dropped", "late", "keyless"], 0)
         self._keys, self._hints = KeyFinder(), dict[str, str]()
@@ -171,7 +181,7 @@ class LiveStream(Persistent):
         row.pop(self.target, None)
         case = None if self.id is None else plain(row.pop(self.id, None))
         if not self.ward:
-            return self._as_answer(self._loop.ask(self._split(row)[0], case))
+            return self._as_answer(self._loop.ask(self._split(self._read_values(row)[0])[0], case))
         visit = self.ward.read(row)
         return self._as_answer(self.ward.ask(visit, self._split(row)[0], case)[1])
 
@@ -352,11 +362,15 @@ class LiveStream(Persistent):
                 return None
             x, opinion = taken
         else:
+            row, readings = self._read_values(row)
+            x = self._split(row)[0]
             opinion = loop.ask(x, case, awaited=awaited)
             if y is None:
                 loop.count(x, opinion)
             else:
                 loop.conclude(x, y, opinion, group)
+            for notice in self._lab.keep(readings) if readings else ():
+                self.notify(notice)
             if hint := self._keys.add(x, y):
                 self._hint("key", hint)
         if awaited and not (case in self._held or case in self._labelled):
@@ -366,6 +380,14 @@ class LiveStream(Persistent):
                 row |= {} if group is None else {self.group: group}
             self._held.add(case, row, opinion.export())
         return self._as_answer(opinion)
+
+    def _read_values(self, row: Event) -> tuple[Event, Readings]:
+        """Return a row with numbers for its lab values, and what they show. A group stays text."""
+        if TEXT_IS_VETTED.get():
+            return row, {}
+        return self._lab.read(
+            row, lambda name: name != self.group and is_numeric_in(self.model, name)
+        )
 
     def _as_answer(self, opinion: Opinion) -> Answer:
         fields = opinion.event, opinion.id, opinion.prediction, opinion.uncertainty, opinion.reason
@@ -444,10 +466,12 @@ class LiveStream(Persistent):
             "ward": self.ward and self.ward.export(),
             "keys": vars(self._keys),
             "hints": self._hints,
+            "forms": self._lab.export(),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._held.restore(state["held"])
+        self._lab = RowValues(state["forms"])
         self._labelled = collections.OrderedDict.fromkeys(state["labelled"])
         self._troubles = {kind: state["troubles"][kind] for kind in self._troubles}
         self._subject.restore(state["subject"])

@@ -5,7 +5,7 @@ from typing import Any
 
 from online_poss.features.classes import LabelError, read_label
 from online_poss.features.values import show
-from online_poss.features.words import truth
+from online_poss.features.words import fold, label_key, truth
 from online_poss.stream.answers import core
 
 _OPPOSITES = {"no": "yes", "n": "y", "false": "true", "0": "1"}
@@ -60,6 +60,14 @@ class Subject:
             self._reconsider(y)
         self.labels[y] = None
 
+    def check_met(self) -> None:
+        """At the end of the events, refuse a chosen class that was none of several labels."""
+        if self._is_chosen and len(self.labels) > 1 and self.positive not in self.labels:
+            listed = ", ".join(map(show, list(self.labels)[:10]))
+            raise LabelError(
+                f"the positive class {show(self.positive)} is none of the labels, {listed}"
+            )
+
     def export(self) -> dict[str, Any]:
         return {"positive": self.positive, "settled": self.settled, "labels": list(self.labels)}
 
@@ -69,13 +77,22 @@ class Subject:
         self.labels = dict.fromkeys(state["labels"])
 
     def _check(self, labels: list[Hashable]) -> None:
-        """Refuse labels that leave a binary model no room for the class that was asked for."""
+        """Refuse labels that misspell the chosen class, or leave a binary model no room for it."""
         full = len(labels) == 2 and not self._core._multiclass
         if self._is_chosen and full and self.positive not in labels:
             raise LabelError(
                 f"the positive class {show(self.positive)} is neither of the labels, "
                 f"{show(labels[0])} and {show(labels[1])}"
             )
+        for label in labels if self._is_chosen and self.positive not in labels else ():
+            is_text = isinstance(label, str), isinstance(self.positive, str)
+            if sum(is_text) == 1 and label_key(fold(str(label))) == label_key(
+                fold(str(self.positive))
+            ):
+                raise LabelError(
+                    f"the positive class is {show(self.positive)}, but the labels have "
+                    f"{show(label)}; give it with the type that they have"
+                )
 
     def _reconsider(self, y: Hashable) -> None:
         """Correct the guess that the first label led to, in a way that earlier answers bear out."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from online_poss.features.values import show
-from online_poss.metrics.scores import Rate, Scores, share
+from online_poss.metrics.scores import Rate, Scores, is_guess, share
 from online_poss.stream.answers import ALPHA, features_of, is_regressor, labels_of
 from online_poss.stream.live import LiveStream
 
@@ -46,6 +46,11 @@ def summary_lines(stream: LiveStream, spell: Spell) -> dict[str, str]:
         lines |= error_lines(record.overall.figures())
     else:
         scores = record.scores(record.overall, stream.subject)
+        if is_guess(record.overall, stream.subject):
+            lines["the finding is a guess"] = (
+                f"{show(spell(scores.label))} is scored as the finding only because it is the "
+                "rarer class; name the right one with --positive"
+            )
         lines |= _score_lines(scores, spell, last_label_lines(stream))
         if record.since:
             lines["scores but accuracy and coverage"] = f"from label {record.since + 1:,} on"

@@ -118,3 +118,26 @@ def test_a_step_unpacks_as_before_and_has_extras_only_if_asked():
     assert list(frame.columns[7:]) == ["probability", "lower", "upper", "unfamiliar"]
     assert list(frame.iloc[2, 7:10]) == pytest.approx([2.5 / 3, 0.1465**0.5, 1], abs=1e-4)
     assert frame["unfamiliar"][3] == "a: 'y' is a new category"
+
+
+@pytest.mark.parametrize(
+    ("finding", "clear"),
+    [
+        ("present", "absent"),
+        ("tested_positive", "tested_negative"),
+        ("Detected", "Not detected"),
+        ("liver_disease", "no_liver_disease"),
+        ("non-survivor", "survivor"),
+        ("malignant", "benign"),
+    ],
+)
+def test_the_usual_words_name_the_finding_even_if_it_is_common(finding, clear):
+    stream = [({}, label) for label in (finding, clear, finding)]
+    assert evaluate.prequential(stream, TableClassifier()).finish().scores.label == finding
+
+
+@pytest.mark.parametrize("model", [TableClassifier, LogisticRegression])
+@pytest.mark.parametrize("label", ["1", 7])
+def test_a_label_that_is_no_class_is_an_error(model, label):
+    with pytest.raises(ValueError, match=f"the positive class .*{label}"):
+        evaluate.prequential([({}, 0), ({}, 1), ({}, 0)], model(), label=label).finish()

@@ -12,14 +12,17 @@ from online_poss import (
     LogisticRegression,
     Pairwise,
     PiTreeClassifier,
+    SparseLogisticRegression,
     TableClassifier,
 )
+from online_poss.stream import LiveStream
 from online_poss.stream.answers import features_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:feature ")
 MODELS = {
     "logistic": LogisticRegression,
     "tree": PiTreeClassifier,
+    "sparse": SparseLogisticRegression,
     "pairwise": lambda: Pairwise(LogisticRegression()),
     "adaptive": lambda: Adaptive(seed=0),
 }
@@ -100,3 +103,22 @@ def test_models_of_different_units_are_not_merged():
     south.learn_one({"dose": "2 g"}, True)
     with pytest.raises(ValueError, match="in 'mg' and in 'g'"):
         north.merge(south)
+
+
+def test_a_stream_reads_columns_of_text_and_lists():
+    """A column that holds "<0.01" in Spark or in a frame holds its other numbers as text too."""
+    stream, twin = (LiveStream(LogisticRegression(), target="y") for _ in range(2))
+    for lab, plain, y in patients(40):
+        row = lab | {"trop": str(lab["trop"]), "dx": ["I10"] * y, "y": y}
+        has_met = y or any(f.name == "dx (has i10)" for f in features_of(twin.model))
+        expected = twin.process(plain | {"y": y} | ({"dx (has i10)": int(y)} if has_met else {}))
+        assert stream.process(row).uncertainty == pytest.approx(expected.uncertainty)
+        stream = pickle.loads(pickle.dumps(stream))
+
+
+def test_a_chart_has_the_mean_of_lab_values():
+    stream = LiveStream(TableClassifier(), target="y", patient="p", long=("test", "value"))
+    for test, value in [("bp", "120/80"), ("crp", "<5"), ("bp", "140/90"), ("crp", "15")]:
+        stream.process({"p": "a", "test": test, "value": value})
+    chart = stream.stays()[0].chart
+    assert (chart["bp (systolic) (mean)"], chart["crp"], chart["crp (mean)"]) == (130, 15, 10)

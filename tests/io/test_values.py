@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from online_poss import load
+from online_poss import load, save
 from online_poss.io.read.columns import Columns
 from online_poss.stream.answers import features_of, labels_of
 
@@ -213,3 +213,24 @@ def test_several_inputs_are_read_in_the_order_given_and_learned_once(command, cl
     for files in ("a", "a b", "b a"):
         command(f"run {files} --target disease --state s --output out")
     assert Path("out").read_text() == expected
+
+
+def test_a_guessed_finding_is_said_above_the_scores(run, command):
+    said = run("y\nleft\nright\nleft\n").err
+    assert said.index("the finding is a guess: 'right'") < said.index("accuracy")
+    said = command("run - --target y", pipe="y\npresent\nabsent\npresent\n").err
+    assert ("finding 'present'" in said, "guess" in said) == (True, False)
+
+
+def test_a_positive_class_that_has_not_come_gets_no_specificity(run):
+    said = run("y\nflu\ncold\nflu\n", "--positive flue").err
+    assert ("'flue', of which none was learned" in said, "specificity" in said) == (True, False)
+
+
+def test_a_model_keeps_its_units_between_the_command_and_the_library(command):
+    command(f"run - {RUN}", pipe="dose,y\n12 mg,1\n")
+    with pytest.raises(ValueError, match="in 'mg' and in 'g'"):
+        load("s").predict_one({"dose": "1 g"})
+    save(load("s"), "model")
+    said = command("run - --target y --state model", pipe="dose,y\n1 g,1\n", status=1).err
+    assert "in 'mg' and in 'g'" in said

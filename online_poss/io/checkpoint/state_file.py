@@ -11,11 +11,13 @@ from typing import Any, Self
 
 import filelock
 
+from online_poss.base.learner import schema_of
 from online_poss.io.checkpoint.state import Batch, State
 from online_poss.storage import disk, migrations
 from online_poss.storage.codec import Arrays, decode, encode, is_model
 from online_poss.storage.container import loads, pieces, version_of
 from online_poss.storage.migrations.command import JOURNAL_ENTRY, STATE
+from online_poss.stream.answers import learner
 from online_poss.stream.live import LiveStream
 
 _CHECKPOINT_SHARE = 0.05  # of a run's time that may go to checkpoints, however large the model
@@ -81,7 +83,9 @@ class StateFile:
 def read_saved(path: Path) -> Any:
     """Return the `State` in a file with its provisional rows learned, or else the model."""
     saved, _ = read_unsettled(path)
-    return saved.settle() if isinstance(saved, State) else saved
+    if isinstance(saved, State) and (schema := schema_of(learner(saved.settle().stream.model))):
+        saved.columns.share_units(schema.lab)
+    return saved
 
 
 def read_unsettled(path: Path) -> tuple[Any, int]:

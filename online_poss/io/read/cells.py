@@ -9,6 +9,7 @@ from typing import Any
 
 from online_poss.features import lab, words
 from online_poss.features.kinds import Nominal, Numeric
+from online_poss.features.lab_events import LabValues
 from online_poss.features.values import show
 from online_poss.io.read import numbers
 from online_poss.io.read.labels import Labels
@@ -61,8 +62,13 @@ class Cells:
         self._noticed: set[tuple[str, str]] = set()
         self._before: tuple[dict[str, Any], str | None] | None = None
 
-    def adopt(self, features: Iterable[Numeric | Nominal], labels: Iterable[Any]) -> None:
-        """Spell names, categories and labels as a model that has learned already does."""
+    def adopt(
+        self, features: Iterable[Numeric | Nominal], labels: Iterable[Any], forms: list[Any]
+    ) -> None:
+        """Take on the names, categories, labels and units of a model that has learned."""
+        for name, form in lab.restore_forms(forms).items():
+            self.forms.setdefault(words.column_key(str(name)), form)
+            self.kinds.setdefault(words.column_key(str(name)), NUMBER)
         self.labels.adopt(labels)
         for feature in features:
             if not isinstance(feature.name, str) or lab.is_part(feature.name):
@@ -81,6 +87,10 @@ class Cells:
             self.kinds.setdefault(name, TEXT)
             if any(map(words.is_numeral, known)):
                 self.nominal.add(name)
+
+    def share_units(self, model: LabValues) -> None:
+        """Tell a model, which has only been given numbers, what units they were in."""
+        model.forms |= {self._key(name): form for name, form in self.forms.items() if form.unit}
 
     def export(self) -> dict[str, Any]:
         """Return what the cells have shown, as against what the user has declared."""

@@ -9,6 +9,7 @@ from river import base
 
 from online_poss.base.guard import locked
 from online_poss.base.persistent import Persistent
+from online_poss.features.lab_events import Readings, RowValues
 from online_poss.features.notices import warn
 from online_poss.features.schema import MAX_FEATURES
 from online_poss.features.values import (
@@ -69,10 +70,16 @@ class Kinds(dict[Hashable, str]):
     """By feature, whether it is a "number", a "code" that the model knows as such, or "text".
 
     A row may be learned long after it came, so what a model would refuse then is refused here.
+    Lab values such as "<0.01" become numbers here, so that they have a mean.
     """
+
+    def __init__(self, kinds: Any = (), forms: list[list[Any]] | None = None) -> None:
+        super().__init__(kinds)
+        self.lab, self._readings = RowValues(forms), Readings()
 
     def read(self, x: Event) -> tuple[dict[Hashable, Any], list[Hashable]]:
         """Return a row's values without the missing ones, and the names of its numbers."""
+        x, self._readings = self.lab.read(x, self._is_numeric)
         values, numbers = dict[Hashable, Any](), []
         for name, value in x.items():
             if value is None or is_missing(value):
@@ -86,11 +93,15 @@ class Kinds(dict[Hashable, str]):
                 values[name] = str(category) if kind == "text" and is_number(category) else category
         return values, numbers
 
-    def note(self, values: Collection[Hashable], numbers: Collection[Hashable]) -> None:
-        """Remember the kinds in a row that has been accepted."""
+    def note(self, values: Collection[Hashable], numbers: Collection[Hashable]) -> list[str]:
+        """Remember the kinds in the row last read, which was accepted. Return any notices."""
         for name in values:
             if name not in self:
                 self[name] = "number" if name in numbers else "text"
+        return self.lab.keep(self._readings)
+
+    def _is_numeric(self, name: Hashable) -> bool | None:
+        return self[name] == "number" if name in self else None
 
     def _kind_of(self, name: Hashable, value: Any, x: Event) -> str:
         if len(self) >= MAX_FEATURES // 2:
@@ -145,13 +156,15 @@ class Chart(Persistent, base.Transformer):
         patient, clock, chart = self._add(x)
         with self._changing():
             self._clock, self._learned = clock, dict(x)
-            self._kinds.note(chart.times, chart.counts)
+            notices = self._kinds.note(chart.times, chart.counts)
             if patient is not None:
                 self._charts[patient] = chart
                 self._charts.move_to_end(patient)
             if len(self._charts) > MAX_CHARTS:
                 self._charts.popitem(last=False)
                 warn(f"Chart is full at {MAX_CHARTS:,} patients, and forgets the least recent")
+        for notice in notices:
+            warn(notice)
 
     @locked
     def transform_one(self, x: Event) -> dict[Any, Any]:
@@ -175,12 +188,13 @@ class Chart(Persistent, base.Transformer):
         return {
             "clock": tuple(self._clock),
             "kinds": dict(self._kinds),
+            "forms": self._kinds.lab.export(),
             "charts": {patient: tuple(chart) for patient, chart in self._charts.items()},
             "learned": self._learned,
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._clock, self._kinds = Clock(*state["clock"]), Kinds(state["kinds"])
+        self._clock, self._kinds = Clock(*state["clock"]), Kinds(state["kinds"], state["forms"])
         self._charts.update((key, Entries(*chart)) for key, chart in state["charts"].items())
         self._learned = state["learned"]
 

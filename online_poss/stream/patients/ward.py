@@ -11,8 +11,9 @@ from online_poss._options import check_choice
 from online_poss.base.learner import schema_of
 from online_poss.decision.unwrap import predict_interval_one
 from online_poss.features.kinds import Nominal
+from online_poss.features.notices import warn
 from online_poss.features.values import Event, FeatureError, is_missing, plain, read_category, show
-from online_poss.stream.answers import Opinion, features_of, learner
+from online_poss.stream.answers import Opinion, features_of, forms_of, learner
 from online_poss.stream.loop import Loop
 from online_poss.stream.patients.chart import Entries, Kinds
 from online_poss.stream.patients.evidence import DesignEffect, Silences
@@ -111,7 +112,7 @@ class Ward:
         kind = VisitLabels if columns.outcome == "row" else StayLabels
         self._labels = (kind if columns.horizon is None else HorizonLabels)(loop)
         codes = getattr(self._learner, "nominal_attributes", None) or ()
-        self._kinds = Kinds(dict.fromkeys(codes, "code"))
+        self._kinds = Kinds(dict.fromkeys(codes, "code"), forms_of(loop.model))
         for feature in features_of(loop.model):
             self._kinds[feature.name] = "code" if isinstance(feature, Nominal) else "number"
         self._silences, self._scores = Silences(), StayScores()
@@ -180,7 +181,8 @@ class Ward:
         # Only a patient's first value of a feature is independent of those before it.
         firsts = {name: chart.x[name] for name in chart.times if name not in stay.chart.times}
         self._loop.count(chart.x, opinion, firsts)
-        self._kinds.note(firsts, chart.counts)
+        for notice in self._kinds.note(firsts, chart.counts):
+            warn(notice)
         if visit.patient is not None:
             self._open(stay, visit, opinion.event)
         elif not is_own:
@@ -249,6 +251,7 @@ class Ward:
             "ended": dict(self._ended),
             "clock": tuple(self.clock),
             "kinds": dict(self._kinds),
+            "forms": self._kinds.lab.export(),
             "labels": {name: kept for name, kept in vars(self._labels).items() if name[0] != "_"},
             "design": dataclasses.asdict(self.design),
             "silences": dataclasses.asdict(self._silences),
@@ -261,7 +264,7 @@ class Ward:
         self._shown = [Stay.restored(saved) for saved in state["shown"]]
         self._ending.update(dict.fromkeys(state["ending"]))
         self._ended.update(state["ended"])
-        self.clock, self._kinds = Clock(*state["clock"]), Kinds(state["kinds"])
+        self.clock, self._kinds = Clock(*state["clock"]), Kinds(state["kinds"], state["forms"])
         vars(self._labels).update(state["labels"])
         self.design, self._silences = DesignEffect(**state["design"]), Silences(**state["silences"])
         self._scores.restore(state["scores"])
