@@ -40,7 +40,6 @@ def parts_one(bound: Bound[Trees], packed: bytes, label: int, opponent: int, tau
     """Return the quadruple's parts for one class against another."""
     trees, row = bound.arrays, np.frombuffer(packed, np.float64)
     size = route(trees, row)
-    label = _predict(trees, size) if label == PREDICTED else label
     return _with_novelty(_mean_parts(trees, size, label, opponent, tau), novelty(trees, row))
 
 

@@ -10,7 +10,7 @@ from online_poss._jit import Floats, Ints
 from online_poss._options import check_number
 from online_poss.base.guard import locked
 from online_poss.base.rows import RowClassifier
-from online_poss.features.classes import Classes
+from online_poss.features.classes import PREDICTED, Classes
 from online_poss.features.frames import Frame
 from online_poss.features.schema import Row
 from online_poss.possibility.quadruple import Parts
@@ -57,6 +57,7 @@ class VotingTrees(TreeModel, RowClassifier):
         return self._store.trees.stats.chances.tolist()
 
     def _parts(self, row: Row, number: int, threshold: float) -> Parts:
+        number = self._leader(row) if number == PREDICTED else number
         return self._store.kernel(parts_one)(row, number, REST, threshold)
 
     def _duel(self, row: Row, a: int, b: int) -> Parts:
