@@ -24,3 +24,17 @@ def test_chest_pain_is_calibrated_to_the_study():
     assert y.mean() == pytest.approx(0.113, abs=0.004)
     assert metrics.roc_auc_score(y, fit.decision_function(X)) == pytest.approx(0.87, abs=0.01)
     assert np.exp(fit.coef_[0, 1:]) == pytest.approx([5.13, 4.27, 3.7, 3.2], rel=0.1)
+
+
+def test_a_wards_outcomes_follow_its_true_risk():
+    ward, charts, cases = datasets.Ward(n_stays=1500, beds=7, seed=0), {}, []
+    for x, y in ward:
+        charts[x["patient"]] = charts.get(x["patient"], {}) | x
+        assert len(charts) <= 7
+        if y is not None:
+            cases.append((y, ward.probability(charts.pop(x["patient"]))))
+    y, risks = np.array(cases).T
+    fit = linear_model.LogisticRegression(C=1e6).fit(np.log(risks / (1 - risks))[:, None], y)
+    assert (fit.coef_[0, 0], fit.intercept_[0]) == pytest.approx((1, 0), abs=0.2)
+    assert len(y) == 1500
+    assert list(ward.take(50)) == list(ward.take(50))

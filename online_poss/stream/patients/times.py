@@ -97,9 +97,10 @@ class Clock(NamedTuple):
             raise self._refusal(text, f"is longer than {_LONGEST} characters")
         if self.kind == "number" or not _STAMP.fullmatch(text):
             with contextlib.suppress(ValueError):
-                return self, float(text.replace(",", ".").replace("_", "?"))
-        with contextlib.suppress(ValueError):
-            return self, datetime.datetime.fromisoformat(text)
+                return self, float(text.replace("_", "?"))  # which Python would pass over
+        if text[4:5] == "-":  # without dashes, it would take a digit for the T
+            with contextlib.suppress(ValueError):
+                return self, datetime.datetime.fromisoformat(text)
         clock, found = self, _DAY_AND_MONTH.search(text)
         if found and (first := int(found[1])) != (second := int(found[3])):
             shown = True if first > 12 or found[2] == "." else False if second > 12 else None
@@ -112,7 +113,7 @@ class Clock(NamedTuple):
             # The parser would read GMT+1 as POSIX does, an hour behind.
             time = parser.parse(
                 re.sub(r"(?i)(UTC|GMT)(?=[+-])", "", text),
-                datetime.datetime.min,
+                default=datetime.datetime.min,
                 dayfirst=bool(found and clock.day_first),
                 tzinfos=_zone,
             )
