@@ -58,7 +58,7 @@ _moved.keep_old_names()
 
 
 def __getattr__(name: str) -> Any:
-    # These two need an extra, so they are imported only when asked for.
-    if name in ("plot", "spark"):
+    # These need an extra, so they are imported only when asked for.
+    if name in ("plot", "sklearn", "spark"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -12,7 +12,7 @@ import typer
 import online_poss
 from online_poss.cli.app import app
 
-MODULES = ["", ".possibility", ".evaluate", ".datasets", ".plot", ".stream"]
+MODULES = ["", ".possibility", ".evaluate", ".datasets", ".plot", ".sklearn", ".stream"]
 PINNED = Path(__file__).with_name("surface.txt")
 PACKAGE = Path(online_poss.__file__).parent
 

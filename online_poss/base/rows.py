@@ -54,7 +54,7 @@ class RowClassifier(Classifier):
             if not w:
                 return
             if number is None or row is None or not self._self_contained:
-                self._learn_carefully(x, y, w)
+                self._learn_carefully(x, y, w, None if number is None else row)
                 return
             try:
                 self._update(row, number, w)
@@ -119,14 +119,16 @@ class RowClassifier(Classifier):
         """Return how possible any answer is for a row, because its values are out of range."""
         return 0.0 if getattr(self, "extrapolate", False) else self._schema.ranges.novelty(row)
 
-    def _learn_carefully(self, x: Event, y: Any, w: float) -> None:
-        """Learn an event with Ctrl-C deferred, taking in whatever is new about it."""
+    def _learn_carefully(self, x: Event, y: Any, w: float, row: Row | None) -> None:
+        """Learn an event with Ctrl-C deferred. Its `row` is None if it brings anything new."""
         with self._changing():
-            row, number = self._schema.learn(x, w), self._classes.add(y)
-            self._make_room(row)
+            if row is None:
+                row = self._schema.learn(x, w)
+                self._classes.add(y)
+                self._make_room(row)
             if not self._self_contained:
                 self._schema.ranges.observe(row, w)
-            self._update(row, number, w)
+            self._update(row, self._classes.add(y), w)
 
     def _predict(self, x: Event) -> Any:
         row, labels = self._schema.read(x), self._classes.by_number

@@ -10,6 +10,7 @@ from online_poss.base.persistent import Persistent, options_of
 from online_poss.cli.messages import console, summary
 from online_poss.cli.odds import print_odds_ratios
 from online_poss.cli.paths import check_paths
+from online_poss.decision.unwrap import is_pipeline
 from online_poss.features.kinds import Nominal
 from online_poss.features.values import show
 from online_poss.io.checkpoint.state import State
@@ -93,6 +94,9 @@ def _stream_facts(state: State) -> dict[str, str]:
 
 
 def _describe(value: Any) -> str:
+    if is_pipeline(value):
+        *steps, last = value.steps.values()
+        return " | ".join([*map(str, steps), _describe(last)])
     if not isinstance(value, Persistent):
         return f"[{', '.join(map(_describe, value))}]" if type(value) is list else show(value)
     options = ", ".join(f"{name}={_describe(option)}" for name, option in options_of(value).items())

@@ -8,6 +8,7 @@ import typer
 
 from online_poss.cli.messages import say
 from online_poss.cli.paths import check_paths
+from online_poss.decision.unwrap import has_pipeline
 from online_poss.features import words
 from online_poss.features.kinds import Nominal
 from online_poss.features.values import show
@@ -37,7 +38,10 @@ def merge(
             targets.add(stream.target)
             if held := stream.summary()["held"]:
                 say(f"{path}: its {held:,} held cases stay there, and are not merged")
-        model = learner(stream.model if isinstance(stream, LiveStream) else stream)
+        whole = stream.model if isinstance(stream, LiveStream) else stream
+        if has_pipeline(whole):
+            raise ValueError(f"{path} holds a pipeline, whose steps cannot be merged")
+        model = learner(whole)
         if not hasattr(model, "merge"):
             raise ValueError(
                 f"{path} holds a {type(model).__name__}; only coins, tables and logistic "

@@ -73,7 +73,7 @@ def prepare_model(flags: ModelFlags, saved: Any) -> Any:
         Threshold(Coin(), **flags.cutoff)  # refuses a bad value before any reading
     if not flags.limits:
         return model
-    abstaining = Abstain(core(model), **flags.limits)
+    abstaining = Abstain(_answering(model), **flags.limits)
     return model if options_of(abstaining) == options_of(model) else abstaining
 
 
@@ -91,8 +91,8 @@ def add_threshold(state: State, flags: ModelFlags, first_label: str | None) -> N
     if (positive := stream.subject) is None:
         raise ValueError(f"--{next(iter(flags.cutoff))} needs the class to flag: give --positive")
     labels.expect(positive)
-    model: Any = Threshold(inner, label=positive, **flags.cutoff)
-    if isinstance(stream.model, Abstain):
+    model: Any = Threshold(_answering(stream.model), label=positive, **flags.cutoff)
+    if type(stream.model) is Abstain:
         model = Abstain(**options_of(stream.model) | {"model": model})
     state.stream = stream.with_options(model=model, positive=positive)
 
@@ -139,6 +139,11 @@ def _check_or_change(model: Any, flags: ModelFlags) -> None:
             changes[option] = value
     if changes:
         model.mutate(changes if holder is model else {"model": changes})
+
+
+def _answering(model: Any) -> Any:
+    """Return a model without the `Abstain` around it. Unlike `core`, this keeps a pipeline."""
+    return _answering(model.model) if type(model) is Abstain else model
 
 
 def _option_holder(model: Any) -> Any:

@@ -18,7 +18,7 @@ from online_poss.io.checkpoint.state_file import StateFile, read_unsettled
 from online_poss.io.read.labels import Labels
 from online_poss.network.detector import PiNetwork
 from online_poss.storage.migrations import FORMAT
-from online_poss.stream.answers import features_of, forms_of, labels_of, learner
+from online_poss.stream.answers import features_of, forms_of, input_schema, labels_of, learner
 from online_poss.stream.live import MAX_HELD, LiveStream
 
 
@@ -83,7 +83,8 @@ def _prepare(flags: Flags, saved: Any) -> State:
         state = _start(model, target, case, flags, old, options)
         named |= set() if flags.no_learn else {target}
     columns = state.columns
-    columns.adopt(features_of(model), labels_of(model), forms_of(model))
+    schema = input_schema(model)
+    columns.adopt(schema.features if schema else [], labels_of(model), forms_of(model))
     if state.stream.positive is not None:
         columns.labels.expect(state.stream.positive)
     columns.group = _key(options["group"])

@@ -25,6 +25,8 @@ def teach(
 
     Some of River's wrappers take neither.
     """
+    if not w:  # which only checks the case, and River's steps would learn from it
+        model, x = unwrap(model, x)
     while type(model).learn_one is ActiveLearningClassifier.learn_one:  # it would drop them
         model = model.classifier
     if w != 1.0:

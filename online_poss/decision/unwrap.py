@@ -82,7 +82,7 @@ def learn_during_predict(model: Any, x: Event) -> None:
     if not (pipelines and pipelines.Pipeline._LEARN_UNSUPERVISED_DURING_PREDICT):
         return
     while _is_delegate(model) or not hasattr(model, "predict_quadruple_one"):
-        if _is(model, "river.compose.pipeline", "Pipeline"):
+        if is_pipeline(model):
             x, (*_, model) = model.transform_one(x), model.steps.values()
         else:
             model = model.model if _is_delegate(model) else _inside(model)
@@ -91,7 +91,7 @@ def learn_during_predict(model: Any, x: Event) -> None:
 def unwrap(model: Any, x: Event | None = None) -> tuple[Any, Any]:
     """Return the model that gives the quadruples, and any event `x` as that model gets it."""
     while not hasattr(model, "predict_quadruple_one"):
-        if _is(model, "river.compose.pipeline", "Pipeline"):
+        if is_pipeline(model):
             *steps, model = model.steps.values()
             for step in steps if x is not None else ():
                 # An anomaly filter only keeps events from being learned.
@@ -100,6 +100,16 @@ def unwrap(model: Any, x: Event | None = None) -> tuple[Any, Any]:
         else:
             model = _inside(model)
     return model, x
+
+
+def is_pipeline(model: Any) -> bool:
+    """Return whether a model is a River pipeline, which `isinstance` takes for its last step."""
+    return _is(model, "river.compose.pipeline", "Pipeline")
+
+
+def has_pipeline(model: Any) -> bool:
+    """Return whether events pass through a pipeline, inside or outside our wrappers."""
+    return is_pipeline(model) or (_is_delegate(model) and has_pipeline(model.model))
 
 
 def _inside(model: Any) -> Any:

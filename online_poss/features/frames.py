@@ -2,7 +2,7 @@
 
 import copy
 import itertools
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from types import NoneType
 from typing import Any
 
@@ -34,6 +34,11 @@ class Frame:
 
     def __init__(self, X: Any) -> None:
         self._source: Any = None  # stays so for an array
+        self._size: int
+        self._columns: dict[Hashable, np.ndarray]
+        if isinstance(X, Frame):
+            self._source, self._size, self._columns = X._source, X._size, X._columns
+            return
         if isinstance(X, np.ndarray):
             self._size, self._columns = len(X), _array_columns(X)
             return
@@ -54,6 +59,12 @@ class Frame:
         part._columns = {name: column[rows] for name, column in self._columns.items()}
         part._size = len(range(self._size)[rows]) if isinstance(rows, slice) else len(rows)
         return part
+
+    def renamed(self, names: Iterable[Hashable]) -> "Frame":
+        """Return the same rows with other names for their columns."""
+        other = copy.copy(self)
+        other._columns = dict(zip(names, self._columns.values(), strict=True))
+        return other
 
     def events(self) -> Iterator[dict[Hashable, Any]]:
         """Return each row as a dict."""

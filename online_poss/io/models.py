@@ -1,9 +1,11 @@
 """`save` and `load`."""
 
+import contextlib
 import os
 from pathlib import Path
 from typing import Any
 
+from online_poss.decision.unwrap import is_pipeline, unwrap
 from online_poss.io.checkpoint.state_file import read_saved
 from online_poss.storage.codec import is_model
 from online_poss.storage.container import pieces, verify
@@ -11,7 +13,7 @@ from online_poss.storage.disk import write_atomically
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a model or wrapper of this package to a file.
+    """Write a model or wrapper of this package to a file, or a River pipeline that ends in one.
 
     The write is atomic, and only the owner can read the file. Treat it like the data that the
     model learned from, since most models keep rows of it.
@@ -35,13 +37,18 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
             f"save takes a model or wrapper of online_poss, and then a path; got a "
             f"{type(model).__name__}, for which there is pickle"
         )
+    if is_pipeline(model):
+        unwrap(model)  # which refuses one that does not end in a model of ours
     path = Path(path)
     if path.is_file() and (old := path.read_bytes()):
         try:
             verify(old, str(path))
         except ValueError as error:
             raise ValueError(f"{error}. It was not overwritten") from None
-    write_atomically(path, pieces(model))
+    # A model is copied in one step, but a pipeline inside a stream or a wrapper is not.
+    with getattr(model, "_lock", contextlib.nullcontext()):
+        content = pieces(model)
+    write_atomically(path, content)
 
 
 def load(path: str | os.PathLike[str]) -> Any:

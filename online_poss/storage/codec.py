@@ -13,6 +13,7 @@ import numpy as np
 
 from online_poss.features.values import show
 from online_poss.possibility.quadruple import Quadruple
+from online_poss.storage import pipelines
 from online_poss.storage.registry import is_registered, model_class
 
 # For each type: its tag, the way to JSON, and the way back.
@@ -87,14 +88,17 @@ def encode(value: Any, arrays: Arrays) -> Any:
         array = np.asarray(value, value.dtype.newbyteorder("<"))
         place = {"dtype": array.dtype.str, "shape": list(array.shape), "offset": arrays.add(array)}
         return {"scalar" if isinstance(value, np.generic) else "array": place}
-    if is_model(value):
+    if pipelines.is_from_river(value):
+        return {"river": encode(pipelines.flatten(value, {}), arrays)}
+    if is_registered(kind):
         return encode(Snapshot(kind, value.__getstate__()), arrays)
     if isinstance(value, Snapshot) and is_registered(kind := value.kind):
         return {"model": [kind.__name__, encode(value.saved, arrays)]}
     shown = "model" if isinstance(value, Snapshot) else show(value)
     raise TypeError(
         f"cannot save the {kind.__name__} {shown}: a file holds only the models of "
-        "online_poss, with labels, categories and feature names that are text, numbers, bytes, "
+        "online_poss and River's transformers, with labels,"
+        " categories and feature names that are text, numbers, bytes, "
         "dates, or tuples and frozensets of those; for anything else, use pickle"
     )
 
@@ -117,14 +121,18 @@ def decode(data: Any, arrays: memoryview) -> Any:
     if tag in ("array", "scalar"):
         array = _array(arrays, **body)
         return array[()] if tag == "scalar" else array
+    if tag == "river":
+        return pipelines.rebuild(decode(body, arrays), [])
     if tag == "model":
         return build(model_class(body[0]), decode(body[1], arrays))
     raise ValueError(f"it holds a {show(tag)}, which this version of online_poss does not know")
 
 
 def is_model(value: Any) -> bool:
-    """Return whether a value is an estimator that files can hold."""
-    return is_registered(type(value))
+    """Return whether a value is an estimator that files can hold, or a pipeline."""
+    return is_registered(type(value)) or (
+        pipelines.is_from_river(value) and hasattr(value, "steps")
+    )
 
 
 def build(kind: Any, saved: dict[str, Any]) -> Any:

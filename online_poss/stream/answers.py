@@ -11,7 +11,8 @@ from online_poss.base.learner import schema_of
 from online_poss.base.persistent import Persistent
 from online_poss.base.receipt import Receipt
 from online_poss.decision.abstain import Abstain
-from online_poss.decision.unwrap import layers
+from online_poss.decision.unwrap import has_pipeline, layers
+from online_poss.features.schema import Schema
 
 ALPHA = 0.1  # the cut that is a 90% interval
 
@@ -141,9 +142,12 @@ class Answer(Detailed, _Fields):
 
 def core(model: Any) -> Any:
     """The model that gives the predictions and the quadruples: all but the `Abstain`."""
-    while isinstance(model, Abstain):
-        model = model.model
-    return model
+    return next(layer for layer, _ in layers(model) if not isinstance(layer, Abstain))
+
+
+def abstains(model: Any) -> bool:
+    """Return whether a model has an `Abstain`, inside or outside any pipeline."""
+    return any(isinstance(layer, Abstain) for layer, _ in layers(model))
 
 
 def is_regressor(model: Any) -> bool:
@@ -161,9 +165,14 @@ def features_of(model: Any) -> list[Any]:
     return list(schema.features) if schema else []
 
 
+def input_schema(model: Any) -> Schema | None:
+    """Return the schema that reads a stream's columns; None if a pipeline changes them first."""
+    return None if has_pipeline(model) else schema_of(learner(model))
+
+
 def forms_of(model: Any) -> list[list[Any]]:
     """Return what a model knows of the units of its features, as `LabValues` takes it."""
-    schema = schema_of(learner(model))
+    schema = input_schema(model)
     return schema.lab.export() if schema else []
 
 
@@ -172,7 +181,7 @@ def is_numeric_in(model: Any, name: Hashable) -> bool | None:
 
     A model without a schema gets False, so that text reaches it as it is.
     """
-    schema = schema_of(learner(model))
+    schema = input_schema(model)
     return schema.is_numeric(name) if schema else False
 
 

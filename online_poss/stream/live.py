@@ -9,6 +9,8 @@ from online_poss._options import check_integer
 from online_poss.base.classifier import Classifier
 from online_poss.base.guard import locked
 from online_poss.base.persistent import Persistent, options_of
+from online_poss.decision.delegate import Decider
+from online_poss.decision.unwrap import is_pipeline
 from online_poss.features.lab_events import TEXT_IS_VETTED, Readings, RowValues
 from online_poss.features.values import Event, is_missing, plain, read_category, show
 from online_poss.metrics.scores import scored_class
@@ -16,12 +18,10 @@ from online_poss.network.detector import PiNetwork
 from online_poss.stream.answers import (
     Answer,
     Opinion,
-    core,
     forms_of,
     is_numeric_in,
     is_regressor,
     labels_of,
-    learner,
 )
 from online_poss.stream.extras import named_label, read_extras
 from online_poss.stream.held import HeldCases
@@ -56,7 +56,7 @@ class LiveStream(Persistent):
     Parameters
     ----------
     model
-        A classifier or regressor of this package, or a classifier in `Threshold` or `Abstain`.
+        A classifier or regressor of this package, alone or in `Threshold`, `Abstain` or a pipeline.
     target
         The key of the label.
     id
@@ -318,16 +318,16 @@ class LiveStream(Persistent):
         return answer
 
     def _check_options(self) -> None:
-        model, parts = self.model, (core(self.model), learner(self.model))
-        # Not isinstance, for which a River pipeline passes as its last step.
-        for part in () if is_regressor(model) else parts:
-            if not issubclass(type(part), Classifier):
-                raise TypeError(
-                    "model must be a classifier or regressor of online_poss, or a classifier in "
-                    f"Threshold or Abstain; got {type(part).__name__}"
-                )
         if not isinstance(self.network, PiNetwork | None):
             raise TypeError(f"network must be a PiNetwork, or None; got {show(self.network)}")
+        model = inner = self.model
+        while is_pipeline(inner) or Decider in type(inner).__mro__:
+            inner = inner[-1] if is_pipeline(inner) else inner.model
+        if not (is_regressor(inner) or Classifier in type(inner).__mro__):
+            raise TypeError(
+                "model must be a classifier or regressor of online_poss, alone or in Threshold, "
+                f"Abstain or a pipeline; got {type(inner).__name__}"
+            )
         if self.id == self.target:
             raise ValueError(f"{show(self.id)} cannot be both the target and the id")
         if self.group is not None and self.group in (self.target, self.id):

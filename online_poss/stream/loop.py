@@ -11,7 +11,7 @@ from online_poss.decision.abstain import Abstain
 from online_poss.decision.delegate import Decider, prediction_of, probabilities_of
 from online_poss.decision.late import receipt_of, teach
 from online_poss.decision.sampler import EpistemicSampler
-from online_poss.decision.unwrap import layers
+from online_poss.decision.unwrap import is_pipeline, layers
 from online_poss.features.classes import LabelError
 from online_poss.features.notices import FeatureWarning, gathered_warnings, warn
 from online_poss.features.values import Event, read_number, show
@@ -83,7 +83,7 @@ class Loop:
             self._layers.append(outer)
             outer = outer.model
         self._is_direct = Classifier in type(outer).__mro__ or (
-            is_regressor(outer) and subject.positive is None
+            is_regressor(outer) and not is_pipeline(outer) and subject.positive is None
         )
         self._layers.append(outer)
 
@@ -99,6 +99,8 @@ class Loop:
                 guess, opinion.wants_label = opinion.guess
                 opinion.guess = None if isinstance(guess, dict) else guess  # River's "no class yet"
             stack = list(layers(self.model, x))
+            if isinstance(stack[0][0], Decider):  # River's wrappers answer from probabilities
+                opinion.guess = prediction_of(*stack[0])
         for model, x in stack:
             if not {Abstain, EpistemicSampler}.intersection(type(model).__mro__):
                 break
@@ -111,6 +113,9 @@ class Loop:
             opinion.guess, opinion.uncertainty = _estimate(model.predict_possibility_one(x))
         else:
             opinion.uncertainty = model.predict_quadruple_one(x, self.subject.positive)
+        if not (opinion.wants_label or opinion.probabilities):
+            # River's samplers see no doubt in a model with under two classes, and would never ask.
+            opinion.wants_label = not isinstance(self.model, EpistemicSampler)
         is_watched = self.monitor is not None and self.monitor.counts_unfamiliar
         if is_watched or "unfamiliar" in self.extras:
             opinion.unfamiliar = model.unfamiliar_one(x)

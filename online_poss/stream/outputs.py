@@ -4,9 +4,8 @@ import operator
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-from online_poss.decision.abstain import Abstain
 from online_poss.possibility.quadruple import Quadruple
-from online_poss.stream.answers import Answer, Band, is_regressor
+from online_poss.stream.answers import Answer, Band, abstains, is_regressor
 from online_poss.stream.extras import EXTRAS
 from online_poss.stream.live import LiveStream
 
@@ -42,7 +41,7 @@ def columns_of(stream: LiveStream) -> list[Column]:
     columns.append(_field("prediction", "number" if numeric else "label"))
     for name in Band._fields if numeric else Quadruple._fields:
         columns.append(Column(name, "number", operator.attrgetter(f"uncertainty.{name}")))
-    if isinstance(stream.model, Abstain) or (stream.network and not numeric):
+    if abstains(stream.model) or (stream.network and not numeric):
         columns.append(Column("decision", "text", lambda answer: DECISIONS[answer.reason]))
     return columns + [Column(*column) for name in stream.extras or () for column in EXTRAS[name]]
 

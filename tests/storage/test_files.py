@@ -12,7 +12,7 @@ import uuid
 
 import numpy as np
 import pytest
-from river import preprocessing
+from river import compose
 
 from online_poss import (
     Abstain,
@@ -111,12 +111,12 @@ def test_what_could_not_come_back_is_refused_and_the_old_file_stays(path):
 
     odd_label, before = Coin(), path.read_bytes()
     odd_label.learn_one({}, enum.Enum("Side", "HEADS").HEADS)
-    pipeline = preprocessing.StandardScaler() | LogisticRegression()
+    pipeline = compose.FuncTransformer(print) | LogisticRegression()
     for model, name in [
         (odd_label, "Side"),
         (Subclass(), "Subclass"),
-        (pipeline, "Pipeline"),
-        (Abstain(pipeline), "Pipeline"),
+        (pipeline, "builtins.print"),
+        (Abstain(pipeline), "builtins.print"),
     ]:
         with pytest.raises(TypeError, match=name):
             save(model, path)

@@ -6,7 +6,7 @@ import pickle
 import random
 
 import pytest
-from river import preprocessing
+from river import naive_bayes, preprocessing
 
 from online_poss import (
     Abstain,
@@ -106,9 +106,9 @@ def test_the_state_does_not_grow_with_the_stream():
     assert (stream.summary()["held"], stream.summary()["dropped"]) == (50, 9_950)
 
 
-def test_a_pipeline_is_refused():
-    with pytest.raises(TypeError, match="got Pipeline"):
-        LiveStream(preprocessing.StandardScaler() | LogisticRegression(), target="y")
+def test_a_pipeline_that_ends_in_anothers_model_is_refused():
+    with pytest.raises(TypeError, match="got GaussianNB"):
+        LiveStream(preprocessing.StandardScaler() | naive_bayes.GaussianNB(), target="y")
 
 
 def test_held_values_come_back_as_they_were_given():
