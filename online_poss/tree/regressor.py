@@ -154,7 +154,7 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor, model_name="regressio
         return frame.table(parts, Quadruple._fields)
 
     def _learn(self, x: Event, y: Any, w: float) -> None:
-        y = _read_target(y)
+        y = read_target(y)
         if not w:
             self._schema.read(x)
         elif (row := self._schema.read(x, if_settled=True)) is None:
@@ -181,7 +181,7 @@ class PiTreeRegressor(SingleTree, base.MiniBatchRegressor, model_name="regressio
         super()._check_frame(frame, targets)
 
     def _encode(self, targets: list[Any]) -> Floats:
-        return np.fromiter(map(_read_target, targets), float, len(targets))
+        return np.fromiter(map(read_target, targets), float, len(targets))
 
     def _own_distribution(self, i: int) -> Mood:
         stats = self._store.trees.stats.table[i].tolist()
@@ -214,7 +214,7 @@ def _uncertainties(pi: Mood) -> str:
     return f"aleatoric {pi.aleatoric:.3g}, epistemic {pi.epistemic:.3g}"
 
 
-def _read_target(y: Any) -> float:
+def read_target(y: Any) -> float:
     if type(y) is float and -_MAX_TARGET <= y <= _MAX_TARGET:
         return y
     if is_missing(y):
