@@ -14,7 +14,8 @@ from online_poss.features.values import Event, is_missing, plain
 from online_poss.stream.extras import named_label, read_extras
 from online_poss.stream.loop import Loop
 from online_poss.stream.patients.keys import KeyFinder
-from online_poss.stream.patients.ward import Columns, Ward
+from online_poss.stream.patients.options import PatientOptions
+from online_poss.stream.patients.ward import StayTracker
 from online_poss.stream.subject import Subject
 
 Stream = Iterable[tuple[Any, ...]]
@@ -79,11 +80,11 @@ def prequential(
     subject.settled = True
     queue = StepQueue(names)
     loop = Loop(model, subject, queue, extras=names)
-    columns = Columns(patient, time, outcome, horizon, long)
+    columns = PatientOptions(patient, time, outcome, horizon, long)
     columns.check()
     if patient is None:
         return Run(_steps(stream, loop, None, queue, moment, delay), extras=names)
-    ward = Ward(loop, columns, _first_of_each_kind(), math.inf, keeps_all=True)
+    ward = StayTracker(loop, columns, _first_of_each_kind(), math.inf, keeps_all=True)
     if outcome == "row":
         return Run(_steps(stream, loop, ward, queue, moment, delay), extras=names, ward=ward)
     if delay is not None:
@@ -92,7 +93,7 @@ def prequential(
 
 
 def _steps(
-    stream: Stream, loop: Loop, ward: Ward | None, queue: StepQueue, moment: Any, delay: Any
+    stream: Stream, loop: Loop, ward: StayTracker | None, queue: StepQueue, moment: Any, delay: Any
 ) -> Iterator[Step]:
     """Replay events that each have their own label."""
     from river.stream import simulate_qa  # slow to import
@@ -129,7 +130,7 @@ def _steps(
 
 
 def _steps_of_stays(
-    stream: Stream, ward: Ward, queue: StepQueue, subject: Subject
+    stream: Stream, ward: StayTracker, queue: StepQueue, subject: Subject
 ) -> Iterator[Step]:
     """Replay rows whose labels come from their stays."""
     for event, (given, y, *arguments) in enumerate(stream):

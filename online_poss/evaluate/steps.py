@@ -11,7 +11,7 @@ from online_poss.metrics.tally import Tally, forecast
 from online_poss.possibility.quadruple import Quadruple
 from online_poss.stream.answers import Detailed, Opinion
 from online_poss.stream.extras import EXTRAS, read_extras
-from online_poss.stream.patients.ward import Ward
+from online_poss.stream.patients.ward import StayTracker
 from online_poss.table import Table
 
 
@@ -105,7 +105,7 @@ class Run:
         steps: Iterable[Step],
         *,
         extras: Iterable[str] | None = None,
-        ward: Ward | None = None,
+        ward: StayTracker | None = None,
     ) -> None:
         self._steps, self._ward = iter(steps), ward
         self._columns = [column for name in read_extras(extras) or () for column in EXTRAS[name]]
@@ -155,7 +155,7 @@ class Run:
     def to_dataframe(self, library: str = "pandas") -> Any:
         """Run to the end, and give the remaining steps as a frame of "pandas" or "polars"."""
         names, cells = [name for name, _, _ in self._columns], [c for _, _, c in self._columns]
-        keys = [n for n in ("patient", "time") if self._ward and getattr(self._ward.columns, n)]
+        keys = [n for n in ("patient", "time") if self._ward and getattr(self._ward.options, n)]
         rows = (
             (
                 step.event,

@@ -28,8 +28,9 @@ from online_poss.stream.held import HeldCases
 from online_poss.stream.loop import Loop
 from online_poss.stream.monitor import InputMonitor
 from online_poss.stream.patients.keys import ADVICE, KeyFinder
+from online_poss.stream.patients.options import PatientOptions, Visit
 from online_poss.stream.patients.stay import OpenStay
-from online_poss.stream.patients.ward import Columns, Visit, Ward
+from online_poss.stream.patients.ward import StayTracker
 from online_poss.stream.record import Record
 from online_poss.stream.subject import Subject
 
@@ -140,7 +141,7 @@ class LiveStream(Persistent):
         self.long = tuple(long) if isinstance(long, list) else long
         self.network = network
         self._check_options()
-        columns = Columns(patient, time, outcome, horizon, self.long)
+        columns = PatientOptions(patient, time, outcome, horizon, self.long)
         columns.check([target, id] if patient is not None else ())
         self._held, self._lab = HeldCases(), RowValues(forms_of(model))
         self._labelled: collections.OrderedDict[Hashable, None] = collections.OrderedDict()
@@ -162,7 +163,9 @@ class LiveStream(Persistent):
             learns=learn,
             network=network,
         )
-        self.ward = None if patient is None else Ward(self._loop, columns, self._trouble, max_held)
+        self.ward = (
+            None if patient is None else StayTracker(self._loop, columns, self._trouble, max_held)
+        )
 
     @locked
     def process(self, row: Event) -> Answer | None:
@@ -262,7 +265,7 @@ class LiveStream(Persistent):
     def draw_all_bands(self) -> None:
         """From now on, give every open stay's answers their intervals, as a screen needs."""
         if self.ward:
-            self.ward.draws_all_bands = True
+            self.ward.traces.bands_all = True
 
     def forget_scores(self) -> None:
         """Keep only what later answers and notices depend on."""

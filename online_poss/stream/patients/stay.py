@@ -158,11 +158,12 @@ class Stay:
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> Self:
-        samples: dict[str, Any] = {
+        parts: dict[str, Any] = {
             name: [[n, Waiting(t, Opinion.restored(said), x)] for n, t, x, *said in state[name]]
             for name in ("answers", "examples")
         }
-        return cls(**state | samples | {"chart": Entries(*state["chart"])})
+        parts["chart"] = Entries(*state["chart"])
+        return cls(**state | parts)
 
 
 def _rest(probability: float | None) -> float | None:

@@ -4,72 +4,31 @@ import collections
 import copy
 import dataclasses
 import math
-from collections.abc import Callable, Hashable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable
+from typing import Any
 
-from online_poss._options import check_choice
 from online_poss.base.learner import schema_of
-from online_poss.decision.unwrap import predict_interval_one
 from online_poss.features.kinds import Nominal
 from online_poss.features.notices import warn
-from online_poss.features.values import Event, FeatureError, is_missing, plain, read_category, show
+from online_poss.features.values import Event, is_missing, show
 from online_poss.stream.answers import Opinion, features_of, forms_of, learner
 from online_poss.stream.loop import Loop
 from online_poss.stream.patients.chart import Entries, Kinds
 from online_poss.stream.patients.evidence import DesignEffect, Silences
 from online_poss.stream.patients.labels import HorizonLabels, StayLabels, VisitLabels
+from online_poss.stream.patients.options import PatientOptions, Visit
 from online_poss.stream.patients.scores import StayScores
 from online_poss.stream.patients.stay import OpenStay, Stay, Waiting, offer
-from online_poss.stream.patients.times import Clock, read_span
+from online_poss.stream.patients.times import Clock
+from online_poss.stream.patients.traces import Traces
 
 _MAX_ANSWERS = 64  # that wait in a stay; a longer one is scored from a sample of its answers
 _MAX_EXAMPLES = 8  # rows of a stay that are learned: a few teach about as well as all
-_MAX_POINTS = 48  # in a stay's trace
 _MAX_WORTH = 3.0  # in independent rows, however long a stay with one outcome is
 _MAX_ENDED = 100_000  # stays whose end is remembered
-_BANDED, _SHOWN = 10, 3  # the first ten stays and each tenth get bands; three of a kind are kept
 
 
-class Columns(NamedTuple):
-    """The options that say where a row has its patient and its time, and what its label means."""
-
-    patient: Hashable = None
-    time: Hashable = None
-    outcome: str = "stay"
-    horizon: Any = None
-    long: Any = None
-
-    def check(self, others: Iterable[Hashable] = ()) -> None:
-        """Refuse options that do not fit together, or that name one of the `others`."""
-        check_choice("outcome", self.outcome, ("stay", "row"))
-        if self.patient is None and self != Columns():
-            raise ValueError("time, outcome, horizon and long need patient (--patient) as well")
-        if self.horizon is not None:
-            read_span(self.horizon)
-            if self.time is None or self.outcome == "row":
-                raise ValueError("a horizon needs a time (--time), and takes the place of outcome")
-        if self.long is not None and not (
-            isinstance(self.long, tuple | list) and len(self.long) == 2
-        ):
-            raise ValueError(
-                f"long must be two keys, a test's name and value; got {show(self.long)}"
-            )
-        names = [self.patient, self.time, *(self.long or ()), *others]
-        for name in names:
-            if name is not None and names.count(name) > 1:
-                raise ValueError(f"the column {show(name)} is given two roles")
-
-
-class Visit(NamedTuple):
-    """A row's patient and time, and the stream's clock once it has read that time."""
-
-    patient: Hashable
-    time: Any
-    reading: float | None
-    clock: Clock
-
-
-class Ward:
+class StayTracker:
     """Keeps a chart for each open stay, and holds its answers until their labels are known.
 
     No answer is scored once the model has learned its stay's outcome. Each row is learned with the
@@ -88,29 +47,27 @@ class Ward:
     ----------
     stays
         The open stays by patient, the one that has been silent longest first.
-    draws_all_bands
-        Whether every stay's trace has intervals. They cost time, so by default few do.
     """
 
     def __init__(
         self,
         loop: Loop,
-        columns: Columns,
+        options: PatientOptions,
         trouble: Callable[[str, str], None],
         max_stays: float,
         *,
         keeps_all: bool = False,
     ) -> None:
-        if columns.horizon is not None and loop.is_numeric:
+        if options.horizon is not None and loop.is_numeric:
             raise ValueError("a horizon makes labels of yes and no, so it needs a classifier")
-        self.columns, self.clock, self.draws_all_bands = columns, Clock(columns.time), False
+        self.options, self.clock, self.traces = options, Clock(options.time), Traces(loop.model)
         self.stays: collections.OrderedDict[Hashable, Stay] = collections.OrderedDict()
         self.design = DesignEffect()
         self._loop, self._trouble, self._max_stays = loop, trouble, max_stays
         self._max_answers = math.inf if keeps_all else _MAX_ANSWERS
         self._learner, loop.extras = learner(loop.model), {*loop.extras, "unfamiliar"}
-        kind = VisitLabels if columns.outcome == "row" else StayLabels
-        self._labels = (kind if columns.horizon is None else HorizonLabels)(loop)
+        kind = VisitLabels if options.outcome == "row" else StayLabels
+        self._labels = (kind if options.horizon is None else HorizonLabels)(loop)
         codes = getattr(self._learner, "nominal_attributes", None) or ()
         self._kinds = Kinds(dict.fromkeys(codes, "code"), forms_of(loop.model))
         for feature in features_of(loop.model):
@@ -118,28 +75,17 @@ class Ward:
         self._silences, self._scores = Silences(), StayScores()
         self._ending: collections.OrderedDict[Hashable, None] = collections.OrderedDict()
         self._ended: collections.OrderedDict[Hashable, Any] = collections.OrderedDict()
-        self._shown: list[Stay] = []
         self._has_empty_rows = False
 
     def read(self, row: dict[Any, Any]) -> Visit:
         """Take the patient and the time out of a row, and leave its measurements as features."""
-        patient, time, _, horizon, long = self.columns
-        key = read_category(patient, row.pop(patient, None))
-        given = None if time is None else row.pop(time, None)
-        if long:
-            test, value = read_category(long[0], row.pop(long[0], None)), row.pop(long[1], None)
-            if not is_missing(value):
-                if test is None:
-                    raise FeatureError(f"the value {show(value)} has no name in {show(long[0])}")
-                row[test] = value
-        if is_missing(given):
-            if horizon is not None and key not in self.stays and key is not None:
-                raise ValueError(f"a horizon needs times, but patient {show(key)} starts without")
-            return Visit(key, None, None, self.clock)
-        clock, reading = self.clock.read(given)
+        visit, horizon = self.options.read(row, self.clock), self.options.horizon
         if isinstance(self._labels, HorizonLabels):
-            self._labels.span = clock.span(horizon)
-        return Visit(key, plain(given), reading, clock)
+            if visit.reading is not None:
+                self._labels.span = visit.clock.span(horizon)
+            elif visit.patient is not None and visit.patient not in self.stays:
+                raise ValueError(f"a horizon needs times, but {show(visit.patient)} starts without")
+        return visit
 
     def ask(
         self, visit: Visit, row: Event, case: Any = None, *, awaited: bool = False
@@ -171,7 +117,7 @@ class Ward:
         awaited: bool = False,
     ) -> tuple[dict[Hashable, Any], Opinion] | None:
         """Take a row. Return the chart and the opinion; None if the row only brings an outcome."""
-        stay, is_own = self._find(visit), self.columns.outcome == "row"
+        stay, is_own = self._find(visit), self.options.outcome == "row"
         if y is not None and not is_own and all(map(is_missing, row.values())):
             self._take_outcome(stay, visit, y)
             return None
@@ -187,10 +133,10 @@ class Ward:
             self._open(stay, visit, opinion.event)
         elif not is_own:
             self._loop.scorer.add_outcome(opinion, None)
-            self._trouble("keyless", f"a row without {show(self.columns.patient)} is only answered")
+            self._trouble("keyless", f"a row without {show(self.options.patient)} is only answered")
             return chart.x, opinion
         stay.chart, stay.group = chart, stay.group if group is None else group
-        self._draw(stay, opinion)
+        self.traces.add(stay, opinion)
         if is_own:
             if y is not None:
                 self.conclude(visit.patient, chart.x, y, opinion, stay.group)
@@ -230,7 +176,7 @@ class Ward:
 
     def examples(self, finding: Hashable) -> list[tuple[OpenStay, Any]]:
         """Return a few of the latest stays that have ended, each with its last scored label."""
-        return [(stay.view(finding, self._loop.is_numeric), stay.last[0]) for stay in self._shown]
+        return [(s.view(finding, self._loop.is_numeric), s.last[0]) for s in self.traces.examples]
 
     def summary(self, finding: Hashable) -> dict[str, Any]:
         """Return the design effect and the scores by patient, with open stays as they stand."""
@@ -241,12 +187,12 @@ class Ward:
         return {"design effect": self.design.value, "stays": {"open": len(self.stays), **figures}}
 
     def forget_scores(self) -> None:
-        self._scores, self._shown = StayScores(), []
+        self._scores, self.traces.examples = StayScores(), []
 
     def export(self) -> dict[str, Any]:
         return {
             "stays": [stay.export() for stay in self.stays.values()],
-            "shown": [stay.export() for stay in self._shown],
+            "shown": [stay.export() for stay in self.traces.examples],
             "ending": list(self._ending),
             "ended": dict(self._ended),
             "clock": tuple(self.clock),
@@ -261,7 +207,7 @@ class Ward:
 
     def restore(self, state: dict[str, Any]) -> None:
         self.stays.update((saved["patient"], Stay.restored(saved)) for saved in state["stays"])
-        self._shown = [Stay.restored(saved) for saved in state["shown"]]
+        self.traces.examples = [Stay.restored(saved) for saved in state["shown"]]
         self._ending.update(dict.fromkeys(state["ending"]))
         self._ended.update(state["ended"])
         self.clock, self._kinds = Clock(*state["clock"]), Kinds(state["kinds"], state["forms"])
@@ -278,7 +224,7 @@ class Ward:
         if visit.patient in self._ended:
             outcome, stay.seen, end, _ = self._ended[visit.patient]
             # Under a horizon, what happens after the end of a stay is still unknown to the model.
-            if self.columns.horizon is None or (visit.reading or 0.0) <= end:
+            if self.options.horizon is None or (visit.reading or 0.0) <= end:
                 stay.outcome, stay.is_learned = outcome, True
         return stay
 
@@ -286,7 +232,7 @@ class Ward:
         """Return a row's time. Without one, it comes after the patient's other rows."""
         if visit.reading is not None:
             return visit.reading
-        return float(stay.rows) if self.columns.time is None else stay.clock
+        return float(stay.rows) if self.options.time is None else stay.clock
 
     def _open(self, stay: Stay, visit: Visit, event: int) -> None:
         """Count a row in its stay, and move the clocks on."""
@@ -298,7 +244,7 @@ class Ward:
             self._silences.note_time(event, time)
         if not stay.rows:
             self.design.stays += not stay.is_learned
-            stay.is_banded = self.design.stays <= _BANDED or not self.design.stays % _BANDED
+            self.traces.begin(stay, self.design.stays)
             self._has_empty_rows |= self._ended.get(stay.patient, [False])[-1]
         self.design.rows += 1
         stay.rows, stay.seen = stay.rows + 1, event
@@ -311,22 +257,6 @@ class Ward:
             stay.start = min(stay.start, time)
         if time >= stay.clock:
             stay.clock, stay.time = time, stay.time if visit.time is None else visit.time
-
-    def _draw(self, stay: Stay, opinion: Opinion) -> None:
-        """Keep a stay's latest answer, and perhaps add it to the trace."""
-        entry, stay.about = offer(stay.trace, _MAX_POINTS, opinion.event), opinion.about
-        interval, band = opinion.interval, (None, None)
-        if opinion.about is not None and (self.draws_all_bands or (entry and stay.is_banded)):
-            if interval is None or opinion.label is None:
-                interval = predict_interval_one(self._loop.model, stay.chart.x, opinion.about)
-            band = interval.lower, interval.upper
-        point = stay.clock, opinion.chance, *band
-        if entry:
-            entry[1] = point
-        shown = interval if opinion.label is not None else opinion.interval
-        answer = opinion.event, opinion.id, opinion.prediction, tuple(opinion.uncertainty)
-        ends = shown and (shown.lower, shown.upper)
-        stay.latest = *answer, opinion.reason, opinion.probability, ends, opinion.unfamiliar, point
 
     def _hold(self, stay: Stay, visit: Visit, opinion: Opinion, y: Any) -> None:
         """Keep an answer until its label is known, and let go of those whose label now is."""
@@ -355,7 +285,7 @@ class Ward:
         """Take a row that has an outcome and no measurement, which as a rule ends the stay."""
         self._labels.check(stay, stay.chart.x, y)
         if visit.patient is None:
-            self._trouble("keyless", f"an outcome without {show(self.columns.patient)} is not used")
+            self._trouble("keyless", f"an outcome without {show(self.options.patient)} is not used")
         elif not stay.is_learned:
             was_known, self.clock = stay.outcome is not None, visit.clock
             time = stay.clock if visit.reading is None else visit.reading
@@ -393,22 +323,18 @@ class Ward:
         self._add_to(self._scores, stay, is_complete)
         del self.stays[stay.patient]
         self._ending.pop(stay.patient, None)
-        if stay.scored and self.columns.outcome != "row":
+        if stay.scored and self.options.outcome != "row":
             self._ended[stay.patient] = stay.outcome, stay.seen, stay.clock, may_go_on
             if len(self._ended) > _MAX_ENDED:
                 self._ended.popitem(last=False)
-        if stay.is_banded and stay.last:
-            alike = [other for other in self._shown if other.last[0] == stay.last[0]]
-            if len(alike) >= _SHOWN or len(self._shown) >= 2 * _SHOWN:
-                self._shown.remove((alike or self._shown)[0])
-            self._shown.append(stay)
+        self.traces.end(stay)
 
     def _release(
         self, stay: Stay, is_due: Callable[[float], bool], is_complete: bool = False
     ) -> None:
         """Score and then learn the waiting rows that are due."""
         worth = 1.0
-        if self.columns.horizon is None and stay.rows:
+        if self.options.horizon is None and stay.rows:
             worth = min(_MAX_WORTH * self.design.value / stay.rows, 1.0)
         while stay.answers and is_due(stay.answers[0][1].clock):
             count, row = stay.answers.pop(0)

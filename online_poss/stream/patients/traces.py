@@ -1,0 +1,54 @@
+"""Each stay's risk over time, for a screen or a report."""
+
+from typing import Any
+
+from online_poss.decision.unwrap import predict_interval_one
+from online_poss.stream.answers import Opinion
+from online_poss.stream.patients.stay import Stay, offer
+
+_MAX_POINTS = 48  # two days of hourly rows
+_BANDED = 10  # the first so many stays get intervals, and then one in so many
+_SHOWN = 3  # for each label
+
+
+class Traces:
+    """Draws each answer into its stay, and keeps a few stays that have ended as examples.
+
+    Attributes
+    ----------
+    bands_all
+        Whether every stay's answers get intervals. They cost time, so by default few do.
+    examples
+        The latest stays that ended with intervals, and with a label.
+    """
+
+    def __init__(self, model: Any) -> None:
+        self.bands_all, self.examples, self._model = False, list[Stay](), model
+
+    def begin(self, stay: Stay, number: int) -> None:
+        """Decide whether the stream's stay of this number gets intervals."""
+        stay.is_banded = number <= _BANDED or not number % _BANDED
+
+    def add(self, stay: Stay, opinion: Opinion) -> None:
+        """Keep a stay's latest answer, and perhaps add it to the trace."""
+        entry, stay.about = offer(stay.trace, _MAX_POINTS, opinion.event), opinion.about
+        interval, band = opinion.interval, (None, None)
+        if opinion.about is not None and (self.bands_all or (entry and stay.is_banded)):
+            if interval is None or opinion.label is None:
+                interval = predict_interval_one(self._model, stay.chart.x, opinion.about)
+            band = interval.lower, interval.upper
+        point = stay.clock, opinion.chance, *band
+        if entry:
+            entry[1] = point
+        shown = interval if opinion.label is not None else opinion.interval
+        answer = opinion.event, opinion.id, opinion.prediction, tuple(opinion.uncertainty)
+        ends = shown and (shown.lower, shown.upper)
+        stay.latest = *answer, opinion.reason, opinion.probability, ends, opinion.unfamiliar, point
+
+    def end(self, stay: Stay) -> None:
+        """Keep a stay as an example if it suits, in place of an older one with its label."""
+        if stay.is_banded and stay.last:
+            alike = [other for other in self.examples if other.last[0] == stay.last[0]]
+            if len(alike) >= _SHOWN or len(self.examples) >= 2 * _SHOWN:
+                self.examples.remove((alike or self.examples)[0])
+            self.examples.append(stay)
