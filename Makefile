@@ -2,10 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-bounds test-spark lint
+.PHONY: demo serve test test-bounds test-spark lint
 
 demo: $(VENV)/.base
 	$(BIN)/online-poss demo
+
+# The service and its board, on a synthetic ward that plays by itself.
+serve: $(VENV)/.serve
+	$(BIN)/python examples/ward_service/play.py
 
 test: $(VENV)/.dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2
@@ -29,7 +33,7 @@ $(VENV)/.base: pyproject.toml
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-# One stamp for each extra: .dev, .spark
+# One stamp for each extra: .dev, .serve, .spark
 $(VENV)/.%: $(VENV)/.base
 	$(BIN)/pip install --quiet --editable ".[$*]"
 	touch $@

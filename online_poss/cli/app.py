@@ -13,6 +13,7 @@ from online_poss.cli.inspect import inspect
 from online_poss.cli.merge import merge
 from online_poss.cli.messages import compile_notice, say, silence
 from online_poss.cli.run import run
+from online_poss.cli.serve import serve
 
 app = typer.Typer(
     help="Predictions that tell chance (aleatoric) from lack of knowledge (epistemic).",
@@ -21,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for command in (run, demo, inspect, merge):
+for command in (run, serve, demo, inspect, merge):
     app.command()(command)
 
 

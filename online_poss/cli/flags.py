@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -41,6 +41,22 @@ class Flags:
     keep_case: Annotated[Words, _column("A column in which Aa and AA differ. Repeatable.")] = None
     missing: Annotated[
         Words, flag("Input", "Further codes for a missing value, such as 9999,-1.", metavar="CODES")
+    ] = None
+    patient: Annotated[
+        str | None, flag("Patients", "The key of the patient, or of the stay.", metavar="COLUMN")
+    ] = None
+    time: Annotated[
+        str | None, flag("Patients", "A row's time: a number, or a date.", metavar="COLUMN")
+    ] = None
+    outcome: Annotated[
+        Literal["stay", "row"] | None,
+        flag("Patients", "Is the target how the stay ends (the default), or each row's own?"),
+    ] = None
+    horizon: Annotated[
+        str | None, flag("Patients", "Forecast events this far ahead, such as 6h.", metavar="TIME")
+    ] = None
+    long: Annotated[
+        str | None, flag("Patients", "The columns of a test and its result.", metavar="NAME,VALUE")
     ] = None
     model: Annotated[
         Model | None,

@@ -119,6 +119,9 @@ def _finish(session: Session, jobs: Iterator[Job], report: Path | None) -> int:
             with _stop_on_signals(job.source, signals):
                 job.source.stopping = bool(signals)
                 job.run()
+        if session.state.stream.patient is not None:
+            session.state.has_ended = True
+            session.save()
     except Stopped:
         _close(session.state, report)
         say("stopped" + ("; the same command goes on from here" if session.file else ""))

@@ -20,6 +20,8 @@ from online_poss.network.detector import PiNetwork
 from online_poss.storage.migrations import FORMAT
 from online_poss.stream.answers import features_of, forms_of, input_schema, labels_of, learner
 from online_poss.stream.live import MAX_HELD, LiveStream
+from online_poss.stream.patients.chart import mean_name
+from online_poss.stream.patients.times import read_span
 
 
 def open_state(
@@ -74,6 +76,7 @@ def _prepare(flags: Flags, saved: Any) -> State:
     options = _reporting(flags, model, ignore | (old.columns.ignored if old else set()), old)
     if flags.group and not (old and old.stream.group == options["group"]):
         named.add(column_key(flags.group))
+    options |= _patients(flags, old)
     if old and not flags.no_learn:
         state = _continue(old, model, flags, options)
     else:
@@ -82,9 +85,12 @@ def _prepare(flags: Flags, saved: Any) -> State:
             raise ValueError("name the column to predict with --target")
         state = _start(model, target, case, flags, old, options)
         named |= set() if flags.no_learn else {target}
-    columns = state.columns
-    schema = input_schema(model)
-    columns.adopt(schema.features if schema else [], labels_of(model), forms_of(model))
+        named |= state.columns.roles - {target, state.columns.id}
+    columns, schema = state.columns, input_schema(model)
+    features = schema.features if schema else []
+    means = {mean_name(feature.name) for feature in features if columns.patient}  # in no input
+    features = [feature for feature in features if feature.name not in means]
+    columns.adopt(features, labels_of(model), forms_of(model))
     if state.stream.positive is not None:
         columns.labels.expect(state.stream.positive)
     columns.group = _key(options["group"])
@@ -112,6 +118,29 @@ def _reporting(flags: Flags, model: Any, ignored: set[str], old: State | None) -
         extras = [*(extras or ()), "unfamiliar"]
     options = {"extras": extras, "group": group, "group_is_feature": not is_ignored}
     return options | {"network": network}
+
+
+def _patients(flags: Flags, old: State | None) -> dict[str, Any]:
+    """Return the options for patients over time. A state that learns must keep its own."""
+    long = None if flags.long is None else tuple(map(column_key, flags.long.split(",")))
+    given = {"patient": _key(flags.patient), "time": _key(flags.time), "long": long}
+    saved = {name: getattr(old.columns, name) for name in given} if old else {}
+    given |= {"outcome": flags.outcome, "horizon": flags.horizon}
+    given = {name: value for name, value in given.items() if value is not None}
+    if old is None:
+        return given
+    saved |= {"outcome": old.stream.outcome, "horizon": old.stream.horizon}
+    if flags.no_learn:
+        return saved | given
+    if (
+        flags.horizon
+        and saved["horizon"]
+        and read_span(flags.horizon) == read_span(saved["horizon"])
+    ):
+        del given["horizon"]
+    for name, value in given.items():
+        require_same(f"--{name}", value, saved[name])
+    return saved
 
 
 def _start(

@@ -5,6 +5,7 @@ is to forget them; to keep them is to give them to the state itself.
 """
 
 import copy
+import dataclasses
 from typing import Any
 
 from online_poss.base.persistent import options_of
@@ -54,6 +55,10 @@ class Resumption:
             for batch in self._earlier:
                 self._keep(batch)
         state.provisional = []
+        # The end of an input stands, unless it has grown or one pipe takes over from another.
+        if known or (self.source.live and state.inputs and state.inputs[-1].path == self.path):
+            state.has_ended = False
+        state.settle()
         offset = known or InputOffset(self.path)
         offset.path = self.path
         state.use_input(offset)
@@ -154,7 +159,7 @@ class Resumption:
     ) -> Answering:
         """Answer the lines that follow the offset `after`. With None, they start the input."""
         offset = copy.deepcopy(after) or InputOffset(self.path)
-        scratch = self.state.copy().settle()
+        scratch = dataclasses.replace(self.state.copy(), has_ended=False).settle()
         everything = lines if partial is None else [*lines, partial]
         view = Lines([everything], after=offset.lines, may_grow=after is None)
         if after is None:

@@ -5,9 +5,10 @@ import copy
 import dataclasses
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from online_poss.features.schema import TEXT_IS_VETTED
+from online_poss.features.words import column_key
 from online_poss.io.checkpoint.input_offsets import InputOffset
 from online_poss.io.read.columns import Columns
 from online_poss.io.write.output import OutputOffset
@@ -52,6 +53,35 @@ class Batch:
         return _build(cls, saved | {"offset": _build(InputOffset, saved["offset"])})
 
 
+class Reply(NamedTuple):
+    """What the service said to the `number`th request that had an idempotency key."""
+
+    key: str
+    digest: bytes  # of the request's body
+    text: str
+    number: int
+
+
+@dataclasses.dataclass
+class Posting:
+    """The rows of a request to the service, as the journal keeps them.
+
+    Attributes
+    ----------
+    columns
+        What `Columns.export` gave after the rows, or None if that has not changed.
+    reply
+        The fields of its `Reply`, if the request had an idempotency key.
+    """
+
+    rows: list[dict[str, Any]]
+    columns: dict[str, Any] | None
+    reply: tuple[Any, ...] | None
+
+    def export(self) -> dict[str, Any]:
+        return vars(self)
+
+
 @dataclasses.dataclass
 class State:
     """A stream, how its columns are read, and where its inputs and outputs stand.
@@ -63,6 +93,11 @@ class State:
     provisional
         Rows that have been answered and count as learned, but are kept apart since the next input
         may take them back: a last line that may yet grow, or the start of what may be a replay.
+    has_ended
+        Whether the last input was read to its end. That ends the stays whose outcome is known,
+        but only provisionally, since the input may yet grow.
+    replies, requests
+        The service's replies that are not yet archived, by key, and how many it has ever kept.
     encoding
         The encoding of the inputs, if the user has named one.
     recoded
@@ -75,13 +110,24 @@ class State:
     outputs: list[OutputOffset] = dataclasses.field(default_factory=list)
     provisional: list[Batch] = dataclasses.field(default_factory=list)
     skipped: int = 0
+    has_ended: bool = False
+    replies: dict[str, Reply] = dataclasses.field(default_factory=dict)
+    requests: int = 0
     encoding: str | None = None
     recoded: bool = False
 
     @classmethod
     def start(cls, stream: LiveStream) -> Self:
-        target, case = str(stream.target), None if stream.id is None else str(stream.id)
-        return cls(stream, Columns(target, case, numeric_target=is_regressor(stream.model)))
+        """Return a state that has read nothing yet."""
+
+        def key(name: Any) -> Any:
+            return None if name is None else column_key(str(name))
+
+        numeric = is_regressor(stream.model)
+        columns = Columns(key(stream.target), key(stream.id), numeric_target=numeric)
+        columns.patient, columns.time = key(stream.patient), key(stream.time)
+        columns.long = stream.long and (key(stream.long[0]), key(stream.long[1]))
+        return cls(stream, columns)
 
     def use_input(self, offset: InputOffset) -> None:
         """Make an input the one in use."""
@@ -98,22 +144,34 @@ class State:
         return "".join(batch.answers for batch in self.provisional)
 
     def take_in(self, batch: Batch) -> None:
-        """Learn a batch's rows, without repeating what was said about them the first time."""
-        notify, self.stream.notify = self.stream.notify, lambda message: None
-        with teaching(lambda message: None):
-            for row in batch.rows:
-                self.stream.consume(dict(row))
-        self.stream.notify = notify
+        """Learn a batch's rows, and move its input's offset past them."""
+        self._learn(batch.rows)
         self.columns.restore(batch.columns)
         self.skipped = batch.skipped
         if not batch.starts_input:
             self.inputs.pop()
         self.use_input(batch.offset)
 
+    def take_posting(self, posting: Posting) -> None:
+        """Learn a request's rows again, and keep its reply."""
+        self.stream.draw_all_bands()  # as the service had it
+        self._learn(posting.rows)
+        if posting.columns:
+            self.columns.restore(posting.columns)
+        if posting.reply:
+            self.keep_reply(Reply(*posting.reply))
+
+    def keep_reply(self, reply: Reply) -> None:
+        self.replies[reply.key], self.requests = reply, reply.number
+
     def settle(self) -> Self:
-        """Take in the provisional rows, to have the model and the scores as they now stand."""
+        """Let all that is provisional stand, to have the model and the scores as they now stand."""
         while self.provisional:
             self.take_in(self.provisional.pop(0))
+        if self.has_ended:
+            with self._quietly():
+                self.stream.finish()
+            self.has_ended = False
         return self
 
     def copy(self) -> Self:
@@ -135,6 +193,9 @@ class State:
             "outputs": [vars(offset) for offset in self.outputs],
             "provisional": [batch.export() for batch in self.provisional],
             "skipped": self.skipped,
+            "has_ended": self.has_ended,
+            "replies": [tuple(reply) for reply in self.replies.values()],
+            "requests": self.requests,
             "encoding": self.encoding,
         }
 
@@ -147,7 +208,22 @@ class State:
         state.outputs = [_build(OutputOffset, offset) for offset in saved["outputs"]]
         state.provisional = [Batch.restore(batch) for batch in saved["provisional"]]
         state.skipped, state.encoding = saved["skipped"], saved["encoding"]
+        state.replies = {reply[0]: Reply(*reply) for reply in saved["replies"]}
+        state.requests, state.has_ended = saved["requests"], saved["has_ended"]
         return state
+
+    def _learn(self, rows: list[dict[str, Any]]) -> None:
+        with self._quietly():
+            for row in rows:
+                self.stream.consume(dict(row))
+
+    @contextlib.contextmanager
+    def _quietly(self) -> Iterator[None]:
+        """Teach the stream without repeating the notices that it gave the first time."""
+        notify, self.stream.notify = self.stream.notify, lambda message: None
+        with teaching(self.stream.notify):
+            yield
+        self.stream.notify = notify
 
 
 def _build(kind: Any, saved: dict[str, Any]) -> Any:

@@ -1,4 +1,4 @@
-"""A state's two files: the checkpoint, and the journal of what a pipe has brought since."""
+"""A state's two files: the checkpoint, and the journal of the events that have come since."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from typing import Any, Self
 import filelock
 
 from online_poss.base.learner import schema_of
-from online_poss.io.checkpoint.state import Batch, State
+from online_poss.io.checkpoint.state import Batch, Posting, State
 from online_poss.storage import disk, migrations
 from online_poss.storage.codec import Arrays, decode, encode, is_model
 from online_poss.storage.container import loads, pieces, version_of
@@ -31,7 +31,7 @@ class StateFile:
     """
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self._journal = path, _journal(path)
         self._lock = filelock.FileLock(f"{path.resolve()}.lock", blocking=False, mode=0o600)
         self._serial = ""  # ties a journal to the checkpoint that it follows
         self._saved_at = self._seconds = 0.0  # when the last checkpoint ended, and how long it took
@@ -60,24 +60,25 @@ class StateFile:
         serial, start = secrets.token_hex(8), time.monotonic()
         disk.write_atomically(self.path, pieces({"serial": serial, **state.export()}))
         self._serial = serial
-        disk.patiently(lambda: _journal(self.path).unlink(missing_ok=True))
+        disk.patiently(lambda: self._journal.unlink(missing_ok=True))
         self._saved_at = time.monotonic()
         self._seconds = self._saved_at - start
 
-    def append(self, batch: Batch) -> None:
-        """Add a batch to the journal, and wait until it is on disk."""
-        entry = {"serial": self._serial, **batch.export()}
-        text = json.dumps(encode(entry, Arrays()), separators=(",", ":")).encode()
-        path = _journal(self.path)
-        with (
-            disk.blame(path),
-            open(path, "ab", opener=lambda p, flags: os.open(p, flags, 0o600)) as file,
-        ):
-            if not file.tell():
-                disk.sync_folder(path.parent)
-            file.write(b"%08x %b\n" % (zlib.crc32(text), text))
-            file.flush()
-            disk.sync(file.fileno())
+    def append(self, *batches: Batch | Posting) -> None:
+        """Add to the journal, and wait until it is on disk. If that fails, add nothing."""
+        entries = [encode({"serial": self._serial, **b.export()}, Arrays()) for b in batches]
+        texts = [json.dumps(entry, separators=(",", ":")).encode() for entry in entries]
+        data = memoryview(b"".join(b"%08x %b\n" % (zlib.crc32(text), text) for text in texts))
+        with disk.blame(self._journal), open(self._journal, "ab", 0, opener=_private) as file:
+            if not (size := file.tell()):
+                disk.sync_folder(self._journal.parent)
+            try:
+                while data:  # an unbuffered file may take only a part
+                    data = data[file.write(data) :]
+                disk.sync(file.fileno())
+            except OSError:
+                file.truncate(size)
+                raise
 
 
 def read_saved(path: Path) -> Any:
@@ -109,10 +110,21 @@ def read_unsettled(path: Path) -> tuple[Any, int]:
         with migrations.complete(f"an entry of {journal}"):
             if entry["serial"] == serial:  # and so of the checkpoint's format
                 migrations.upgrade(JOURNAL_ENTRY, version, entry)
-                state.take_in(batch := Batch.restore(entry))
-                if batch.to_file:
-                    state.outputs[-1].owed += batch.answers
+                _replay(entry, state)
     return state, version
+
+
+def _replay(entry: dict[str, Any], state: State) -> None:
+    if "reply" in entry:
+        state.take_posting(Posting(entry["rows"], entry["columns"], entry["reply"]))
+        return
+    state.take_in(batch := Batch.restore(entry))
+    if batch.to_file:
+        state.outputs[-1].owed += batch.answers
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
 
 
 def _journal(path: Path) -> Path:

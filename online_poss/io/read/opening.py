@@ -76,6 +76,7 @@ class Opening:
             return self.look_over(decimal, live=live)
         if rows and records.names is None and self.lines.ended and self.lines.partial_line is None:
             self._check_keys(rows)
+        self.state.stream.expect_times(columns.times_in(rows))
         # Half a label must not pass for a class.
         is_partial = bool(top) and top[-1] is self.lines.partial_line
         self._expect(list(preview(records, Lines([top[:-1]]))) if rows and is_partial else rows)
@@ -111,5 +112,6 @@ class Opening:
                 labels.expect(label, text.strip())
                 classes[label] = None
         stream.expect_labels(list(classes))
-        if is_binary and len(classes) == 2:
+        # With a horizon the stream makes its own labels, which may be spelled otherwise.
+        if is_binary and len(classes) == 2 and stream.horizon is None:
             labels.pair = list(classes)

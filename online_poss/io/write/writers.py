@@ -49,11 +49,11 @@ class JsonWriter:
         self.layout = json.dumps([column.name for column in self._columns])
 
     def text(self, answers: list[Answer]) -> str:
-        objects = (
-            {name: self._cell(kind, value(answer)) for name, kind, value in self._columns}
-            for answer in answers
-        )
-        return "\n".join([*map(json.dumps, objects), ""])
+        return "".join([json.dumps(self.record(answer)) + "\n" for answer in answers])
+
+    def record(self, answer: Answer) -> dict[str, Any]:
+        """Return the object that stands for an answer."""
+        return {name: self._cell(kind, value(answer)) for name, kind, value in self._columns}
 
     def _cell(self, kind: str, value: Any) -> Any:
         if kind == "label" and not isinstance(value, int | float | None):

@@ -25,6 +25,7 @@ def _entry_from_1(entry: Saved) -> None:
 
 def _state_from_2(state: Saved) -> None:
     """Format 2 called an input's partial line its `loose_end`, and took "2.0" for the code "2"."""
+    state.update(has_ended=False, replies=[], requests=0)
     state.update(keep_case=[], exact_codes=False)
     state["columns"]["forms"] = []
     for offset in state["inputs"]:

@@ -1,0 +1,157 @@
+"""The service: its answers beside those of `run`, kills, rates, reply times and memory."""
+
+import collections
+import concurrent.futures
+import csv
+import gzip
+import itertools
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks._common import table
+from benchmarks._service import WARD, Client, Server, kills, run_on, ward_rows
+
+ICU = ["--target", "died", "--patient", "stay", "--time", "hour"]
+KILLS, BEDS, LIST = 100, 500, 1_000
+TURNS, TURN_SECONDS = 4, 1.5
+EVENTS = 1_000_000
+
+
+def run(data: Path) -> None:
+    for part in (lambda folder: icu(folder, data), killed, rates, reply_times, memory):
+        with tempfile.TemporaryDirectory() as folder:
+            part(Path(folder))
+
+
+def icu(folder: Path, data: Path, count: int | None = None) -> None:
+    with gzip.open(data / "wards" / "icu_a.csv.gz", "rt") as file:
+        rows = list(itertools.islice(csv.DictReader(file), count))
+    expected = run_on(rows, folder, ICU)
+    with Server(folder, ICU) as server:
+        answers = [answer for row in rows if (answer := server.post(row).json)]
+    same = sum(a == b for a, b in zip(answers, expected, strict=True))
+    table(
+        "Posted row by row", ["Rows", "Answers", "As from `run`"], [[len(rows), len(answers), same]]
+    )
+
+
+def killed(folder: Path) -> None:
+    is_same, rows, taken = kills(KILLS, folder)
+    header = ["Kills", "Rows", "Retries of what had been taken", "Answers and model of `run`"]
+    table("Kills under a client that retries", header, [[KILLS, rows, taken, is_same]])
+
+
+def rates(folder: Path) -> None:
+    """The contenders take turns, so that a busy machine slows all alike."""
+    source, keys = iter(ward_rows(None, BEDS)), itertools.count()
+    totals = collections.defaultdict[str, Any](lambda: np.zeros(3))
+    lock, rows = threading.Lock(), list(itertools.islice(ward_rows(None, BEDS), 20 * LIST))
+
+    def post(client: Client, size: int) -> int:
+        with lock:
+            request = list(itertools.islice(source, size))
+        assert client.post(request if size > 1 else request[0], next(keys)).status == 200
+        return size
+
+    loads: dict[str, tuple[int, Callable[[Client], int]]] = {
+        "Empty route, 1 client": (1, lambda client: client.get("/health").status == 200),
+        "Single events, 1 client": (1, lambda client: post(client, 1)),
+        "Empty route, 8 clients": (8, lambda client: client.get("/health").status == 200),
+        "Single events, 8 clients": (8, lambda client: post(client, 1)),
+        "Lists of 1,000, 1 client": (1, lambda client: post(client, LIST)),
+    }
+    run_on(rows, folder, WARD)
+    with Server(folder, WARD) as server:
+        _fill(server, source, 20)
+        for turn in range(TURNS):
+            for name, load in loads.items():
+                totals[name] += _load(server, *load)
+            (own := folder / str(turn)).mkdir()
+            wall, processor = time.perf_counter(), time.process_time()
+            run_on(rows, own, WARD)
+            totals["`run`"] += (
+                len(rows),
+                time.perf_counter() - wall,
+                time.process_time() - processor,
+            )
+    table(
+        "Events or empty requests a second",
+        ["Load", "By the clock", "By the server's processor time"],
+        [[name, n / wall, n / processor] for name, (n, wall, processor) in totals.items()],
+    )
+
+
+def reply_times(folder: Path) -> None:
+    source = iter(ward_rows(None, BEDS))
+    run_on(ward_rows(30), folder, WARD)
+    with Server(folder, WARD) as server:
+        _fill(server, source, 20)
+
+    def measure(name: str, checkpoint_seconds: float, has_board: bool) -> list[Any]:
+        with Server(folder, WARD, checkpoint_seconds) as server:
+            stop, times = threading.Event(), []
+            screen = threading.Thread(target=_poll, args=(Client(server.port), stop, has_board))
+            screen.start()
+            end = time.monotonic() + 15
+            while (start := time.monotonic()) < end:
+                server.post(next(source), key=start)
+                times.append(1000 * (time.monotonic() - start))
+            stop.set()
+            screen.join()
+        return [name, *np.percentile(times, [50, 99, 100]).tolist()]
+
+    cases = [("Alone", 1e9, False), ("With the board", 1e9, True), ("And saving often", 0, True)]
+    table(
+        f"Milliseconds for a single event, with {BEDS} stays open",
+        ["Case", "Median", "99th percentile", "Longest"],
+        itertools.starmap(measure, cases),
+    )
+
+
+def memory(folder: Path) -> None:
+    source, steps = iter(ward_rows(None, BEDS)), 5
+    run_on(ward_rows(30), folder, WARD)
+    with Server(folder, WARD) as server:
+
+        def step(number: int) -> list[Any]:
+            _fill(server, source, EVENTS // steps // LIST)
+            pages = int(Path(f"/proc/{server.pid}/statm").read_text().split()[1])
+            return [number * EVENTS // steps, pages * os.sysconf("SC_PAGESIZE") / 2**20]
+
+        table("Resident memory", ["Events", "MiB"], map(step, range(1, steps + 1)))
+
+
+def _fill(server: Server, source: Iterator[Any], lists: int) -> None:
+    for _ in range(lists):
+        assert server.post(list(itertools.islice(source, LIST)), time.monotonic()).status == 200
+
+
+def _poll(client: Client, stop: threading.Event, has_board: bool) -> None:
+    while has_board and not stop.wait(2):  # as often as the board does
+        client.get("/patients")
+
+
+def _load(server: Server, clients: int, send: Callable[[Client], int]) -> tuple[float, ...]:
+    """Return the count of events, the seconds by the clock, and the server's processor seconds."""
+
+    def work(client: Client) -> int:
+        count = 0
+        while time.perf_counter() < start + TURN_SECONDS:
+            count += send(client)
+        return count
+
+    def processor() -> float:
+        fields = Path(f"/proc/{server.pid}/stat").read_text().split()
+        return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+    before, start = processor(), time.perf_counter()
+    with concurrent.futures.ThreadPoolExecutor(clients) as pool:
+        count = sum(pool.map(work, [Client(server.port) for _ in range(clients)]))
+    return count, time.perf_counter() - start, processor() - before
