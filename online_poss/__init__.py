@@ -14,6 +14,7 @@ from online_poss.density.estimator import PiDensity
 from online_poss.ensemble.adaptive.classifier import Adaptive
 from online_poss.ensemble.pairwise import Pairwise
 from online_poss.io.models import load, save
+from online_poss.linear.additive import AdditiveLogisticRegression
 from online_poss.linear.logistic import LogisticRegression
 from online_poss.neighbours.classifier import PiKNNClassifier
 from online_poss.network.detector import PiNetwork
@@ -29,6 +30,7 @@ __version__ = "0.2.0"
 __all__ = [
     "Abstain",
     "Adaptive",
+    "AdditiveLogisticRegression",
     "Chart",
     "Coin",
     "EpistemicSampler",

@@ -16,6 +16,7 @@ from river import checks
 from online_poss import (
     Abstain,
     Adaptive,
+    AdditiveLogisticRegression,
     Coin,
     EpistemicSampler,
     LogisticRegression,
@@ -33,6 +34,7 @@ READERS = [
     TableClassifier(half_life=30),
     LogisticRegression(),
     LogisticRegression(half_life=30),
+    AdditiveLogisticRegression(),
     PiKNNClassifier(),
     PiTreeClassifier(),
     PiForestClassifier(n_models=3, seed=0),
@@ -79,6 +81,7 @@ def answers(model, queries=QUERIES):
         Coin(),
         TableClassifier(),
         LogisticRegression(),
+        AdditiveLogisticRegression(),
         PiKNNClassifier(),
         PiTreeClassifier(),
         PiForestClassifier(n_models=3, seed=0),

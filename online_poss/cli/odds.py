@@ -1,5 +1,6 @@
-"""The odds ratios of a logistic regression, for a terminal."""
+"""The odds ratios and curves of a logistic model, for a terminal."""
 
+import math
 from collections.abc import Hashable
 from typing import Any
 
@@ -10,16 +11,19 @@ from rich.table import Column, Table
 from online_poss.features.kinds import Nominal
 from online_poss.features.values import show
 from online_poss.io.read.labels import Labels
-from online_poss.linear.logistic import LogisticRegression, odds_ratios
+from online_poss.linear.additive import AdditiveLogisticRegression, Curve, curves
+from online_poss.linear.logistic import BaseLogistic, odds_ratios
 from online_poss.stream.answers import features_of, labels_of, learner
 
 _MAX_ROWS = 300  # each takes passes over the model's rows
+_MAX_CURVES = 12
+_BAND_WIDTH = 31  # characters; an odd number leaves one in the middle for an odds ratio of 1
 
 
 def print_odds_ratios(out: Console, model: Any, positive: Hashable, labels: Labels) -> None:
-    """Print the odds ratios, if the model is a logistic regression that has met both classes."""
+    """Print the odds ratios, if the model is a logistic one that has met both classes."""
     classes, features = labels_of(model), features_of(model)
-    if not (isinstance(learner(model), LogisticRegression) and len(classes) == 2 and features):
+    if not (isinstance(learner(model), BaseLogistic) and len(classes) == 2 and features):
         return
     if sum(len(f.categories) if isinstance(f, Nominal) else 1 for f in features) > _MAX_ROWS:
         out.print("\nThe odds ratios are too many to list; to_dataframe() gives them.")
@@ -36,4 +40,31 @@ def print_odds_ratios(out: Console, model: Any, positive: Hashable, labels: Labe
                 show(row.feature), "1 more" if row.category is None else contrast, *ratios
             )
     out.print(f"\nOdds ratios of {show(labels.spell(label))}, with 95% intervals", style="bold")
+    out.print(table)
+    if isinstance(additive := learner(model), AdditiveLogisticRegression):
+        _, found = curves(additive, label=label, limit=_MAX_CURVES)
+        for curve in found:
+            if curve.is_curved:
+                _print_curve(out, curve)
+        if len(found) == _MAX_CURVES:
+            out.print("Only the strongest effects are drawn; curve() gives any other.")
+
+
+def _print_curve(out: Console, curve: Curve) -> None:
+    """Print a row for each point of a curve, with its interval drawn on a logarithmic scale."""
+    names = "value", "of cases", "odds ratio", "lower", "upper"
+    figures = (Column(name, justify="right") for name in names)
+    picture = Column("lower risk".ljust(_BAND_WIDTH // 2) + "1     higher risk", no_wrap=True)
+    table = Table(*figures, picture, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    points = list(zip(curve.odds_ratios, curve.lower, curve.upper, strict=True))
+    logs = [[math.log(min(max(ratio, 1e-9), 1e9)) for ratio in point] for point in points]
+    half, reach = _BAND_WIDTH // 2, max(abs(log) for point in logs for log in point) or 1.0
+    for value, share, point, at in zip(curve.values, curve.shares, points, logs, strict=True):
+        middle, low, high = (half + round(half * log / reach) for log in at)
+        band = ["-" if low <= i <= high else " " for i in range(_BAND_WIDTH)]
+        band[half], band[middle] = "|", "o"
+        table.add_row(f"{value:.6g}", f"{share:.1%}", *(f"{r:.3g}" for r in point), "".join(band))
+    out.print(
+        f"Curve of {show(curve.feature)}, against its median of {curve.median:.6g}", style="bold"
+    )
     out.print(table)

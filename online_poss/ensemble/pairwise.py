@@ -22,7 +22,7 @@ from online_poss.features.values import (
     check_event,
     show,
 )
-from online_poss.linear.logistic import LogisticRegression
+from online_poss.linear.logistic import BaseLogistic, LogisticRegression
 from online_poss.linear.width import too_wide
 from online_poss.possibility.quadruple import (
     IGNORANCE,
@@ -300,7 +300,7 @@ class Pairwise(WrappingClassifier):
     def _follow_template(self) -> None:
         """Pass on any option that has been changed in the template."""
         settings = _settings_of(self.model)
-        if isinstance(self.model, LogisticRegression):
+        if isinstance(self.model, BaseLogistic):
             settings["extrapolate"] = True  # a value is strange only if no class has had its like
         if settings != self._settings:
             for model in [*self._alone, *self._pairs.values()]:
@@ -324,7 +324,7 @@ class Pairwise(WrappingClassifier):
                 )
 
     def _warn_of_width(self) -> None:
-        if not isinstance(self.model, LogisticRegression) or _WIDE in self._warned:
+        if not isinstance(self.model, BaseLogistic) or _WIDE in self._warned:
             return
         if reason := too_wide(self._schema, len(self._classes) + 1):
             self._warned.append(_WIDE)

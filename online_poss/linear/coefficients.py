@@ -92,7 +92,7 @@ class Coefficients:
         for name in self._names:
             value = MISSING_CATEGORY if is_missing(event.get(name)) else plain(event[name])
             if name in self._numbers:
-                j, cells = self._numbers[name], [name, value, self._mean(name), self._slope(name)]
+                j, cells = self._numbers[name], [name, value, self._mean(name), self._weight(name)]
             else:
                 reference, j = next(iter(self._categories[name].items()))
                 cells = [name, value, reference, ""]
@@ -113,11 +113,17 @@ class Coefficients:
         for name in self._names:
             reference = next(iter(self._categories.get(name, [MEAN_REFERENCE])))
             if name in self._numbers:
-                yield _row(name, None, None, self._slope(name), *self._slope_interval(name, z))
+                yield from self._number_rows(name, z)
             for category, contrast in self._contrasts(name):
                 ends = self._interval(contrast, z) if contrast.any() else (0.0, 0.0)
                 shown = MISSING_CATEGORY if category is None else category
-                yield _row(name, shown, reference, float(self._theta @ contrast), *ends)
+                yield row_of(name, shown, reference, float(self._theta @ contrast), *ends)
+
+    def _number_rows(self, name: Hashable, z: float) -> Iterator[Coefficient]:
+        yield row_of(name, None, None, self._slope(name), *self._slope_interval(name, z))
+
+    def _weight(self, name: Hashable) -> float | str:
+        return self._slope(name)
 
     def _mean(self, name: Hashable) -> float:
         column = self._columns[self._numbers[name]]
@@ -142,9 +148,10 @@ class Coefficients:
     def _contrasts(self, name: Hashable) -> Iterator[tuple[Hashable, Floats]]:
         """Yield each category, and None if there were gaps, with its contrast to the baseline."""
         if name in self._numbers:
-            column = self._columns[j := self._numbers[name]]
+            column = self._columns[self._numbers[name]]
             if column.absence:
-                yield None, self._vector({column.absence: 1.0, j: -column.average})
+                at_mean = self._baseline * (self._columns["feature"] == column.feature)
+                yield None, self._vector({column.absence: 1.0, 0: at_mean[0]}) - at_mean
             return
         (reference, base), *others = self._categories[name].items()
         yield reference, self._vector({})
@@ -172,7 +179,8 @@ def as_dataframe(label: Hashable, rows: list[Coefficient]) -> Any:
 
 
 @np.errstate(over="ignore", under="ignore")
-def _row(name: Hashable, category: Hashable, reference: Hashable, *logs: float) -> Coefficient:
+def row_of(name: Hashable, category: Hashable, reference: Hashable, *logs: float) -> Coefficient:
+    """Return a row of the table, from a coefficient and the ends of its interval."""
     return Coefficient(name, category, reference, logs[0], *np.exp(logs).tolist())
 
 

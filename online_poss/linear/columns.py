@@ -2,7 +2,7 @@
 
 Column 0 is the intercept. A numeric feature has a column for its value, and one that flags its
 absence once it has been missing. A nominal feature has a column for each category; where it is
-missing, all of them are zero.
+missing, all of them are zero. In an additive model a number also has the columns of its curve.
 
 A value is stored as its distance from a fixed origin, in a fixed unit, only to keep the arithmetic
 in range. The running mean and variance shape the prior alone, so stored rows never go stale.
@@ -12,12 +12,14 @@ entry after those instead: the number of the column that is 1, or 0 if there is 
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from online_poss._jit import Floats, Ints, inlined, kernel, record_type, routine
+from online_poss.linear.cosines import write_terms
 
-INTERCEPT, NUMBER, ABSENCE, CATEGORY = range(4)
+INTERCEPT, NUMBER, ABSENCE, CATEGORY, CURVE = range(5)
 
 COLUMN = record_type(
     [
@@ -26,7 +28,7 @@ COLUMN = record_type(
         ("slot", np.int64),  # its entry in a stored row
         ("listed", np.int64),  # whether that entry is the column's number, and not its value
         ("absence", np.int64),  # the column that flags this number's absence; 0 for none yet
-        ("origin", np.float64),  # for a category, its code
+        ("origin", np.float64),  # for a category, its code; for a term of a curve, its number
         ("unit", np.float64),  # 0 while the number has been constant
         ("weight", np.float64),  # of the events that had a value here
         ("average", np.float64),
@@ -47,13 +49,13 @@ _LEAST_VARIANCE = 1e-60  # keeps the prior proper where fading has made a number
 
 
 @inlined
-def offset(value: float, origin: float) -> float:
+def offset(value: Any, origin: float) -> Any:
     """Return half the distance from the origin, since the whole of it could overflow."""
     return 0.5 * value - 0.5 * origin + 0.0
 
 
 @routine
-def expand(values: Floats, columns: np.ndarray, x: Floats) -> tuple[float, bool]:
+def expand(values: Floats, columns: np.ndarray, curves: Floats, x: Floats) -> tuple[float, bool]:
     """Write a row's design vector to x; return its unknown part, and whether it is storable.
 
     The unknown part is the sum of squared standardised values that no column holds. Their
@@ -70,6 +72,8 @@ def expand(values: Floats, columns: np.ndarray, x: Floats) -> tuple[float, bool]
         if column.kind == CATEGORY and value == column.origin:
             x[j] = 1.0
             unknown -= 1.0
+        elif column.kind == CURVE and column.origin == 1.0 and not math.isnan(value):
+            write_terms(value, curves[column.feature], x, j)
         elif column.kind != NUMBER:
             continue
         elif not math.isnan(value):
@@ -92,9 +96,9 @@ def expand(values: Floats, columns: np.ndarray, x: Floats) -> tuple[float, bool]
 
 
 @kernel
-def design_vector(values: Floats, columns: np.ndarray, x: Floats) -> float:
+def design_vector(values: Floats, columns: np.ndarray, curves: Floats, x: Floats) -> float:
     """Let Python `expand` a row, and return its unknown part."""
-    return expand(values, columns, x)[0]
+    return expand(values, columns, curves, x)[0]
 
 
 @routine

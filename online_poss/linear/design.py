@@ -1,9 +1,10 @@
 """Changes to the columns: new features and categories, new units, and another model's columns."""
 
 import copy
+import itertools
 import math
-from collections.abc import Hashable
-from typing import Any
+from collections.abc import Hashable, Iterable
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,13 +15,16 @@ from online_poss.linear.columns import (
     ABSENCE,
     CATEGORY,
     COLUMN,
+    CURVE,
     FAR,
     INTERCEPT,
     NUMBER,
     offset,
 )
+from online_poss.linear.cosines import SHAPE
 
-Key = tuple[int, Hashable, Hashable]  # kind, feature name, category
+Key = tuple[int, Hashable, Hashable]  # kind, feature name, and category or number of a term
+Entry = tuple[int, int, float]  # of a transfer: an old column, a new one, and the factor
 
 _FEW = 8  # up to so many categories are quicker to multiply than to look up
 
@@ -36,6 +40,8 @@ class Design:
         The numbers of the dense columns, and the length of a stored row, as of `lay_out`.
     widest
         A mask of the columns of the feature with the most categories, if those are many.
+    curves
+        The curve of each feature, as `cosines` describes it. The array is replaced, never changed.
     refused
         The names of the features that were left short of a column by the limit.
     """
@@ -48,9 +54,10 @@ class Design:
             for j, column in enumerate(columns[["kind", "feature", "origin"]].tolist())
         }
         self.refused: list[Hashable] = []
+        self.curves: Floats = np.zeros((0, *SHAPE))
         self.lay_out()
 
-    def draft(self) -> "Design":
+    def draft(self) -> Self:
         """Return a copy to make changes in."""
         draft = copy.copy(self)
         draft.columns, draft.places, draft.refused = self.columns.copy(), dict(self.places), []
@@ -92,14 +99,8 @@ class Design:
         suspects = {f.name: f for f in features if isinstance(f, Nominal) and f.is_identifier}
         if not suspects:
             return
-        kept = np.array(
-            [name not in suspects or c in suspects[name].recurring for _, name, c in self.places]
-        )
-        if not kept.all():
-            self.columns["absence"] = (np.cumsum(kept) - 1)[self.columns["absence"]]
-            self.columns = self.columns[kept]
-            keys = (key for key, keep in zip(self.places, kept, strict=True) if keep)
-            self.places = {key: j for j, key in enumerate(keys)}
+        kept = [name not in suspects or c in suspects[name].recurring for _, name, c in self.places]
+        self.keep(np.array(kept))
 
     def recentre(self) -> None:
         """Move the origins that fading has left far from the data, where digits would be lost."""
@@ -124,7 +125,7 @@ class Design:
                 if theirs["absence"]:
                     self._stretch(name, math.nan)
 
-    def transfer(self, old: "Design") -> Any:
+    def transfer(self, old: "Design", *, curves: bool = True) -> Any:
         """Return the sparse T for which `old_rows @ T` are the same full rows in these columns."""
         from scipy import sparse  # slow to import
 
@@ -139,14 +140,15 @@ class Design:
                 entries += [(source, j, scale), (0, j, shift)]
                 if before["absence"]:
                     entries.append((before["absence"], j, -shift))
+        entries += self._curve_entries(old) if curves else ()
         sources, targets, values = zip(*entries, strict=True)
         shape = len(old.columns), len(self.columns)
         return sparse.csc_array((values, (sources, targets)), shape=shape)
 
-    def restate(self, old: "Design", transfer: Any, rows: Floats) -> Floats:
+    def restate(self, old: "Design", rows: Floats) -> Floats:
         """Return rows that were stored for `old`, as these columns store them."""
         restated, n_dense = np.zeros((len(rows), self.width)), len(old.dense)
-        dense_transfer = transfer[:, self.dense].tocsr()[old.dense]
+        dense_transfer = self.transfer(old, curves=False)[:, self.dense].tocsr()[old.dense]
         restated[:, : len(self.dense)] = rows[:, :n_dense] @ dense_transfer + 0.0
         renumbered = np.array([self.places.get(key, 0) for key in old.places])
         slots, listed = self.columns["slot"], self.columns["listed"] == 1
@@ -182,10 +184,22 @@ class Design:
             and np.all((after["unit"] == before["unit"]) | (before["unit"] == 0))
         )
 
+    def keep(self, kept: np.ndarray) -> None:
+        """Drop the columns that a mask leaves out."""
+        self.columns["absence"] = (np.cumsum(kept) - 1)[self.columns["absence"]]
+        self.columns = self.columns[kept]
+        self.places = {key: j for j, key in enumerate(itertools.compress(self.places, kept))}
+
+    def _curve_entries(self, old: "Design") -> Iterable[Entry]:
+        """Return the entries of `transfer` that lead to the terms of curves."""
+        return ()
+
     def _key(self, kind: int, position: int, origin: float) -> Key:
         if kind == INTERCEPT:
             return kind, None, None
         feature = self._schema.features[position]
+        if kind == CURVE:
+            return kind, feature.name, int(origin)
         category = feature.categories[int(origin)] if isinstance(feature, Nominal) else None
         return kind, feature.name, category
 
@@ -246,7 +260,7 @@ def off_centre(columns: np.ndarray) -> np.ndarray:
 
 def _kept(key: Key, old: Design) -> bool:
     """Return whether a column is an indicator that `old` has too."""
-    return key[0] != NUMBER and key in old.places
+    return key[0] not in (NUMBER, CURVE) and key in old.places
 
 
 def _conversion(old: np.void, new: np.void) -> tuple[float, float]:

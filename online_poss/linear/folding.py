@@ -37,7 +37,7 @@ def condense(
 
     If the fit is known to be `unsettled`, none are folded.
     """
-    weights, (t, spread) = posterior.weights, _logits(posterior, fit)
+    weights, (t, spread) = posterior.weights, logits(posterior, fit)
     nearest = np.maximum(np.abs(t) - spread, 0.0)
     curvature = weights.sum(axis=1) * expit(nearest) * expit(-nearest)  # as it may come to be
 
@@ -75,7 +75,7 @@ def _inclusion(needs: Floats, size: int) -> Floats:
     return np.minimum(needs / bars.min(), 1.0)
 
 
-def _logits(posterior: Posterior, fit: Fit) -> tuple[Floats, Floats]:
+def logits(posterior: Posterior, fit: Fit) -> tuple[Floats, Floats]:
     """Return each row's logit, and its standard error."""
     rows, dense = posterior.rows, posterior.dense
     by_column = np.column_stack([fit.theta, fit.factor])

@@ -108,7 +108,7 @@ def _quadratic(values: Floats, fit: Fit, concentration: float) -> Quadratic:
     is 1 in a rare category. The rest of θ's travel is spread over all rows.
     """
     status, x, whitened = fit.status[0], fit.scratch[0], fit.scratch[1, : fit.factor.shape[1]]
-    unknown, _ = expand(values, fit.columns, x)
+    unknown, _ = expand(values, fit.columns, fit.curves, x)
     t, v = dot(fit.theta, x), project(fit.factor, fit.diagonal, x, whitened)
     moved = t
     for j in range(len(x)):

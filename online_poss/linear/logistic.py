@@ -1,13 +1,15 @@
 """The estimator of logistic regression."""
 
+import abc
 import math
 from collections.abc import Hashable, Iterable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from online_poss._jit import Floats
 from online_poss._options import check_choice, check_flag, check_integer, check_number
+from online_poss.base.classifier import classes_of
 from online_poss.base.guard import locked
 from online_poss.base.rows import RowClassifier
 from online_poss.features.classes import PREDICTED
@@ -26,80 +28,41 @@ from online_poss.linear.width import too_wide
 from online_poss.possibility.quadruple import Parts, likelihood_cut
 
 
-class LogisticRegression(RowClassifier, model_name="logistic"):
-    """Binary logistic regression whose quadruple comes from the profile likelihood.
-
-    It keeps the distinct rows that it has learned, and refits them from the last coefficients.
-    Give it raw features: it needs no scaler, encoder or imputer, and a running scaler harms it.
-
-    Parameters
-    ----------
-    l2
-        The precision of a Gaussian prior on the coefficients of the standardised numbers and of the
-        indicators. 0 gives the plain likelihood.
-    tol
-        While the rows fit in memory, plausibilities and intervals are within `tol` of exact on 99%
-        of events. The worst error measured is under 5·`tol`. 0 is exact to 1e-6.
-    solver
-        "newton", or "cma" for the original method: a CMA-ES search at each query, far slower.
-    half_life
-        An event's weight halves every so many events. The prior does not fade.
-    max_size
-        The memory limit in MiB. Past it rows are folded into a quadratic term.
-    nominal_attributes
-        The features whose numbers are codes for categories.
-    extrapolate
-        Whether to trust the fit far outside the range of the values that it has learned. If not,
-        such a value raises epistemic uncertainty. It can be changed on a learned model.
-    seed
-        For `solver="cma"`; nothing else is random.
-
-    Examples
-    --------
-    >>> from river import datasets, evaluate, metrics
-    >>> evaluate.progressive_val_score(datasets.Phishing(), LogisticRegression(), metrics.F1())
-    F1: 88.47%
-
-    References
-    ----------
-    R. Senge et al., "Reliable classification: learning classifiers that distinguish aleatoric and
-    epistemic uncertainty", Information Sciences, 2014.
-    """
+class BaseLogistic(RowClassifier):
+    """What the linear and the additive logistic model share: all but their kinds of column."""
 
     _self_contained = True
+    _searches = False  # whether plausibilities come from CMA-ES
 
     def __init__(
         self,
-        *,
-        l2: float = 1.0,
-        tol: float = 0.005,
-        solver: str = "newton",
-        half_life: float | None = None,
-        max_size: float = 100.0,
-        nominal_attributes: Iterable[Hashable] | None = None,
-        extrapolate: bool = False,
-        seed: int | None = None,
+        l2: float,
+        tol: float,
+        half_life: float | None,
+        max_size: float,
+        nominal_attributes: Iterable[Hashable] | None,
+        extrapolate: bool,
     ) -> None:
         check_number("l2", l2, "[0, 1e12]")
         check_number("tol", tol, "[0, 1)")
-        check_choice("solver", solver, ("newton", "cma"))
         check_number("half_life", half_life, "(0, inf)", optional=True)
         check_number("max_size", max_size, "(0, inf)")
-        check_integer("seed", seed, 0, optional=True)
         self.l2 = l2
         self.tol = tol
-        self.solver = solver
         self.half_life = half_life
         self.max_size = max_size
         self.nominal_attributes = feature_names(nominal_attributes)
         self.extrapolate = extrapolate
-        self.seed = seed
         half_life = half_life and float(half_life)
         super().__init__(Schema(self.nominal_attributes, max_size, half_life), binary=True)
-        self._state = FitState(self._schema, float(l2), float(tol), half_life, float(max_size))
+        self._state = self._new_state(float(l2), float(tol), half_life, float(max_size))
         self._revision = self._schema.revision
         self._queries: Queries | None = None
         self._overflowed = self._too_wide = False
+
+    @abc.abstractmethod
+    def _new_state(self, l2: float, tol: float, half_life: float | None, size: float) -> FitState:
+        """Return the state of a model that has learned nothing."""
 
     @property
     def extrapolate(self) -> bool:
@@ -115,22 +78,6 @@ class LogisticRegression(RowClassifier, model_name="logistic"):
     def _mutable_attributes(self) -> set[str]:
         return {"extrapolate"}
 
-    @property
-    @locked
-    def weights(self) -> dict[Hashable, float]:
-        """What each term adds to the log-odds of True, or of the label that sorts last.
-
-        A number's weight is for each of its own units, under its name. A category's is under
-        `(name, category)`, and is 0 for the commonest. `(name, None)` stands in for a gap.
-        """
-        return self._coefficients().weights()
-
-    @property
-    @locked
-    def intercept(self) -> float:
-        """The log-odds to which the `weights` add."""
-        return self._coefficients().intercept()
-
     def to_dataframe(self, level: float = 0.95) -> Any:
         """Return the odds ratios of True, or of the label that sorts last, as a pandas frame.
 
@@ -143,7 +90,7 @@ class LogisticRegression(RowClassifier, model_name="logistic"):
     @locked
     def debug_one(self, x: Event, decimals: int = 3) -> str:
         """Show how far each feature moves the event's log-odds from a baseline's and the answer."""
-        label, packed = self._explained_label(), self._schema.read(x)
+        label, packed = explained_label(self), self._schema.read(x)
         (low, high), q = self._interval(x, label, 0.95), self.predict_quadruple_one(x, label)
         terms = self._coefficients().explain(x, self._ask().expand(packed)[0], decimals)
         return "\n".join(
@@ -157,7 +104,7 @@ class LogisticRegression(RowClassifier, model_name="logistic"):
             ]
         )
 
-    def merge(self, other: "LogisticRegression") -> None:
+    def merge(self, other: Self) -> None:
         """Take in what another model has learned, rows and all, in place."""
         other = self._check_mergeable(other)
         with self._lock, self._changing():
@@ -222,22 +169,18 @@ class LogisticRegression(RowClassifier, model_name="logistic"):
             number = self._leader(row) if number == PREDICTED else number
             boundary = _boundary(threshold, number)
         parts = self._state.parts(row, number, boundary, self._extrapolate, 1.0)
-        if parts[0] == UNSURE or self.solver == "cma":
+        if parts[0] == UNSURE or self._searches:
             return self._slow_parts(row, number, boundary, self._extrapolate)
         return parts
 
     def _slow_parts(self, packed: bytes, about: int, boundary: float, trust: bool) -> Parts:
-        if self.solver == "cma":
-            pair = self._ask().searched_plausibilities(packed, boundary, self.seed)
-        elif parts := self._ask().sampled_parts(packed, about, boundary, trust):
+        if parts := self._ask().sampled_parts(packed, about, boundary, trust):
             return parts
-        else:
-            pair = self._ask().plausibilities(packed, boundary)
-        least = 0.0 if trust else self._schema.ranges.novelty(packed)
-        return laplace.orient(*pair, least, about)
+        pair = self._ask().plausibilities(packed, boundary)
+        return laplace.orient(*pair, 0.0 if trust else self._schema.ranges.novelty(packed), about)
 
     def _bounds(self, row: Row, number: int, cut: float) -> tuple[float, float]:
-        low, high = self._ask().logit_interval(row, _deviations(cut))
+        low, high = self._ask().logit_interval(row, deviations(cut))
         if number == FIRST:
             low, high = -high, -low
         return sigmoid(low)[0], sigmoid(high)[0]
@@ -245,7 +188,7 @@ class LogisticRegression(RowClassifier, model_name="logistic"):
     def _leader(self, row: Row) -> int:
         first, second = self._classes.known.values()
         positive, negative, _, _ = self._state.parts(row, first, 0.0, True, 1.0)
-        if positive == UNSURE or self.solver == "cma":
+        if positive == UNSURE or self._searches:
             positive, negative, _, _ = self._slow_parts(row, first, 0.0, True)
         if positive == negative:
             return super()._leader(row)
@@ -261,13 +204,13 @@ class LogisticRegression(RowClassifier, model_name="logistic"):
             self._queries = Queries(self._state)
         return self._queries
 
-    def _explained_label(self) -> Hashable:
-        return [True, *self._classes.known][-1]
-
     def _coefficients(self, label: Hashable = None) -> Coefficients:
-        label = self._explained_label() if label is None else label
-        about = self._classes.subject(label)
-        return Coefficients(self._state.design, self._ask(), 1.0 if about == SECOND else -1.0)
+        return Coefficients(self._state.design, self._ask(), self._sign(label))
+
+    def _sign(self, label: Hashable) -> float:
+        """Return 1 if the fit's log-odds are those of this label, and −1 if of the other."""
+        label = explained_label(self) if label is None else label
+        return 1.0 if self._classes.subject(label) == SECOND else -1.0
 
     def _learn_frame(self, frame: Frame, labels: list[Any], weights: Floats) -> None:
         numbers, state, self._queries = self._classes.add_all(labels), self._state, None
@@ -308,7 +251,7 @@ class LogisticRegression(RowClassifier, model_name="logistic"):
 
     def _parts_many(self, rows: Floats, about: int, boundary: float, trust: bool) -> Floats:
         parts = laplace.parts_many(rows, self._state.fit, about, boundary, trust)
-        for i in np.flatnonzero((parts[:, 0] == UNSURE) | (self.solver == "cma")):
+        for i in np.flatnonzero((parts[:, 0] == UNSURE) | self._searches):
             parts[i] = self._slow_parts(rows[i].tobytes(), about, boundary, trust)
         return parts
 
@@ -328,14 +271,103 @@ class LogisticRegression(RowClassifier, model_name="logistic"):
             self._state.rebuild_ranges()
 
 
+class LogisticRegression(BaseLogistic, model_name="logistic"):
+    """Binary logistic regression whose quadruple comes from the profile likelihood.
+
+    It keeps the distinct rows that it has learned, and refits them from the last coefficients.
+    Give it raw features: it needs no scaler, encoder or imputer, and a running scaler harms it.
+
+    Parameters
+    ----------
+    l2
+        The precision of a Gaussian prior on the coefficients of the standardised numbers and of the
+        indicators. 0 gives the plain likelihood.
+    tol
+        While the rows fit in memory, plausibilities and intervals are within `tol` of exact on 99%
+        of events. The worst error measured is under 5·`tol`. 0 is exact to 1e-6.
+    solver
+        "newton", or "cma" for the original method: a CMA-ES search at each query, far slower.
+    half_life
+        An event's weight halves every so many events. The prior does not fade.
+    max_size
+        The memory limit in MiB. Past it rows are folded into a quadratic term.
+    nominal_attributes
+        The features whose numbers are codes for categories.
+    extrapolate
+        Whether to trust the fit far outside the range of the values that it has learned. If not,
+        such a value raises epistemic uncertainty. It can be changed on a learned model.
+    seed
+        For `solver="cma"`; nothing else is random.
+
+    Examples
+    --------
+    >>> from river import datasets, evaluate, metrics
+    >>> evaluate.progressive_val_score(datasets.Phishing(), LogisticRegression(), metrics.F1())
+    F1: 88.47%
+
+    References
+    ----------
+    R. Senge et al., "Reliable classification: learning classifiers that distinguish aleatoric and
+    epistemic uncertainty", Information Sciences, 2014.
+    """
+
+    def __init__(
+        self,
+        *,
+        l2: float = 1.0,
+        tol: float = 0.005,
+        solver: str = "newton",
+        half_life: float | None = None,
+        max_size: float = 100.0,
+        nominal_attributes: Iterable[Hashable] | None = None,
+        extrapolate: bool = False,
+        seed: int | None = None,
+    ) -> None:
+        super().__init__(l2, tol, half_life, max_size, nominal_attributes, extrapolate)
+        check_choice("solver", solver, ("newton", "cma"))
+        check_integer("seed", seed, 0, optional=True)
+        self.solver, self._searches = solver, solver == "cma"
+        self.seed = seed
+
+    @property
+    @locked
+    def weights(self) -> dict[Hashable, float]:
+        """What each term adds to the log-odds of True, or of the label that sorts last.
+
+        A number's weight is for each of its own units, under its name. A category's is under
+        `(name, category)`, and is 0 for the commonest. `(name, None)` stands in for a gap.
+        """
+        return self._coefficients().weights()
+
+    @property
+    @locked
+    def intercept(self) -> float:
+        """The log-odds to which the `weights` add."""
+        return self._coefficients().intercept()
+
+    def _new_state(self, l2: float, tol: float, half_life: float | None, size: float) -> FitState:
+        return FitState(self._schema, l2, tol, half_life, size)
+
+    def _slow_parts(self, packed: bytes, about: int, boundary: float, trust: bool) -> Parts:
+        if not self._searches:
+            return super()._slow_parts(packed, about, boundary, trust)
+        pair = self._ask().searched_plausibilities(packed, boundary, self.seed)
+        return laplace.orient(*pair, 0.0 if trust else self._schema.ranges.novelty(packed), about)
+
+
+def explained_label(model: BaseLogistic) -> Hashable:
+    """Return the label whose odds are shown by default: True, or else the one that sorts last."""
+    return [True, *classes_of(model).known][-1]
+
+
 @locked
 def odds_ratios(
-    model: LogisticRegression, level: float = 0.95, label: Hashable = None
+    model: BaseLogistic, level: float = 0.95, label: Hashable = None
 ) -> tuple[Hashable, list[Coefficient]]:
     """Return the label that the odds are of, and the rows of `to_dataframe`, without pandas."""
     check_number("level", level, "(0, 1)")
-    label = model._explained_label() if label is None else label
-    return label, list(model._coefficients(label).table(_deviations(likelihood_cut(level))))
+    label = explained_label(model) if label is None else label
+    return label, list(model._coefficients(label).table(deviations(likelihood_cut(level))))
 
 
 def _boundary(threshold: float, about: int) -> float:
@@ -344,6 +376,6 @@ def _boundary(threshold: float, about: int) -> float:
     return -logit if about == FIRST else logit
 
 
-def _deviations(cut: float) -> float:
+def deviations(cut: float) -> float:
     """Return the z at which a Gaussian likelihood, exp(−z²/2), has fallen to `cut`."""
     return math.sqrt(abs(2.0 * math.log(cut)))

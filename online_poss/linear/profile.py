@@ -28,9 +28,10 @@ class Effort(NamedTuple):
 
     accuracy: float
     patience: int  # steps between true Hessians; 1 is Newton's method
+    afresh: bool = False  # whether the search for the best fit starts with a true Hessian
 
 
-CAREFUL = Effort(1e-11, 1)
+CAREFUL = Effort(1e-11, 1, afresh=True)
 
 
 class Mode(NamedTuple):
@@ -70,7 +71,7 @@ class Profile:
     def minimum(self, value: float, gradient: Floats) -> Mode:
         """Return the best fit, from a start at which f has this value and gradient."""
         self._excess, self._gradient = value, gradient
-        if self._effort.patience == 1:
+        if self._effort.afresh:
             self._restart()
         least = self._descend(0.0, True, math.inf, value)
         theta = self._theta + self._metric.moves[self._updates]

@@ -75,7 +75,7 @@ def along_line(bound: Arrays, packed: bytes, sampled: bool) -> tuple[float, ...]
     rows, weights, scale = store.rows[: status.n_rows], store.weights, 1.0 / status.inflation
     posterior = Posterior(rows, weights, dense, scale, folded, pull, fit.columns, status.l2)
     step = len(rows) // (SAMPLE // BLOCK) + 1 if sampled else BLOCK  # a block stands for so many
-    unknown = expand(np.frombuffer(packed, np.float64), fit.columns, x)[0] / status.l2
+    unknown = expand(np.frombuffer(packed, np.float64), fit.columns, fit.curves, x)[0] / status.l2
     whitened, direction = fit.scratch[1, : fit.factor.shape[1]], fit.scratch[2]
     v = project(fit.factor, fit.diagonal, x, whitened)
     t, spread = dot(theta, x), math.sqrt(v + unknown)

@@ -83,9 +83,11 @@ class Queries:
         variance = self.best.covariance.variance(x) + unknown
         return laplace.probabilities(float(self.best.theta @ x), math.sqrt(variance))
 
-    def contrast_interval(self, contrast: Floats, z: float) -> tuple[float, float]:
+    def contrast_interval(
+        self, contrast: Floats, z: float, accuracy: float = _PRECISE
+    ) -> tuple[float, float]:
         """Return the values of θ·contrast at which its exact profile rises to z²/2."""
-        effort = Effort(_PRECISE, self._state.effort.patience)
+        effort = Effort(accuracy, self._state.effort.patience)
         negated_low, high = (
             Profile(self._posterior, self.best, side, 0.0, effort).upper_bound(z)
             for side in (-contrast, contrast)
@@ -115,8 +117,9 @@ class Queries:
 
     def expand(self, packed: bytes) -> tuple[Floats, float]:
         """Return a row's design vector, and the variance of its logit that no column holds."""
-        x = np.empty(len(self._state.fit.theta))
-        return x, design_vector(np.frombuffer(packed), self._state.fit.columns, x) / self._state.l2
+        fit = self._state.fit
+        x = np.empty(len(fit.theta))
+        return x, design_vector(np.frombuffer(packed), fit.columns, fit.curves, x) / self._state.l2
 
     @functools.cached_property
     def best(self) -> Mode:

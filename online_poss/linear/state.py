@@ -23,13 +23,17 @@ _LEAST_TOL = 1e-9
 
 # The fields that are not saved, since they follow from the options, the columns and the rows.
 _SAVED_STATUS = [
-    name for name in STATUS.names or () if name not in {"l2", "tol", "decay", "n_rows"}
+    name
+    for name in STATUS.names or ()
+    if name not in {"l2", "tol", "decay", "n_rows", "until_smoothing"}
 ]
 _SAVED_COLUMNS = [name for name in COLUMN.names or () if name not in {"slot", "listed"}]
 
 
 class FitState:
     """Keeps the arrays of the kernels, and does what they ask for between events."""
+
+    _design_type = Design
 
     def __init__(
         self, schema: Schema, l2: float, tol: float, half_life: float | None, max_size: float
@@ -43,8 +47,9 @@ class FitState:
         self.max_columns = max(int(math.sqrt(0.67 * self._max_bytes / 16)), 32)
         self._status = status = np.zeros(1, STATUS)
         status["l2"], status["tol"], status["inflation"] = self.l2, self.tol, 1.0
+        status["until_smoothing"] = math.inf
         status["decay"] = max(0.5 ** (1 / half_life), 1e-30) if half_life else 1.0
-        self.design = Design(schema, np.zeros(1, COLUMN))
+        self.design = self._design_type(schema, np.zeros(1, COLUMN))
         factor = np.full((1, 1), 1 / math.sqrt(INTERCEPT_PRIOR * self.l2))
         self._set_fit(np.zeros(1), Covariance(factor, np.zeros(1)))
         self.store = Store(np.zeros((0, 1)), np.zeros((0, 2)), np.zeros(1, np.int64))
@@ -111,20 +116,14 @@ class FitState:
 
     def merge(self, other: "FitState", flipped: bool) -> list[Hashable]:
         """Pool another model's evidence with this; `flipped` if it numbers the labels otherwise."""
-        design = self.design.draft()
-        design.unite(other.design, self.max_columns)
-        for side in (self, other):
-            if side._has_learned():
-                design.flag_late_features(side.design)
-        design.drop_identifiers()
-        self._move_to(design)
-        transfer = design.transfer(other.design)
+        self._move_to(design := self._united(other))
         scale = float(self._status["inflation"][0] / other._status["inflation"][0])
         if len(other._folded):
+            transfer = design.transfer(other.design)
             pull = (-scale if flipped else scale) * (other._folded_pull @ transfer)
             self._add_folded(scale * _sandwich(transfer, other._folded), pull)
         (rows, weights), (their_rows, their_weights) = self.stored(), other.stored()
-        their_rows = design.restate(other.design, transfer, their_rows)
+        their_rows = design.restate(other.design, their_rows)
         their_weights = scale * (their_weights[:, ::-1] if flipped else their_weights)
         self._collapse(np.vstack([rows, their_rows]), np.vstack([weights, their_weights]))
         self._solve(CAREFUL)
@@ -151,7 +150,7 @@ class FitState:
             columns[field] = state["columns"][field]
         for field in _SAVED_STATUS:
             self._status[field] = state["status"][field]
-        self.design = Design(self._schema, columns)
+        self.design = self._design_type(self._schema, columns)
         covariance = Covariance(_copy(state["factor"]), _copy(state["diagonal"]))
         self._set_fit(_copy(state["theta"]), covariance)
         self._folded, self._folded_pull = _copy(state["folded"]), _copy(state["folded_pull"])
@@ -176,12 +175,34 @@ class FitState:
         ):
             raise ValueError("the arrays of the saved LogisticRegression do not fit together")
 
+    def _united(self, other: "FitState") -> Design:
+        """Return a draft that has the columns of both models."""
+        design = self.design.draft()
+        design.unite(other.design, self.max_columns)
+        for side in (self, other):
+            if side._has_learned():
+                design.flag_late_features(side.design)
+        design.drop_identifiers()
+        return design
+
+    def _width(self) -> int:
+        """Return the length of a stored row for which to plan the memory."""
+        return self.design.width
+
     def _has_learned(self) -> bool:
         return bool(self._status["n_rows"][0] or len(self._folded))
 
     def _set_fit(self, theta: Floats, covariance: Covariance) -> None:
         ranges, scratch = self._schema.ranges.table, np.zeros((3, len(theta)))
-        self.fit = Fit(self._status, self.design.columns, theta, *covariance, ranges, scratch)
+        self.fit = Fit(
+            self._status,
+            self.design.columns,
+            self.design.curves,
+            theta,
+            *covariance,
+            ranges,
+            scratch,
+        )
         self._unbind()
 
     def _unbind(self) -> None:
@@ -191,7 +212,7 @@ class FitState:
     def _max_rows(self) -> int:
         """Return how many rows fit in just under half the memory: a move holds them twice."""
         room = max(0.45 * self._max_bytes - 16 * len(self.fit.columns) ** 2, 0.07 * self._max_bytes)
-        return max(int(room / (8 * self.design.width + 48)), 16)
+        return max(int(room / (8 * self._width() + 48)), 16)
 
     def _collapse(self, rows: Floats, weights: Floats, capacity: int = 0) -> None:
         capacity = max(capacity, len(rows))
@@ -225,8 +246,8 @@ class FitState:
         self._folded_pull += pull
         self._unbind()
 
-    def _move_to(self, design: Design) -> None:
-        """Restate the evidence in other columns."""
+    def _move_to(self, design: Design, start: Floats | None = None) -> None:
+        """Restate the evidence in other columns, where the fit may be known to lie near `start`."""
         design.lay_out()
         old, (rows, weights), size = self.design, self.stored(), len(design.columns)
         extends, added = design.only_extends(old), size - len(old.columns)
@@ -236,20 +257,21 @@ class FitState:
             self._folded = np.pad(self._folded, (0, added if len(self._folded) else 0))
             self._folded_pull = np.append(self._folded_pull, np.zeros(added))
         else:
-            transfer = design.transfer(old)
-            rows = design.restate(old, transfer, rows)
+            rows, pull = design.restate(old, rows), np.zeros(size)
             if len(self._folded):
-                self._folded = _sandwich(transfer, self._folded)
-            self._folded_pull = self._folded_pull @ transfer
+                transfer = design.transfer(old)
+                self._folded, pull = _sandwich(transfer, self._folded), self._folded_pull @ transfer
+            self._folded_pull = pull
         self.design = design
         if extends:
             self._extend_fit(old)
         else:
-            self._set_fit(np.zeros(size), invert(self.l2 * np.eye(size), design.widest))
+            theta = np.zeros(size) if start is None else start
+            self._set_fit(theta, invert(self.l2 * np.eye(size), design.widest))
         if not rows_stay or len(self.store.rows) > self._max_rows():
             self._collapse(rows, weights, min(len(rows) * 9 // 8 + 32, self._max_rows()))
         if not extends:
-            self._solve(CAREFUL)
+            self._solve(CAREFUL if start is None else self.effort._replace(afresh=True))
         if len(rows) > self._max_rows():
             self._solve()
             self._stock(*self.stored())
@@ -294,7 +316,7 @@ class FitState:
 
     def _anchor(self) -> None:
         """Start counting afresh how stale the fit is."""
-        status, columns, theta, factor, diagonal, _, _ = self.fit
+        status, columns, _, theta, factor, diagonal, _, _ = self.fit
         status["events"] = status["travel"] = status["prior_shift"] = 0
         columns["fitted"] = theta
         columns["fitted_average"] = columns["average"]

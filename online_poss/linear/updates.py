@@ -9,6 +9,7 @@ from online_poss._jit import Bound, Floats, Ints, inlined, kernel, record_type, 
 from online_poss.features import ranges
 from online_poss.linear.algebra import dot
 from online_poss.linear.columns import NUMBER, expand
+from online_poss.linear.cosines import is_beyond_knots
 from online_poss.linear.covariance import observe, project, unproject
 from online_poss.linear.posterior import sigmoid
 
@@ -19,6 +20,7 @@ STATUS = record_type(
         ("decay", np.float64),
         ("n_rows", np.int64),
         ("information", np.float64),  # the curvature that all rows together give the intercept
+        ("until_smoothing", np.float64),  # the weight still to learn before curves are chosen anew
         # Since the last refit:
         ("events", np.int64),
         ("inflation", np.float64),  # stored weights are this much too large, for want of fading
@@ -33,6 +35,8 @@ NEEDS_WARNING, NEEDS_COLUMNS, NEEDS_ROOM, NEEDS_REFIT, DONE = range(5)
 
 LOST = 1e9  # after such a prior shift, from one wild number, no search can start from the old fit
 
+_HASTE = 4.0  # values beyond the knots count so many times, so that knots follow a sorted file
+
 _ROW_BITS = 2**40 - 1  # of a slot; the rest hold the start of the row's hash
 
 
@@ -41,6 +45,7 @@ class Fit(NamedTuple):
 
     status: np.ndarray  # one STATUS record
     columns: np.ndarray
+    curves: Floats  # see `cosines`; a linear model has none
     theta: Floats
     factor: Floats  # with `diagonal`, the covariance
     diagonal: Floats
@@ -72,7 +77,7 @@ def _learn(values: Floats, label: int, w: float, fit: Fit, store: Store) -> int:
     if ranges.first_wild(values, fit.ranges) >= 0:
         return NEEDS_WARNING
     x, entries = fit.scratch[0], fit.scratch[1, : store.rows.shape[1]]
-    if not expand(values, fit.columns, x)[1]:
+    if not expand(values, fit.columns, fit.curves, x)[1]:
         return NEEDS_COLUMNS
     _compress(x, fit.columns, entries)
     row = place(entries, store, status.n_rows)
@@ -83,6 +88,7 @@ def _learn(values: Floats, label: int, w: float, fit: Fit, store: Store) -> int:
     status.n_rows = max(status.n_rows, row + 1)
     store.weights[row, label] += w * status.inflation
     status.events += 1
+    status.until_smoothing -= w * (_HASTE if is_beyond_knots(values, fit.curves) else 1.0)
     ranges.observe(values, w, fit.ranges)
     _follow_moments(x, w, fit)
     _rank_one(x, label, w, fit)
@@ -102,7 +108,7 @@ def _compress(x: Floats, columns: np.ndarray, row: Floats) -> None:
 @inlined
 def is_stale(status: Any, size: int) -> bool:
     """Return whether a refit is due."""
-    if not status.prior_shift < LOST:
+    if not status.prior_shift < LOST or status.until_smoothing <= 0.0:
         return True
     # Otherwise it is a matter of speed alone, since queries judge their own error.
     # A refit costs about as much as size / 16 passes over the rows, so wide models wait longer.

@@ -214,6 +214,7 @@ class LiveStream(Persistent):
             "unfamiliar": dict(monitor.unfamiliar),
             "shifted": dict(monitor.shifted),
             "drifts": monitor.drifts,
+            "misfit": copy.deepcopy(monitor.misfit.findings) if monitor.misfit else [],
             "groups": {key: record.figures(kept, positive) for key, kept in record.groups.items()},
             "hints": list(self._hints.values()),
             **({"last label": last.hits / last.tries} if last.tries and not self.ward else {}),

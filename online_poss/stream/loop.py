@@ -157,7 +157,9 @@ class Loop:
                     if not isinstance(warning, FeatureWarning):  # the model has given those
                         warn(warning)
             if self.monitor:
-                self.monitor.note_label(max(self.scorer.events, opinion.event), w)
+                self.monitor.note_label(event := max(self.scorer.events, opinion.event), w)
+                if self._is_direct:  # else the model does not see this x
+                    self.monitor.test_fit(event, x, y, opinion, w)
         elif self.is_numeric:
             _check_target(y)
         if is_new:

@@ -4,9 +4,12 @@ import logging
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from online_poss.base.classifier import classes_of
 from online_poss.base.learner import schema_of
 from online_poss.features.values import Event, is_number, plain, show
-from online_poss.stream.answers import features_of, learner
+from online_poss.linear.logistic import BaseLogistic, LogisticRegression
+from online_poss.linear.misfit import MisfitTest
+from online_poss.stream.answers import Opinion, features_of, learner
 from online_poss.stream.shifts import Shifts
 
 WARM_UP = 30  # until a model has learned so many cases, too much is new to be worth a word
@@ -38,6 +41,8 @@ class InputMonitor:
         How often the model has detected drift.
     changes
         The latest shifts and drifts, each as the number of its event and a sentence.
+    misfit
+        For a logistic model, the test of its shape. For any other it is None.
     told
         For each subject of a notice: when it was last told, and the pause since.
     spent
@@ -56,6 +61,10 @@ class InputMonitor:
         self.told: dict[Hashable, tuple[int, int]] = {}
         self.spent = {"number": 0, "other": 0}
         self._learner = learner(model)
+        self.misfit: MisfitTest | None = None
+        if isinstance(self._learner, BaseLogistic) and (schema := schema_of(self._learner)):
+            is_linear = isinstance(self._learner, LogisticRegression)
+            self.misfit = MisfitTest(schema, has_curves=not is_linear)
 
     @property
     def counts_unfamiliar(self) -> bool:
@@ -83,12 +92,25 @@ class InputMonitor:
             if self._is_due(event, "drift", None):
                 self.notify(text)
 
+    def test_fit(self, event: int, x: Event, y: Any, opinion: Opinion, w: float) -> None:
+        """Judge a logistic model's shape by a case that it has just learned, and its answer."""
+        if not (self.misfit and w):
+            return
+        first, p = classes_of(self._learner).labels[0], opinion.chance
+        p = p if p is None or opinion.about == first else 1.0 - p
+        found = self.misfit.add(x, y == first, p, w, opinion.event, event)
+        if found and len(found) == len(self.misfit.findings):  # only the first are told
+            self.notify(_first_few([finding["message"] for finding in found]))
+
     def export(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _SAVED} | {"shifts": self.shifts.export()}
+        parts = {"shifts": self.shifts.export(), "misfit": self.misfit and self.misfit.export()}
+        return {name: getattr(self, name) for name in _SAVED} | parts
 
     def restore(self, state: dict[str, Any]) -> None:
         vars(self).update({name: state[name] for name in _SAVED})
         self.shifts.restore(state["shifts"])
+        if self.misfit and state["misfit"]:
+            self.misfit.restore(state["misfit"])
 
     def _note_unfamiliar(self, event: int, x: Event, reasons: dict[Hashable, str]) -> None:
         self.unfamiliar_cases += 1

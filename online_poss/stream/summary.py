@@ -207,4 +207,6 @@ def _monitor_lines(stream: LiveStream) -> dict[str, str]:
             listed.append(f"some in {more:,} more")
         if listed:
             lines[heading] = ", ".join(listed)
+    if monitor.misfit and monitor.misfit.findings:
+        lines["misfit"] = ". ".join(finding["message"] for finding in monitor.misfit.findings)
     return lines | ({"changes detected": f"{monitor.drifts:,}"} if monitor.drifts else {})

@@ -22,10 +22,21 @@ def design(events, weights):
     return np.column_stack(columns).astype(float)
 
 
-def profile(stream, x, l2, weights=None, against=None):
+def cosines(events, curves):
+    """The further columns of an additive model, from the saved curve of each name."""
+    columns = [np.zeros((len(events), 0))]
+    for name, (knots, positions, amplitudes, centres) in curves.items():
+        u = np.interp(np.array([x.get(name) for x in events], dtype=float), knots, positions)
+        k = np.flatnonzero(amplitudes)[1:]
+        columns.append(np.nan_to_num(amplitudes[k] * (np.cos(np.pi * np.outer(u, k)) - centres[k])))
+    return np.hstack(columns)
+
+
+def profile(stream, x, l2, weights=None, against=None, curves=None):
     """The best logit of x, less that of the event `against`, and its profile likelihood R."""
     weights = np.ones(len(stream)) if weights is None else np.array(weights)
-    rows = design([event for event, _ in stream] + [x, against or x], weights)
+    events = [event for event, _ in stream] + [x, against or x]
+    rows = np.hstack([design(events, weights), cosines(events, curves or {})])
     rows, query = rows[:-2], rows[-2] - (rows[-1] if against else 0)
     signs = np.array([1.0 if y else -1.0 for _, y in stream])
     prior = np.r_[0.01 * l2, np.full(len(query) - 1, l2)]
@@ -59,9 +70,10 @@ def profile(stream, x, l2, weights=None, against=None):
     return centre, relative_likelihood
 
 
-def plausibilities(stream, x, l2=1.0, weights=None, threshold=0.5):
+def plausibilities(stream, x, l2=1.0, weights=None, threshold=0.5, curves=None):
     """π₊ and π₋: where R meets the support, on either side of the threshold."""
-    (centre, likelihood), boundary = profile(stream, x, l2, weights), special.logit(threshold)
+    centre, likelihood = profile(stream, x, l2, weights, curves=curves)
+    boundary = special.logit(threshold)
 
     def side(sign):
         def gap(t):
@@ -74,9 +86,9 @@ def plausibilities(stream, x, l2=1.0, weights=None, threshold=0.5):
     return side(1), side(-1)
 
 
-def logit_interval(stream, x, l2=1.0, level=0.95, against=None):
+def logit_interval(stream, x, l2=1.0, level=0.95, against=None, curves=None):
     """The logits, or log odds ratios, that the likelihood-ratio test does not reject."""
-    centre, likelihood = profile(stream, x, l2, against=against)
+    centre, likelihood = profile(stream, x, l2, against=against, curves=curves)
     cut = np.exp(-stats.chi2(1).ppf(level) / 2)
     return [
         optimize.brentq(lambda t: likelihood(t) - cut, centre, centre + reach, xtol=1e-9)

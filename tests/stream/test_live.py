@@ -5,6 +5,7 @@ import math
 import pickle
 import random
 
+import numpy as np
 import pytest
 from river import naive_bayes, preprocessing
 
@@ -92,7 +93,7 @@ def test_a_copy_goes_on_as_the_original(model):
         assert [twin.process(row) for row in rows[500:]] == answers
         assert twin.summary() == stream.summary()
         assert dumps(twin.record.export()) == dumps(stream.record.export())
-        assert twin.monitor.export() == stream.monitor.export()
+        np.testing.assert_equal(twin.monitor.export(), stream.monitor.export())
 
 
 def test_the_state_does_not_grow_with_the_stream():

@@ -99,7 +99,7 @@ def _stream_from_2(options: Saved, state: Saved) -> None:
     state["subject"] = state.pop("classes") or {"positive": None, "settled": False, "labels": []}
     state["monitor"] = monitor = state.pop("watch")
     monitor["warm_up"] = monitor.pop("novice")
-    monitor["shifts"]["apart"] = {}
+    monitor["shifts"]["apart"], monitor["misfit"] = {}, None
     options |= {"patient": None, "time": None, "outcome": "stay", "horizon": None, "long": None}
     options["network"] = None
     state |= {"ward": None, "keys": {}, "hints": {}, "forms": []}
