@@ -20,6 +20,8 @@ from online_poss.features.values import show
 from online_poss.io.answering import BadRow
 from online_poss.io.checkpoint.state import State
 from online_poss.io.job import Job
+from online_poss.io.read.fhir import is_fhir
+from online_poss.io.read.merging import Merged, check_company
 from online_poss.io.read.source import Source, Stopped
 from online_poss.io.session import Session
 from online_poss.io.write.writers import CsvWriter, JsonWriter
@@ -73,7 +75,7 @@ def run(flags: RunFlags) -> None:
     is_json = flags.format == "jsonl" if flags.format else looks_json
 
     with contextlib.ExitStack() as stack:
-        state, file = open_state(flags, stack, output)
+        state, file = open_state(flags, stack, output, any(map(is_fhir, paths)))
         _set_encoding(state, flags.encoding)
         session = Session(
             state=state,
@@ -91,11 +93,25 @@ def run(flags: RunFlags) -> None:
 
 
 def _jobs(session: Session, paths: list[Path | None], sheet: str | None) -> Iterator[Job]:
-    """Yield a job for each input, opening each in its turn."""
-    for path in paths:
-        with path.open("rb", 0) if path else contextlib.nullcontext(sys.stdin) as opened:
-            source = Source(opened.fileno(), str(path or "standard input"), sheet)
-            yield Job(session, source, str(path.resolve()) if path else "-")
+    """Yield a job for each input in its turn, or a single one for files that are merged by time."""
+    columns, files = session.state.columns, [path for path in paths if path and path.is_file()]
+    is_merged = columns.time is not None and len(files) == len(paths) > 1
+    if len(paths) > 1 or is_fhir(paths[0]):
+        columns.awaited.discard(columns.target)  # the outcomes may be in any input, or come later
+    if len(paths) > 1 and not is_merged:
+        say("the inputs are read one after another, in the order given")
+    for path in paths[:1] if is_merged else paths:
+        with contextlib.ExitStack() as stack:
+            source: Source
+            if path and (is_merged or is_fhir(path)):
+                source = Merged(session, files if is_merged else [path], sheet)
+                key = source.path
+            else:
+                opened = stack.enter_context(path.open("rb", 0)) if path else sys.stdin
+                source = Source(opened.fileno(), str(path or "standard input"), sheet)
+                key = str(path.resolve()) if path else "-"
+            check_company(key, [old.path for old in session.state.inputs])
+            yield Job(session, source, key)
 
 
 def _set_encoding(state: State, name: str | None) -> None:

@@ -1,6 +1,7 @@
 """From flags, and what was saved before, to the state that a run starts from."""
 
 import contextlib
+import dataclasses
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from online_poss.cli.models import (
 from online_poss.features.words import column_key, fold
 from online_poss.io.checkpoint.state import State
 from online_poss.io.checkpoint.state_file import StateFile, read_unsettled
+from online_poss.io.read import fhir
 from online_poss.io.read.labels import Labels
 from online_poss.network.detector import PiNetwork
 from online_poss.storage.migrations import FORMAT
@@ -25,7 +27,7 @@ from online_poss.stream.patients.times import read_span
 
 
 def open_state(
-    flags: Flags, cleanup: contextlib.ExitStack, output: Path | None = None
+    flags: Flags, cleanup: contextlib.ExitStack, output: Path | None = None, is_fhir: bool = False
 ) -> tuple[State, StateFile | None]:
     """Return the state to run, and the file to save it in, which is locked until the cleanup."""
     path = flags.state
@@ -34,6 +36,11 @@ def open_state(
     file = cleanup.enter_context(StateFile(path)) if path and not flags.no_learn else None
     has_saved = path and (flags.no_learn or path.exists())
     saved, version = read_unsettled(path) if path and has_saved else (None, FORMAT)
+    if is_fhir:  # which has patients and times, though no flag may name them
+        old = saved.columns if isinstance(saved, State) else saved
+        patient = flags.patient or getattr(old, "patient", None) or fhir.PATIENT
+        time = flags.time or getattr(old, "time", None) or fhir.TIME
+        flags = dataclasses.replace(flags, patient=patient, time=time)
     state = _from_saved(flags, saved)
     upgrade_notice(state.stream.model, version)
     own = [old.path for old in saved.outputs] if isinstance(saved, State) else []

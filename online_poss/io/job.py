@@ -33,6 +33,7 @@ class Job:
         self.source, self.path = source, path
         may_grow = session.file is not None
         self._lines = read_lines(source, self.state.encoding, self.notify, may_grow=may_grow)
+        self._decimal = source.decimal or session.decimal
         self._journalled = may_grow and source.live
         self.state.columns.notify = lambda message: self.notify(f"{source.name}: {message}")
 
@@ -47,8 +48,10 @@ class Job:
         state, source, columns = self.state, self.source, self.state.columns
         if state.outputs and source.live:
             self.session.output.write("")  # what a crash left owing should not wait for a case
+        # Long input may have its outcomes in rows, and so no column that names the target.
+        key = columns.long[0] if columns.long else columns.id or columns.patient
         records = HeaderSearch(
-            self._lines, source.name, source.live, columns.target, columns.id, columns.familiar
+            self._lines, source.name, source.live, columns.target, key, columns.familiar
         ).run(self.notify)
         if records is None:
             if not (source.live and state.inputs):
@@ -64,7 +67,7 @@ class Job:
         return opening
 
     def _read(self, opening: Opening) -> None:
-        top = opening.look_over(self.session.decimal, live=self.source.live)
+        top = opening.look_over(self._decimal, live=self.source.live)
         if not top and self.state.inputs:  # a header alone, or a part of one, is no new input
             self.session.save()
             return
@@ -77,7 +80,7 @@ class Job:
             self.session.save()
             return
         columns = self.state.columns
-        columns.decimal = self.session.decimal or self._offset.decimal or columns.decimal
+        columns.decimal = self._decimal or self._offset.decimal or columns.decimal
         start, skipped = copy.deepcopy(self._offset), self.state.skipped
         self._answer_all()
         last = resumption.answer_partial_line(self._offset)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from online_poss import load, save
+from online_poss import TableClassifier, load, save
 from online_poss.io.read.columns import Columns
 from online_poss.stream.answers import features_of, labels_of
 
@@ -234,3 +234,15 @@ def test_a_model_keeps_its_units_between_the_command_and_the_library(command):
     save(load("s"), "model")
     said = command("run - --target y --state model", pipe="dose,y\n1 g,1\n", status=1).err
     assert "in 'mg' and in 'g'" in said
+
+
+def test_a_first_case_that_looks_like_a_unit_is_answered(run):
+    assert len(run("shift,sex,y\nday,m,\nnight,f,1\n").rows) == 2
+
+
+def test_a_model_from_the_library_is_read_for_as_it_was_taught(run):
+    model = TableClassifier()
+    for gene, stage, y in [("AA", "1", "a"), ("Aa", "2", "b")]:
+        model.learn_one({"gene": gene, "stage": stage}, y)
+    save(model, "s")
+    assert [row["prediction"] for row in run("gene,stage,y\nAA,1.0,\nAa,2,\n").rows] == ["a", "b"]

@@ -78,6 +78,13 @@ class Cells:
             if isinstance(feature, Numeric):
                 self._numeric.add(name)
                 continue
+            if name not in self.kinds:  # a model without a state shows only how it was taught
+                texts = {value for value in feature.categories if isinstance(value, str)}
+                if len(set(map(str.casefold, texts))) < len(texts):
+                    self.keep_case.add(name)
+                numerals = set(filter(words.is_numeral, texts))
+                if numerals and numerals == set(map(words.category_key, numerals)):
+                    self.exact_codes = False
             known = self._categories[name] = {}
             for value in feature.categories:
                 key = self._category_key(name, str(value), is_code=isinstance(value, str))

@@ -144,8 +144,10 @@ class Columns(Cells):
         cells = dict(zip(self.keys(record[0]), map(words.fold, record[1]), strict=True))
         filled = {name: word for name, word in cells.items() if word not in self.missing}
         is_labelled = self.target in filled
-        if not is_labelled and all(lab.is_unit(" " + word.strip("()")) for word in filled.values()):
-            return any(len(word) > 1 or word == "%" for word in filled.values())
+        units = [word for word in filled.values() if lab.is_unit(word.strip("()"))]
+        is_plain = len(units) > 1 or re.search("[/%°]", "".join(units))  # "day" may be a shift
+        if is_plain and len(units) == len(filled) and self.target in cells:
+            return True
         captions = [word for name, word in filled.items() if name in self._numeric]
         is_value = [
             lab.measurement(w) or words.is_failure(w) or w in words.NUMBER_BLANKS for w in captions

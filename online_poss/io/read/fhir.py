@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from online_poss.features.values import show
+
 PATIENT, TIME = "patient", "time"  # the names of the two columns, unless flags give others
 _OBSERVATION = re.compile(r'"resourceType"\s*:\s*"Observation"')
 _VOID = ("cancelled", "entered-in-error")
@@ -45,8 +47,8 @@ def rows(
     line: str, patient: str, time: str, set_aside: collections.Counter[str]
 ) -> list[dict[str, str]]:
     """Return a row for each measurement in a line, and count the resources that give none."""
-    resource = json.loads(line, parse_float=str, parse_int=str)
     try:
+        resource = json.loads(line, parse_float=str, parse_int=str)
         is_bundle = resource["resourceType"] == "Bundle"
         resources = [entry["resource"] for entry in resource["entry"]] if is_bundle else [resource]
         return [
@@ -54,6 +56,8 @@ def rows(
             for one in resources
             for subject, moment, code, value in _measurements(one, set_aside)
         ]
+    except (json.JSONDecodeError, RecursionError):
+        raise ValueError(f"not valid JSON: {show(line)}") from None
     except (AttributeError, LookupError, TypeError) as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else "a field has a wrong type"
         raise ValueError(f"not a valid FHIR resource: {problem}") from None

@@ -95,7 +95,8 @@ class Opening:
     def _check_keys(self, rows: list[Record]) -> None:
         """Keys may come and go in JSON, but a file that was seen whole must have had them."""
         columns = self.state.columns
-        for name in sorted(columns.awaited - ({columns.target} if columns.id else set())):
+        awaited = columns.awaited - {columns.target if columns.id or columns.long else None}
+        for name in sorted(awaited & columns.roles if columns.long else awaited):
             names = {".".join(name): None for names, _ in rows for name in names}
             raise ValueError(no_such_column(name, self.name, names))
 

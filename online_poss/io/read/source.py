@@ -42,6 +42,8 @@ class Source:
         Whether this is a pipe or a terminal, whose bytes come once, and in their own time.
     gzipped, has_trailing_bytes
         Whether it has turned out to be a gzip file, and to have other bytes after its end.
+    decimal
+        The decimal mark, if the source itself knows it.
     before_read
         Called before each read, which may wait for ever.
     stopping
@@ -52,6 +54,7 @@ class Source:
         self.name, self.sheet = name, sheet
         self.live = not stat.S_ISREG(os.fstat(descriptor).st_mode)
         self.gzipped = self.has_trailing_bytes = self.stopping = self._waiting = False
+        self.decimal: str | None = None
         self.before_read: Callable[[], None] = lambda: None
         self._descriptor = descriptor
         self._verified: int | None = None  # how many more bytes of a gzip file are known to be good
