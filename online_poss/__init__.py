@@ -12,6 +12,7 @@ from online_poss.decision.threshold import Threshold
 from online_poss.decision.unwrap import predict_interval_one, predict_quadruple_one, unfamiliar_one
 from online_poss.density.estimator import PiDensity
 from online_poss.ensemble.adaptive.classifier import Adaptive
+from online_poss.ensemble.adaptive.regressor import AdaptiveRegressor
 from online_poss.ensemble.pairwise import Pairwise
 from online_poss.io.models import load, save
 from online_poss.linear.additive import AdditiveLogisticRegression
@@ -30,6 +31,7 @@ __version__ = "0.2.0"
 __all__ = [
     "Abstain",
     "Adaptive",
+    "AdaptiveRegressor",
     "AdditiveLogisticRegression",
     "Chart",
     "Coin",

@@ -1,15 +1,12 @@
 """The classifier that follows change."""
 
 import itertools
-import operator
-import secrets
-from collections.abc import Hashable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 
 from online_poss._jit import Floats
-from online_poss._options import check_integer
 from online_poss.base.classifier import Classifier, classes_of
 from online_poss.base.guard import locked
 from online_poss.base.learner import check_frame, schema_of
@@ -18,28 +15,20 @@ from online_poss.decision.delegate import Delegate
 from online_poss.ensemble.adaptive import mix, supmin
 from online_poss.ensemble.adaptive.calibration import fill_calibrated, fit_powers
 from online_poss.ensemble.adaptive.expert import RestartSchedule
-from online_poss.ensemble.adaptive.pool import Pool
+from online_poss.ensemble.adaptive.model import AdaptiveModel
 from online_poss.ensemble.adaptive.weights import fill_means
 from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
 from online_poss.features.notices import gathered_warnings, warn
 from online_poss.features.schema import Schema
-from online_poss.features.values import Event, is_missing, read_weight
+from online_poss.features.values import Event, is_missing
 from online_poss.possibility.quadruple import Quadruple, likelihood_cut, to_parts, widened
 
 _ALMOST_ONE = 1.0 - 2.0**-53  # the largest float below 1
 _ZEROS = itertools.repeat(0.0)
 
 
-class Member(NamedTuple):
-    """One member of an `Adaptive`: its class, how many events it remembers, and its weight."""
-
-    model: str
-    memory: int
-    weight: float
-
-
-class Adaptive(Classifier, model_name="adaptive"):
+class Adaptive(AdaptiveModel, Classifier, model_name="adaptive"):
     """Follows a changing world with no setting, and admits the change.
 
     It keeps members that differ in memory and in model, and weighs them by their likelihood on
@@ -77,10 +66,8 @@ class Adaptive(Classifier, model_name="adaptive"):
     """
 
     def __init__(self, model: Any = None, *, seed: int | None = None) -> None:
-        check_integer("seed", seed, 0, optional=True)
         self.model = list(model) if isinstance(model, tuple) else model
         self.seed = seed
-        self.drift_detected = False
         self._templates = _templates(self.model)
         blanks = [template.clone() for template in self._templates]
         self._classes = Classes(
@@ -93,22 +80,9 @@ class Adaptive(Classifier, model_name="adaptive"):
         self._schema: Any = Schema(nominal) if not inner or any(map(schema_of, inner)) else None
         self._extrapolates = bool(inner) and all(getattr(m, "extrapolate", True) for m in inner)
         self._shape = None if inner else mix.shape_of(self._schema, 0)
-        self._pool = Pool(self._plan(), secrets.randbits(32) if seed is None else int(seed))
+        super().__init__(self._plan(), seed)
         self._powers = np.ones(len(self._pool.experts))  # given models are not calibrated
         self._information = np.zeros(len(self._pool.experts))
-        self._last: tuple[list[Any], Floats] | None = None  # an event's parts, and its forecast
-
-    @property
-    @locked
-    def members(self) -> list[Member]:
-        """Each member's model, memory and weight, the leader first. One at rest weighs 0."""
-        pool = self._pool
-        found = [
-            Member(_name(expert.model), round(expert.memory(pool.clock)), weight)
-            for expert, weight in zip(pool.experts, pool.overall.tolist(), strict=True)
-            if expert.model is not None
-        ]
-        return sorted(found, key=lambda member: -member.weight)
 
     @locked
     def receipt_one(self, x: Event, *, awaited: bool = True) -> Receipt:
@@ -118,41 +92,22 @@ class Adaptive(Classifier, model_name="adaptive"):
             packed = np.log(forecast).astype("<f2").tobytes()
         return Receipt(forecast=(self._pool.clock, forecast.shape[1], packed))
 
-    @locked
-    def learn_one(
-        self, x: Event, y: Any, *, w: float = 1.0, receipt: Receipt | None = None
+    def _learn_answered(
+        self, x: Event, event: Event, y: Any, w: float, earlier: tuple[float, Floats] | None
     ) -> None:
-        """Learn an event. If its label is late, `receipt` says what was forecast for it."""
-        self._learn(x, y, read_weight(w), receipt and receipt.forecast)
-
-    @locked
-    def learn_many(self, X: Any, y: Any, *, w: Any = 1.0) -> None:
-        """Learn each row of a frame or array in turn. One bad row refuses them all."""
-        frame, labels, weights = Frame(X).examples(y, w)
-        self._check_frame(frame, labels)
-        has_changed = False
-        for x, label, weight in zip(frame.events(), labels, weights.tolist(), strict=True):
-            self._learn(x, label, weight)
-            has_changed = self.drift_detected = has_changed or self.drift_detected
-
-    def _learn(self, x: Event, y: Any, w: float, earlier: Any = None) -> None:
-        number, pool, event = self._classes.find(y), self._pool, self._read(x)
-        answered, forecast = pool.clock, None
-        if earlier and earlier[0] < pool.clock:
-            answered, forecast = earlier[0], self._unpack(*earlier[1:])
-        elif number is not None or not self._templates:  # the default mix takes any new label
-            forecast = self._forecast(event)  # for which every member checks the event
-        if answered < pool.clock or forecast is None:
+        number, pool = self._classes.find(y), self._pool
+        answered, forecast = earlier or (pool.clock, self._forecast(event))
+        if earlier or number is None:  # else each member has just checked all that is new
             for _, member in pool.members:
                 if self._templates:
                     member.learn_one(event, y, w=0.0)
-                else:
+                else:  # the default mix makes room for any label
                     member.predict_proba_one(event)
         if not w:
             return
         with self._changing():
             self._last, self.drift_detected = None, False
-            if number is not None and forecast is not None and number < forecast.shape[1]:
+            if number is not None and number < forecast.shape[1]:
                 if not self._templates:
                     evidence = min(pool.evidence(w), 1.0)
                     fit_powers(self._powers, self._information, forecast, number, evidence)
@@ -182,36 +137,33 @@ class Adaptive(Classifier, model_name="adaptive"):
                 self._powers[places], self._information[places] = 1.0, 0.0
         return True
 
-    def _forecast(self, event: Event) -> Floats:
-        """Return the probability of each class, by its number, in each row of a forecast.
-
-        The last event's is kept, as its prediction, its quadruple and its label all need it.
-        """
-        parts = [*event, *event.values()] if isinstance(event, dict | Mapping) else [event]
-        last = self._last
-        if last and len(parts) == len(last[0]) and all(map(operator.is_, parts, last[0])):
-            return last[1]
+    def _ask_members(self, event: Event) -> Floats:
+        """Return the probability of each class, by its number, in each row of a forecast."""
         pool, labels, chances = self._pool, self._classes.by_number, list[float]()
         for _, member in pool.members:
             chances += map(member.predict_proba_one(event).get, labels, _ZEROS)
         forecast = np.zeros((pool.n_rows, len(labels)))
         fill_calibrated(np.array(chances), self._powers, pool.memories, pool.awake, forecast)
         fill_means(*pool.weights, forecast)
-        self._last = parts, forecast
         return forecast
 
-    def _unpack(self, n_classes: int, packed: bytes) -> Floats | None:
-        """Return the forecast in a receipt, or None if it is empty or came from another mix."""
-        logs = np.frombuffer(packed, "<f2")
-        if not n_classes or len(logs) != n_classes * (self._pool.n_rows - 1):
-            return None
-        return np.exp(logs.astype(float)).reshape(-1, n_classes)
+    def _unpack(self, n_columns: int, packed: bytes) -> Floats:
+        logs, n_rows = np.frombuffer(packed, "<f2"), self._pool.n_rows - 1
+        if len(logs) != n_columns * n_rows:  # another mix gave it, so it scores no class
+            return np.empty((n_rows, 0))
+        return np.exp(logs.astype(float)).reshape(n_rows, n_columns)
 
     def _predict(self, x: Event) -> Any:
-        return _most_probable(self._chances(self._read(x)))
+        return _most_probable(self._answer(x))
 
     def _proba(self, x: Event) -> dict[Any, float]:
-        return self._chances(self._read(x)) or dict.fromkeys(self._probable_labels(), 0.5)
+        return self._answer(x) or dict.fromkeys(self._probable_labels(), 0.5)
+
+    def _answer(self, x: Event) -> dict[Any, float]:
+        """Return the probabilities for an event whose label may come late, with no receipt."""
+        forecast = self._forecast(self._read(x))
+        self._questions.note(self._key(x), self._pool.clock, forecast)
+        return self._chances(forecast)
 
     def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
         event = self._read(x)
@@ -230,22 +182,23 @@ class Adaptive(Classifier, model_name="adaptive"):
         if len(pairs) == 1:
             return [self._quadruple(x, pairs[0][0], 0.5)]
         event, novelty = self._read(x), self._novelty(x)
-        duels = supmin.duels(self._pool.plausible(), event, pairs, self._chances(event))
+        chances = self._chances(self._forecast(event))
+        duels = supmin.duels(self._pool.plausible(), event, pairs, chances)
         return [widened(to_parts(plus, minus), novelty) for plus, minus in duels]
 
     def _unfamiliar(self, x: Event) -> dict[Hashable, str]:
         reader = self._pool.members[0][1]  # it has all events, or all since they proved to be words
         return dict(self._schema.unfamiliar(x) if self._schema else reader.unfamiliar_one(x))
 
-    def _chances(self, event: Event) -> dict[Any, float]:
+    def _chances(self, forecast: Floats) -> dict[Any, float]:
         """Return the weighted mean of the members' probabilities."""
-        known, mean = self._classes.known, self._forecast(event)[-1].tolist()
+        known, mean = self._classes.known, forecast[-1].tolist()
         most = _ALMOST_ONE if len(known) > 1 else 1.0
         return {label: min(mean[number], most) for label, number in known.items()}
 
     def _subject(self, event: Event, label: Hashable) -> tuple[Hashable, float]:
         """Return the class that a question is about, and its probability."""
-        chances = self._chances(event)
+        chances = self._chances(self._forecast(event))
         if label is None and (label := self._classes.default) is None:
             label = _most_probable(chances)
         return label, chances.get(label, 0.0)
@@ -261,17 +214,6 @@ class Adaptive(Classifier, model_name="adaptive"):
             blind = (r for r, member in self._pool.plausible() if not schema_of(member))
             novelty = max(novelty, next(blind, 0.0))
         return novelty
-
-    def _read(self, x: Event) -> Event:
-        """Check an event, and return it with all its categories written as text.
-
-        A young member that first met a number among a feature's categories would take the feature
-        for numeric.
-        """
-        if not (schema := self._schema):
-            return x
-        schema.read(x)
-        return schema.for_members(x) if schema.nominal or schema.lab.forms else x
 
     def _plan(self) -> list[RestartSchedule]:
         return mix.around(self._templates) if self._shape is None else mix.default(self._shape)
@@ -324,8 +266,3 @@ def _templates(model: Any) -> list[Any]:
 
 def _most_probable(chances: dict[Any, float]) -> Any:
     return max(chances, key=chances.__getitem__, default=None)
-
-
-def _name(model: Any) -> str:
-    inner = getattr(model, "model", None)
-    return type(model).__name__ + ("" if inner is None else f"({_name(inner)})")

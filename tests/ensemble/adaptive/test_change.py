@@ -1,18 +1,29 @@
 """Following change, and the quadruple over the members."""
 
 import itertools
+import pickle
 import random
 import statistics
 
 import numpy as np
 import pandas as pd
 import pytest
+from river import metrics
 from river.datasets import synth
+from river.evaluate import progressive_val_score
 
-from online_poss import Adaptive, Coin, LogisticRegression, TableClassifier, evaluate
+from online_poss import (
+    Adaptive,
+    Coin,
+    LogisticRegression,
+    PiTreeClassifier,
+    TableClassifier,
+    evaluate,
+)
 from online_poss.decision.late import receipt_of, teach
 from online_poss.ensemble.adaptive.calibration import fill_calibrated, fit_powers
 from online_poss.ensemble.adaptive.expert import Expert, promote
+from online_poss.ensemble.adaptive.questions import OpenQuestions
 from tests.streams import blobs, patients, plausibilities, taught
 
 
@@ -212,3 +223,47 @@ def test_runs_of_one_patients_rows_are_neither_a_pattern_nor_a_change():
             changes += model.drift_detected
     assert not changes
     assert -np.log(chances[50:]).mean() < np.log(2) + 0.05
+
+
+def numbered(stream):
+    """Give each event a feature that tells it from the others, and says nothing of its label."""
+    rng = random.Random(1)
+    return [({"noise": rng.random()}, y) for _, y in stream]
+
+
+RUNS = numbered(({}, event // 40 % 2 == 0) for event in range(1000))
+
+
+@pytest.mark.parametrize(
+    ("metric", "delay"),
+    [(metrics.Accuracy(), 40), (metrics.LogLoss(), lambda x, y: 35 + int(10 * x["noise"]))],
+    ids=["classes, in order", "probabilities, out of order"],
+)
+def test_rivers_delayed_loop_rewards_what_was_said_at_the_time(metric, delay):
+    model = Adaptive(PiTreeClassifier())
+    progressive_val_score(RUNS, model, metric.clone(), delay=delay)
+    assert taught(model.clone(), RUNS[:600]).members[0].memory <= 64 < model.members[0].memory
+
+
+@pytest.mark.parametrize("extra", ["random", "all at once", "all, often", "batches", "few values"])
+def test_predictions_of_coming_events_are_not_taken_for_a_delayed_loop(extra):
+    stream, rng, model = RUNS[:300], random.Random(0), Adaptive(PiTreeClassifier())
+    if extra == "few values":
+        stream = [({"noise": round(x["noise"], 1)}, y) for x, y in stream]
+    for i, (x, y) in enumerate(stream):
+        asked = {
+            "all at once": stream if i == 0 else [({"noise": -1.0}, None)],
+            "all, often": stream if i % 100 == 0 else [],
+            "batches": stream[i : i + 5] if i % 5 == 0 else [],
+        }
+        for event, _ in asked.get(extra, rng.choices(stream, k=2)):
+            model.predict_one(event)
+        model.learn_one(x, y)
+    assert model.members == taught(model.clone(), stream).members
+
+
+def test_questions_that_get_no_label_take_bounded_memory():
+    questions, forecast = OpenQuestions(), np.zeros((13, 1000))
+    for key in range(1000):
+        questions.note(key, 0.0, forecast.copy())
+    assert len(pickle.dumps(questions)) < 3 * 2**20
