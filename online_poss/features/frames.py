@@ -12,6 +12,7 @@ from river.utils import dataframe
 
 from online_poss._jit import Floats
 from online_poss.features.kinds import Nominal, Numeric
+from online_poss.features.lab import Form
 from online_poss.features.lab_events import LabValues, is_lab_text
 from online_poss.features.notices import FeatureWarning, warn
 from online_poss.features.schema import Schema
@@ -25,6 +26,7 @@ from online_poss.features.values import (
     plain,
     read_weight,
 )
+from online_poss.features.words import fold, is_numeral
 
 _CHUNK_CELLS = 2**19  # frames are encoded in pieces of about this many values
 
@@ -175,6 +177,10 @@ class Frame:
                 continue
             if learner and kind is None and name not in reader.forms:
                 first = next((value for value in column if not is_missing(value)), None)
+                if type(first) is str and is_numeral(first):  # one "<5" makes all its column text
+                    first = next(filter(is_lab_text, column), first)
+                    if is_lab_text(first):
+                        reader.forms[name] = Form(first=fold(first))
                 if isinstance(first, Code) or (is_text(plain(first)) and not is_lab_text(first)):
                     continue
                 kind = None if is_text(first) else True

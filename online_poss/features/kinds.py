@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from math import isfinite
 from typing import Any
 
+from online_poss.features.lab_events import is_lab_text
 from online_poss.features.values import MISSING, ROUNDING, UNSEEN, read_category, read_number
 
 IDENTIFIER_EVIDENCE = 200  # so many values without repeats make a feature look like an identifier
@@ -146,5 +147,5 @@ def _is_numeral(category: Any) -> bool:
     try:
         float(category)
     except (ValueError, TypeError):
-        return False
+        return is_lab_text(category)
     return isinstance(category, str)

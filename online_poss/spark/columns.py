@@ -20,7 +20,8 @@ def feature_columns(frame: DataFrame, others: Iterable[str]) -> list[str]:
             raise ValueError(f"there is no column {name!r}; there are {', '.join(frame.columns)}")
     features = [field for field in frame.schema.fields if field.name not in others]
     for field in features:
-        if not isinstance(field.dataType, _FEATURE_TYPES):
+        is_words = frame.isStreaming and field.dataType.simpleString() == "array<string>"
+        if not (is_words or isinstance(field.dataType, _FEATURE_TYPES)):
             raise TypeError(
                 f"column {field.name!r} is a {field.dataType.simpleString()}, but a feature must "
                 "be a number, a boolean or a string; drop it or cast it"

@@ -75,6 +75,19 @@ def test_a_frame_is_read_as_its_rows_are(name):
     assert list(model.predict_proba_many(frame)[True]) == pytest.approx(expected)
 
 
+def test_a_column_of_text_in_a_frame_is_looked_over():
+    model = TableClassifier()
+    model.learn_many(pd.DataFrame({"egfr": ["85", ">90", "60"]}), ["b", "c", "a"])
+    assert [model.predict_one({"egfr": value}) for value in (60, "85", 90)] == ["a", "b", "c"]
+
+
+def test_numbers_in_text_get_their_warning_though_one_is_a_bound():
+    model = TableClassifier()
+    with pytest.warns(UserWarning, match="numbers written as text"):  # noqa: PT031
+        for value in ("85", ">90", "60", "71", "44"):
+            model.learn_one({"egfr": value}, True)
+
+
 def test_a_question_settles_no_unit():
     model = TableClassifier()
     model.predict_one({"dose": "2 g"})

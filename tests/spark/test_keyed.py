@@ -98,6 +98,24 @@ def test_each_key_answers_as_one_process_would(spark, tmp_path):
     assert ours.predict_quadruple_one({"age": 70}) == theirs.predict_quadruple_one({"age": 70})
 
 
+def test_lab_values_give_the_answers_of_plain_numbers(spark, tmp_path):
+    rng, written, plain = random.Random(0), [], []
+    for seq in range(40):
+        trop, dose, ill = max(round(rng.gauss(0.1, 0.1), 2), 0.01), rng.randint(1, 9), seq % 3 == 0
+        common = {"clinic": "A", "seq": seq, "visit": seq, "ill": ill}
+        text = {"trop": "<" * (trop == 0.01) + str(trop), "dose": f"{dose} mg", "dx": ["I10"] * ill}
+        written.append(common | text)
+        plain.append(common | {"trop": trop, "dose": dose, "dx (has i10)": float(ill)})
+    schema = (
+        "clinic string, seq long, visit long, ill boolean, trop string, dose string, "
+        "dx array<string>"
+    )
+    rows = answer_all(
+        spark, tmp_path, in_batches(written, 20), schema, LogisticRegression(), **NAMES
+    )
+    assert [tuple(row)[:-1] for row in rows] == one_process(plain, LogisticRegression)[0]
+
+
 def test_wrappers_and_adaptive_steer_by_first_answers_across_batches(spark, tmp_path):
     def make():
         return Abstain(Threshold(Adaptive(seed=0), sensitivity=0.8), max_total=0.9)
