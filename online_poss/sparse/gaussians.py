@@ -4,6 +4,11 @@ A table has one row for each key, and a row of zeros is a key that was never see
 coefficients: one for being there, and a slope on its standardised value. Row 0 is the intercept's;
 its count is that of all events, and its `LAST` is the clock.
 
+Each row also scores one term that the model lacks, to measure how wrong the model may be. For a key
+it is the square of its value, which shows a curve. For the intercept it is the number of keys in
+the event. That is the direction in which independent coefficients settle slowest, because each key
+partly repeats the intercept.
+
 An event is packed floats: the table's row for each of its keys, or −1, and then their values.
 """
 
@@ -18,11 +23,13 @@ from online_poss.possibility.quadruple import Parts, to_parts
 from online_poss.possibility.roots import newton_step
 
 # A coefficient takes two columns: its mean, and the precision that the data add to the prior's.
-COUNT, LAST, CENTRE, DEVIATION, PRESENCE, SLOPE, COLUMNS = 0, 1, 2, 3, 4, 6, 8
+# So does the lacking term: its score Σ q·(y − p), and the score's variance Σ q²·p(1 − p).
+COUNT, LAST, CENTRE, DEVIATION, PRESENCE, SLOPE, MISFIT, COLUMNS = 0, 1, 2, 3, 4, 6, 8, 10
 
 _INTERCEPT_PRECISION = 0.25
 _ORDINARY = 8.0  # deviations from a key's mean
 _SETTLED = 20.0  # with fewer values than this, far more is ordinary
+_FURTHEST = 3.0  # deviations, past which a value counts for no more in the score of a lacking term
 _SINGLE_STEPS = 16.0  # a weight is learned as so many rows, and past them in growing steps
 
 
@@ -64,14 +71,21 @@ def _plausible_logit(model: Model, packed: bytes, label: int) -> tuple[float, fl
     """Return the mean of a class's logit, a deviation that allows for the filter's error, and ν.
 
     Where keys go together, independent means settle more slowly than their variances claim. So
-    each precision counts as if it had grown with the ¾ power of the evidence.
+    each precision counts as if it had grown with the ¾ power of the evidence. The lacking terms
+    add their own variance.
     """
-    terms, excess = _terms(model, _entries(packed))
+    entries = _entries(packed)
+    terms, excess = _terms(model, entries)
     for j in range(len(terms)):
         prior = model.l2 if j > 1 else _INTERCEPT_PRECISION
         added = max(1.0 / terms[j, 2] - prior, 0.0)
         terms[j, 2] = 1.0 / (prior + added / math.sqrt(math.sqrt(1.0 + added)))
     mean, variance = _sum(terms)
+    lacking = np.empty((len(entries), 3))
+    for i in range(len(entries)):
+        misfit = _misfit(model, int(entries[i, 0]), entries[i, 1], terms[2 * i + 1, 0])
+        lacking[i, 0], lacking[i, 1], lacking[i, 2] = 1.0, 0.0, misfit
+    variance += _sum(lacking)[1]
     mean = abs(mean) if label == PREDICTED else mean if label else -mean
     return mean, math.sqrt(variance), math.tanh(2.0 * excess)
 
@@ -108,6 +122,9 @@ def learn(bound: Bound[Model], packed: bytes, y: float, w: float) -> None:
                 share = min(own * z * z * curvature, 0.999)
                 table[row, column] += own * z * slope
                 table[row, column + 1] += share / (own * (1.0 - share))
+            q = _lacking_term(model, row, entries[i, 1], terms[2 * i + 1, 0])
+            table[row, MISFIT] += q * slope
+            table[row, MISFIT + 1] += q * q * curvature
             _observe(model, row, entries[i, 1], step)
         done += step
 
@@ -139,15 +156,18 @@ def _moderation(variance: float) -> float:
 
 @allocating
 def _entries(packed: bytes) -> Floats:
-    """Return the row and the value of the intercept, and of each key that is not zero."""
+    """Return the row and the value of the intercept, and of each key that is not zero.
+
+    The intercept's value is the number of entries.
+    """
     given = np.frombuffer(packed, np.float64)
     keys, size = len(given) // 2, 1
     entries = np.empty((keys + 1, 2))
-    entries[0, 0], entries[0, 1] = 0.0, 1.0
     for i in range(keys):
         if given[keys + i] != 0.0:
             entries[size, 0], entries[size, 1] = given[i], given[keys + i]
             size += 1
+    entries[0, 0], entries[0, 1] = 0.0, size
     return entries[:size]
 
 
@@ -199,6 +219,38 @@ def _standardise(model: Model, row: int, value: float) -> tuple[float, float, fl
     # nearly always there would only repeat the intercept.
     z /= math.sqrt(1.0 + z * z / (count + 1.0))
     return math.sqrt(min(10.0 * absence, 1.0)), z, max(abs(distance) / limit - 1.0, 0.0)
+
+
+@routine
+def _lacking_term(model: Model, row: int, value: float, z: float) -> float:
+    """Return the input q of the term that a row lacks, which is 0 on average."""
+    key = model.table[row]
+    if not key[DEVIATION]:
+        return 0.0
+    if row == 0:
+        return min(max((value - key[CENTRE]) / key[DEVIATION], -_FURTHEST), _FURTHEST)
+    typical = key[DEVIATION] / _history(model, row)[2]  # the root mean square of z
+    return min(z * z, _FURTHEST * _FURTHEST) - typical * typical
+
+
+@routine
+def _misfit(model: Model, row: int, value: float, z: float) -> float:
+    """Return the variance that a row's lacking term adds to the logit.
+
+    It is half the square of what the term would add, less the part that chance explains, so a 95%
+    interval reaches 1.4 times as far as the term. The true shape is not known, so no value counts
+    as better fitted than a typical one.
+    """
+    if row < 0:
+        return 0.0
+    key, left = model.table[row], _unfaded(model, row, model.table[0, LAST])
+    score, variance = left * key[MISFIT], left * key[MISFIT + 1]
+    if score * score <= variance:
+        return 0.0
+    q, precision = _lacking_term(model, row, value, z), variance + model.l2
+    share = left * key[COUNT] / model.table[0, COUNT]  # of the events, and so of Σ p(1 − p)
+    mean_square = variance / (share * model.table[0, PRESENCE + 1] + model.l2)  # of q
+    return 0.5 * (score * score - variance) / (precision * precision) * max(q * q, mean_square)
 
 
 @routine
@@ -257,4 +309,5 @@ def _fade(model: Model, row: int, clock: float) -> None:
     for column in (PRESENCE, SLOPE):
         key[column] = _coefficient(model, row, column, left)[0]
         key[column + 1] *= left
+    key[MISFIT], key[MISFIT + 1] = key[MISFIT] * left, key[MISFIT + 1] * left
     key[COUNT], key[LAST] = key[COUNT] * left, clock

@@ -27,6 +27,8 @@ _SAVED = {
     "presence_precision": PRESENCE + 1,
     "slope_mean": SLOPE,
     "slope_precision": SLOPE + 1,
+    "misfit_score": gaussians.MISFIT,
+    "misfit_variance": gaussians.MISFIT + 1,
 }
 
 

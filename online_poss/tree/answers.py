@@ -129,14 +129,27 @@ def _mean_parts(trees: Trees, size: int, label: int, opponent: int, tau: float) 
 @inlined
 def _evidence(trees: Trees, v: int, label: int, opponent: int) -> tuple[float, float]:
     """Return the evidence of a visited node for a class and for its opponent."""
-    visit, counts = trees.visits[v], trees.stats.table
+    visit, counts, softness = trees.visits[v], trees.stats.table, trees.params[0].softness
     k, m, n = _counts(counts, visit.node, label, opponent)
-    if visit.parent == NO_PARENT or not (n and trees.params[0].softness):
+    if not (n and softness):
         return k, m
-    above = _counts(counts, trees.visits[visit.parent].node, label, opponent)
-    rows = SHRINKAGE * trees.params[0].softness
-    k = shrink_to_parent(k, n, above[0] / above[2], rows)
-    return k, shrink_to_parent(m, n, above[1] / above[2], rows)
+    if visit.parent != NO_PARENT:
+        above = _counts(counts, trees.visits[visit.parent].node, label, opponent)
+        k = shrink_to_parent(k, n, above[0] / above[2], SHRINKAGE * softness)
+        m = shrink_to_parent(m, n, above[1] / above[2], SHRINKAGE * softness)
+    share = effective_share(n, trees.nodes[visit.node].dispersion, softness)
+    return share * k, share * m
+
+
+@inlined
+def effective_share(n: float, dispersion: float, softness: float) -> float:
+    """Return the share of a leaf's weight n that counts as evidence about one event in it.
+
+    The counts measure the leaf's mean risk, and an event's own risk differs from that mean. If the
+    differences make up the share ρ of the outcomes' variance, n rows say as much about one event as
+    n / (1 + n·ρ) rows of its own would. So a leaf that hides a trend stays in doubt at any size.
+    """
+    return 1.0 / (1.0 + n * dispersion * softness)
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""How much a numeric split leaves in doubt: where its threshold lies, and where gaps belong."""
+"""What a node leaves in doubt: its threshold, the side of missing values, and its risks' spread."""
 
 import math
 
@@ -13,6 +13,23 @@ from online_poss.tree.nodes import NONE, Node
 # chosen by cross-validation on the sets of benchmarks/trees.py.
 _WIDTH = 0.8  # in deviations of the feature
 _CROSSING = 0.33  # the most weight that the node's own rows may send across its threshold
+
+_UNDETECTED = 3.0  # standard errors of a difference that the search may have missed
+
+
+@routine
+def dispersion(contrast: float, n: float) -> float:
+    """Return the share of the outcomes' variance that may come from unequal risks within a node.
+
+    A leaf is a node whose best split failed its test, which does not show that all its rows have
+    one risk. That split's two sides lie √contrast standard errors from the node's mean risk, and
+    the truth may lie further out. That distance is taken as two standard deviations of the risks.
+    With no split to try, the rows are alike as far as the features can tell.
+    """
+    if contrast < 0.0:
+        return 0.0
+    deviation = 0.5 * (math.sqrt(contrast) + _UNDETECTED)
+    return deviation * deviation / n
 
 
 @routine

@@ -7,7 +7,7 @@ import numpy as np
 from online_poss._jit import Bound, Floats, Ints, kernel, routine
 from online_poss.features.schema import MAX_CATEGORIES
 from online_poss.tree.arrays import TreeParams, Trees
-from online_poss.tree.borders import measure_border
+from online_poss.tree.borders import dispersion, measure_border
 from online_poss.tree.criterion import LEFT, NEITHER, NodeStats
 from online_poss.tree.decision import choose_split, features_to_try
 from online_poss.tree.nodes import (
@@ -61,7 +61,7 @@ def grow(bound: Bound[Trees]) -> int:
         params.budget -= (len(members) + 16 * stats.table.shape[1]) * (len(nominal) + 4)
         sample = stats.sample(rows, members)
         split, stands, scratch = NO_SPLIT, False, make_scratch(sample, params)
-        if len(sample.totals) and node.depth < params.max_depth:
+        if len(sample.totals):
             tried = features[: features_to_try(node, rows, members, params, features)]
             split, stands = choose_split(
                 node, rows, members, tried, nominal, sample, scratch, params
@@ -69,7 +69,7 @@ def grow(bound: Bound[Trees]) -> int:
 
         if not stands and node.first != NONE:
             collapse(nodes, family, links, members)
-        if not stands and split.children:
+        if not stands and split.children and node.depth < params.max_depth:
             if has_room(nodes, split.children):
                 _make_split(nodes, stats.table, i, split, nominal[split.feature])
                 _distribute_rows(nodes, stats, rows, links, i, child_of)
@@ -83,6 +83,7 @@ def grow(bound: Bound[Trees]) -> int:
                 return NEEDS_NODES
         if node.first != NONE and not node.nominal:
             measure_border(node, rows, members, ranges[0, node.feature], sample, scratch)
+        node.dispersion = dispersion(scratch.contrast[0], sample.n) if node.first == NONE else 0.0
         node.gain = split.gain
         node.wait = _next_wait(node.first == NONE, node.wait == _NEWBORN, sample.n, params)
     return NEEDS_ROOM if params.n_rows == len(rows) else DONE

@@ -16,7 +16,7 @@ from online_poss.possibility.counts import count_parts
 from online_poss.possibility.discrete import Discrete, count_entropy, sidak
 from online_poss.possibility.quadruple import Quadruple
 from online_poss.possibility.tails import two_sided_z
-from online_poss.tree.answers import SHRINKAGE, shrink_to_parent
+from online_poss.tree.answers import SHRINKAGE, effective_share, shrink_to_parent
 from online_poss.tree.inspection import SingleTree
 from online_poss.tree.voting import VotingTrees
 
@@ -51,7 +51,7 @@ class PiTreeClassifier(VotingTrees, SingleTree, model_name="tree"):
         True trusts the tree far outside the values that it has seen, and lets a split answer from
         its own counts for a missing value that it has never met.
     softness
-        Scales the doubt about thresholds, and about how pure a leaf is. With 0, an event has one
+        Scales the doubt about thresholds and about the risk within a leaf. With 0, an event has one
         leaf, whose counts are taken as they are. Neither option changes how it grows.
 
     Examples
@@ -116,7 +116,7 @@ class PiTreeClassifier(VotingTrees, SingleTree, model_name="tree"):
         degrees = dict.fromkeys(self._classes.known, novelty)
         for path in paths:
             for label, degree in Discrete.from_counts(
-                self._shrunk_counts(path.nodes), self.gamma
+                self._evidence_at(path.nodes), self.gamma
             ).items():
                 degrees[label] = max(degrees[label], min(degree, path.possibility))
         return Discrete(degrees)
@@ -159,15 +159,15 @@ class PiTreeClassifier(VotingTrees, SingleTree, model_name="tree"):
         stats = self._store.trees.stats.table[i].tolist()
         return {label: stats[number] for label, number in self._classes.known.items()}
 
-    def _shrunk_counts(self, path: list[int]) -> dict[Any, float]:
-        """Return the counts at the end of a path, drawn toward their parent's."""
-        counts, rows = self._counts(path[-1]), SHRINKAGE * self.softness
-        if len(path) == 1 or not (rows and (n := sum(counts.values()))):
-            return counts
-        above, total = self._counts(path[-2]), self._weight(path[-2])
-        return {
-            c: shrink_to_parent(count, n, above[c] / total, rows) for c, count in counts.items()
-        }
+    def _evidence_at(self, path: list[int]) -> dict[Any, float]:
+        """Return the counts at the end of a path, shrunk and discounted as answers take them."""
+        counts, n = self._counts(path[-1]), self._weight(path[-1])
+        if len(path) > 1 and n:
+            above, total = self._counts(path[-2]), self._weight(path[-2])
+            rows = SHRINKAGE * self.softness
+            counts = {c: shrink_to_parent(k, n, above[c] / total, rows) for c, k in counts.items()}
+        share = effective_share(n, self._nodes["dispersion"][path[-1]], self.softness)
+        return {label: share * count for label, count in counts.items()}
 
     def _quadruple_at(self, i: int) -> Quadruple:
         """Return the quadruple of node i's own counts, about the default class."""

@@ -30,7 +30,7 @@ class PiForestClassifier(VotingTrees, model_name="forest"):
     >>> from river import datasets, evaluate, metrics
     >>> forest = PiForestClassifier(seed=1)
     >>> evaluate.progressive_val_score(datasets.Phishing(), forest, metrics.Accuracy())
-    Accuracy: 91.03%
+    Accuracy: 91.19%
 
     References
     ----------

@@ -25,6 +25,7 @@ NODE = record_type(
         ("category", "i8"),  # the code that leads here from a nominal split
         ("nominal", "i8"),
         ("other_side", "f8"),  # how possible it is that missing values belong to the other child
+        ("dispersion", "f8"),  # how much the risk may vary within a leaf; see `borders.py`
         ("wait", "f8"),  # the weight still to arrive before the next look
         ("row", "i8"),  # the first of the rows that rest here
         ("queued", "i8"),  # the next node that waits for the builder
@@ -91,6 +92,7 @@ def add_child(nodes: Nodes, stats: Floats, parent: int, category: int, seed: int
     nodes[parent].first = i
     child.first = child.missing = NONE
     child.row, child.category, child.seed, child.wait = NO_ROW, category, seed, 0.0
+    child.dispersion = 0.0
     child.tree, child.depth = nodes[parent].tree, nodes[parent].depth + 1
     for column in range(stats.shape[1]):
         stats[i, column] = 0.0

@@ -42,6 +42,7 @@ class Scratch(NamedTuple):
     histogram: Floats
     scores: Floats  # by cut, and by the side of missing values
     pair: Floats  # the table of one cut
+    contrast: Floats  # one number: the highest χ² statistic of the splits tested; −1 if none was
 
 
 @allocating
@@ -50,6 +51,8 @@ def make_scratch(sample: Sample, params: TreeParams) -> Scratch:
     size, columns = len(sample.weights), max(len(sample.totals), 1)
     edges = min(size, params.resolution) + 1
     categories = min(size, MAX_CATEGORIES + 1, _MAX_CELLS // columns) if params.categorical else 0
+    contrast = np.empty(1)
+    contrast[0] = -1.0
     return Scratch(
         np.empty(size),
         np.empty(size),
@@ -59,6 +62,7 @@ def make_scratch(sample: Sample, params: TreeParams) -> Scratch:
         np.empty((max(edges + 2, categories), columns)),
         np.empty((edges, 2)),
         np.empty((2, columns)),
+        contrast,
     )
 
 
@@ -79,7 +83,7 @@ def by_category(
     table = scratch.histogram[:children]
     tally(sample, scratch.bins, table)
     score = _gain(table, sample, params) if params.possibilistic else sample.information(table)
-    if outscores(score, rival.score) and _is_significant(table, sample, params, tried):
+    if outscores(score, rival.score) and _test_split(table, tried, sample, scratch, params):
         gain = _gain(table, sample, params)
         if gain > 0.0:
             return Split(feature, 0.0, 0.0, 0.0, NEITHER, children, score, gain)
@@ -124,7 +128,7 @@ def by_threshold(
         if cut < 0:
             return rival
         divide(below, cut, side, pair)
-        if not _is_significant(pair, sample, params, candidates):
+        if not _test_split(pair, candidates, sample, scratch, params):
             return rival
         gain = _gain(pair, sample, params)
         if gain > 0.0:
@@ -165,8 +169,17 @@ def _gain(table: Floats, sample: Sample, params: TreeParams) -> float:
 
 
 @routine
-def _is_significant(table: Floats, sample: Sample, params: TreeParams, candidates: float) -> bool:
-    """Return whether the best of so many candidates passes the test, whose level falls with n."""
+def _test_split(
+    table: Floats, candidates: float, sample: Sample, scratch: Scratch, params: TreeParams
+) -> bool:
+    """Note a split's contrast, and return whether it is significant as the best of so many.
+
+    The contrast is the likelihood-ratio statistic, less 1 for each degree of freedom after the
+    first. The level of the test falls as the node grows.
+    """
+    freedom = (len(table) - 1) * (table.shape[1] - 1)
+    contrast = max(2.0 * sample.information(table) - freedom + 1.0, 0.0)
+    scratch.contrast[0] = max(scratch.contrast[0], contrast)
     level = params.significance / math.sqrt(sample.n)
     return level == math.inf or candidates * sample.p_value(table) < level
 

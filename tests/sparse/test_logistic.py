@@ -100,7 +100,19 @@ def test_intervals_allow_for_keys_that_go_together():
         model = learned(zip(events, rng.random(1000) < risks, strict=True))
         intervals = map(model.predict_interval_one, events[:100])
         held += [i.lower <= risk <= i.upper for i, risk in zip(intervals, risks, strict=False)]
-    assert np.mean(held) > 0.82  # the filter's own variances give about 0.7
+    assert np.mean(held) > 0.9  # the filter's own variances give about 0.7
+
+
+@pytest.mark.parametrize(("bend", "widest"), [(0.0, 0.2), (0.6, 0.6)])
+def test_intervals_widen_for_a_curve_that_the_model_lacks_and_only_then(bend, widest):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 2))
+    risks = special.expit(bend * X[:, 0] ** 2 + X[:, 1] - 1)
+    events = [{"u": u, "v": v, "sex": 1 + i % 2} for i, (u, v) in enumerate(X.tolist())]
+    model = learned(zip(events, rng.random(4000) < risks, strict=True))
+    low, high = np.array([(i.lower, i.upper) for i in map(model.predict_interval_one, events)]).T
+    assert np.mean((low <= risks) & (risks <= high)) > 0.9
+    assert np.mean(high - low) < widest
 
 
 def test_new_words_raise_epistemic_uncertainty():

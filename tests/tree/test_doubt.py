@@ -5,6 +5,7 @@ import random
 
 import numpy as np
 import pytest
+from scipy import special, stats
 
 from online_poss import PiForestClassifier, PiTreeClassifier, PiTreeRegressor
 from online_poss.possibility import Quadruple, count_plausibilities
@@ -31,6 +32,7 @@ def leaves(tree, x):
         if not node["first"]:
             n, extra = here.sum(), min(here.sum(), 2)
             shrunk = n * (here + extra * above / above.sum()) / (n + extra)
+            shrunk /= 1 + n * node["dispersion"]
             return [(weight, possibility, shrunk[true], shrunk[1 - true])]
         near, far = node["first"], nodes[node["first"]]["sibling"]
         distance = x["uv"[node["feature"]]] - node["threshold"]
@@ -120,6 +122,51 @@ def test_the_other_side_grows_less_possible_with_each_gap_that_is_met():
     assert doubt(0) > 0.95
     assert 1 / 3 <= doubt(1) < 1 / 2
     assert doubt(1) > doubt(3) > 0.02 > doubt(50)
+
+
+def test_a_leaf_that_hides_a_trend_holds_the_risks_of_its_events():
+    rng, tree = np.random.default_rng(0), PiTreeClassifier(max_depth=0)
+    risks = rng.uniform(0.2, 0.4, 20_000)
+    tree.learn_many(risks[:, None], rng.random(20_000) < risks)
+    interval = tree.predict_interval_one({0: 0.3})
+    assert 0.2 < interval.lower < 0.26  # the mean's own interval is 0.3 ± 0.007
+    assert 0.34 < interval.upper < 0.4
+
+
+def test_a_leafs_dispersion_comes_from_its_best_split():
+    table = np.array([[30, 20], [22, 28]])
+    tree = PiTreeClassifier(significance=0.1)
+    tree.fit_many(np.array([[0], [0], [1], [1]]), [True, False] * 2, w=table.ravel())
+    statistic = stats.chi2_contingency(table, correction=False, lambda_="log-likelihood")[0]
+    share = 1 / (1 + ((math.sqrt(statistic) + 3) / 2) ** 2)
+    expected = Quadruple.from_plausibilities(*count_plausibilities(52 * share, 48 * share))
+    assert tree.n_leaves == 1
+    assert tree.predict_quadruple_one({0: 0}) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("model", [PiTreeClassifier(), PiForestClassifier(seed=0)], ids=str)
+def test_intervals_hold_the_true_risk(model):
+    held, widths = [], []
+    for seed in range(5):
+        rng, model = np.random.default_rng(seed), model.clone()
+        X = rng.random((1100, 6)) < 0.5
+        risks = special.expit(X @ rng.normal(size=6))
+        model.learn_many(X[100:], rng.random(1000) < risks[100:])
+        for row, risk in zip(X[:100].tolist(), risks, strict=False):
+            interval = model.predict_interval_one(dict(enumerate(row)))
+            held.append(interval.lower <= risk <= interval.upper)
+            widths.append(interval.width)
+    assert np.mean(held) > 0.88
+    assert np.mean(widths) < 0.5
+
+
+def test_the_interval_and_the_quadruple_are_cuts_of_one_possibility():
+    """The interval's end has the cut as its possibility. Pick the threshold that it supports so."""
+    tree, cut = taught(PiTreeClassifier(max_depth=0), slope(300)), math.exp(-0.5 * 1.959964**2)
+    upper = tree.predict_interval_one({"u": 0.5, "v": 0.5}).upper
+    threshold = special.expit(special.logit(upper) - 2 * math.atanh(cut))
+    quadruple = tree.predict_quadruple_one({"u": 0.5, "v": 0.5}, threshold=threshold)
+    assert quadruple.positive_plausibility == pytest.approx(cut, abs=1e-5)
 
 
 def test_a_lone_leaf_is_a_coin():

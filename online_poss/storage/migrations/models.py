@@ -1,4 +1,4 @@
-"""Steps for the schema, the table and the trees."""
+"""Steps for the schema, the table, the trees and the sparse model."""
 
 from collections.abc import Callable
 from typing import Any
@@ -51,9 +51,31 @@ def _trees_from_1(options: Saved, state: Saved) -> None:
     options["softness"] = 0.0
 
 
+def _trees_from_2(options: Saved, state: Saved) -> None:
+    """Format 2 took a leaf's rows to share one risk. A leaf goes on so until its next look."""
+    state["nodes"]["dispersion"] = 0.0
+
+
+def _sparse_from_2(options: Saved, state: Saved) -> None:
+    """Format 2 scored no lacking terms, so its evidence counts as having shown no misfit.
+
+    The intercept's row gets the mean and the deviation of an event's number of entries.
+    """
+    table = state["table"]
+    table["misfit_score"] = 0.0
+    table["misfit_variance"] = table["presence_precision"] + 2.0 * table["slope_precision"]
+    shares = np.minimum(table["count"] / max(table["count"][0], 1e-300), 1.0)
+    table["centre"] = np.r_[shares.sum(), table["centre"][1:]]
+    table["deviation"] = np.r_[np.sqrt(shares @ (1.0 - shares)), table["deviation"][1:]]
+
+
 STEPS: Steps = {
     ("TableClassifier", 1): _table_from_1,
     ("PiTreeClassifier", 1): _trees_from_1,
     ("PiForestClassifier", 1): _trees_from_1,
     ("PiTreeRegressor", 1): _regressor_from_1,
+    ("PiTreeClassifier", 2): _trees_from_2,
+    ("PiForestClassifier", 2): _trees_from_2,
+    ("PiTreeRegressor", 2): _trees_from_2,
+    ("SparseLogisticRegression", 2): _sparse_from_2,
 }
