@@ -2,10 +2,14 @@
 
 import collections
 import concurrent.futures
+import contextlib
 import csv
 import gzip
+import io
 import itertools
+import json
 import os
+import random
 import tempfile
 import threading
 import time
@@ -17,6 +21,7 @@ import numpy as np
 
 from benchmarks._common import table
 from benchmarks._service import WARD, Client, Server, kills, run_on, ward_rows
+from online_poss.cli import main
 
 ICU = ["--target", "died", "--patient", "stay", "--time", "hour"]
 KILLS, BEDS, LIST = 100, 500, 1_000
@@ -25,7 +30,7 @@ EVENTS = 1_000_000
 
 
 def run(data: Path) -> None:
-    for part in (lambda folder: icu(folder, data), killed, rates, reply_times, memory):
+    for part in (lambda folder: icu(folder, data), killed, plain, ward, reply_times, memory):
         with tempfile.TemporaryDirectory() as folder:
             part(Path(folder))
 
@@ -48,11 +53,25 @@ def killed(folder: Path) -> None:
     table("Kills under a client that retries", header, [[KILLS, rows, taken, is_same]])
 
 
-def rates(folder: Path) -> None:
+def plain(folder: Path) -> None:
+    def rows() -> Iterator[dict[str, Any]]:
+        rng = random.Random(0)
+        while True:
+            x = {f"x{j}": round(rng.gauss(0, 1), 3) for j in range(10)}
+            yield x | {"y": rng.gauss(x["x0"] - x["x1"], 1) > 0}
+
+    _rates(folder, "Independent rows of 10 features", rows, ["--target", "y"])
+
+
+def ward(folder: Path) -> None:
+    _rates(folder, f"A ward of {BEDS} beds", lambda: iter(ward_rows(None, BEDS)), WARD)
+
+
+def _rates(folder: Path, title: str, stream: Callable[[], Iterator[Any]], flags: list[str]) -> None:
     """The contenders take turns, so that a busy machine slows all alike."""
-    source, keys = iter(ward_rows(None, BEDS)), itertools.count()
+    source, keys = stream(), itertools.count()
     totals = collections.defaultdict[str, Any](lambda: np.zeros(3))
-    lock, rows = threading.Lock(), list(itertools.islice(ward_rows(None, BEDS), 20 * LIST))
+    lock, again = threading.Lock(), stream()
 
     def post(client: Client, size: int) -> int:
         with lock:
@@ -67,22 +86,15 @@ def rates(folder: Path) -> None:
         "Single events, 8 clients": (8, lambda client: post(client, 1)),
         "Lists of 1,000, 1 client": (1, lambda client: post(client, LIST)),
     }
-    run_on(rows, folder, WARD)
-    with Server(folder, WARD) as server:
+    run_on(itertools.islice(again, 20 * LIST), folder, flags)
+    with Server(folder, flags) as server:
         _fill(server, source, 20)
-        for turn in range(TURNS):
+        for _ in range(TURNS):
             for name, load in loads.items():
                 totals[name] += _load(server, *load)
-            (own := folder / str(turn)).mkdir()
-            wall, processor = time.perf_counter(), time.process_time()
-            run_on(rows, own, WARD)
-            totals["`run`"] += (
-                len(rows),
-                time.perf_counter() - wall,
-                time.process_time() - processor,
-            )
+            totals["`run`"] += _run_further(folder, list(itertools.islice(again, 10 * LIST)), flags)
     table(
-        "Events or empty requests a second",
+        f"{title}: events or empty requests a second",
         ["Load", "By the clock", "By the server's processor time"],
         [[name, n / wall, n / processor] for name, (n, wall, processor) in totals.items()],
     )
@@ -126,6 +138,19 @@ def memory(folder: Path) -> None:
             return [number * EVENTS // steps, pages * os.sysconf("SC_PAGESIZE") / 2**20]
 
         table("Resident memory", ["Events", "MiB"], map(step, range(1, steps + 1)))
+
+
+def _run_further(folder: Path, rows: list[Any], flags: list[str]) -> tuple[float, ...]:
+    """Time `run` on a new file, with the state that it has. Its start and its end are left out."""
+    (path := folder / "more.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    line = ["run", str(path), *flags, "--state", str(folder / "run.poss")]
+    times = []
+    for _ in range(2):  # the second time it has nothing to do, but to start and to stop
+        start = np.array([time.perf_counter(), time.process_time()])
+        with contextlib.suppress(SystemExit), contextlib.redirect_stderr(io.StringIO()):
+            main([*line, "--output", str(folder / "run.jsonl")])
+        times.append([time.perf_counter(), time.process_time()] - start)
+    return len(rows), *(times[0] - times[1])
 
 
 def _fill(server: Server, source: Iterator[Any], lists: int) -> None:

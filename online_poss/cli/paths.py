@@ -6,7 +6,7 @@ from pathlib import Path
 from online_poss.storage.container import MAGIC
 
 _PICKLE = b"\x80"  # how every pickle since Python 3.0 starts, and no text does
-_COMPANIONS = (".journal", ".lock", ".replies")  # of a state, under its name
+_COMPANIONS = (".journal", ".lock", ".replies", ".replies-journal")  # of a state, under its name
 
 
 def check_paths(paths: dict[str, Path | None]) -> None:

@@ -21,17 +21,21 @@ async def read_body(request: Request) -> bytes:
     """Return a request's body, reading no more of it than the limit allows."""
     if request.headers.get("content-type", "").lower().startswith(_FORMS):  # as any page may send
         raise HTTPException(415, "send JSON, with the header Content-Type: application/json")
-    body, declared = bytearray(), int(request.headers.get("content-length", 0))
+    _check_size(int(request.headers.get("content-length", 0)))
+    body = bytearray()
     try:
         async with asyncio.timeout(_UPLOAD_SECONDS):
-            chunks = request.stream()
-            while max(declared, len(body)) <= MAX_BYTES:
-                if not (chunk := await anext(chunks, b"")):
-                    return bytes(body)
+            async for chunk in request.stream():
                 body += chunk
+                _check_size(len(body))
     except TimeoutError:
         raise HTTPException(408, f"the body did not come within {_UPLOAD_SECONDS} s") from None
-    raise HTTPException(413, f"the body is over the limit of {MAX_BYTES:,} bytes")
+    return bytes(body)
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise HTTPException(413, f"the body is over the limit of {MAX_BYTES:,} bytes")
 
 
 def read_rows(body: bytes) -> tuple[list[Any], bool]:

@@ -25,6 +25,7 @@ class Archive:
         self._database = sqlite3.connect(self._path, check_same_thread=False)
         with self._transaction() as database:
             database.execute("PRAGMA fullfsync = ON")
+            database.execute("PRAGMA locking_mode = EXCLUSIVE")  # which spares each lookup a lock
             database.execute(
                 "CREATE TABLE IF NOT EXISTS replies "
                 "(key TEXT UNIQUE, digest BLOB, text TEXT, number INTEGER PRIMARY KEY, time REAL)"

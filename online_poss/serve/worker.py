@@ -1,7 +1,7 @@
 """The one thread that uses the service, so that the server can go on receiving meanwhile."""
 
 import asyncio
-import concurrent.futures
+import contextlib
 import functools
 import queue
 import threading
@@ -10,7 +10,8 @@ from typing import Any, Self
 
 from online_poss.serve.service import Service
 
-_Task = tuple[Callable[[], Any], concurrent.futures.Future[Any]]
+_Task = tuple[Callable[[], Any], asyncio.Future[Any]]
+_Outcome = tuple[Any, Exception | None]
 
 
 class Worker:
@@ -31,10 +32,9 @@ class Worker:
 
     async def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Return what a function gives in the worker's thread, once its events are on disk."""
-        future = concurrent.futures.Future[Any]()
-        future.set_running_or_notify_cancel()  # a task cannot be called back
+        future = asyncio.get_running_loop().create_future()
         self._tasks.put((functools.partial(function, *arguments), future))
-        return await asyncio.wrap_future(future)
+        return await future
 
     def _work(self) -> None:
         closing = False
@@ -44,17 +44,27 @@ class Worker:
             tasks, closing = [task for task in waiting if task], None in waiting
             outcomes = [_attempt(function) for function, _ in tasks]
             _, failure = _attempt(self.service.commit)
-            for (_, future), (result, error) in zip(tasks, outcomes, strict=True):
-                if error or failure:
-                    future.set_exception(error or failure)
-                else:
-                    future.set_result(result)
-            _attempt(
-                functools.partial(self.service.tend, closing=closing)
-            )  # a later task will tell
+            if futures := [future for _, future in tasks]:
+                with contextlib.suppress(RuntimeError):  # the server has stopped waiting for them
+                    futures[0].get_loop().call_soon_threadsafe(_settle, futures, outcomes, failure)
+            # If the state cannot be read back, the next task will meet that error too, and tell.
+            _attempt(functools.partial(self.service.tend, closing=closing))
 
 
-def _attempt(function: Callable[[], Any]) -> tuple[Any, Exception | None]:
+def _settle(
+    futures: list[asyncio.Future[Any]], outcomes: list[_Outcome], failure: Exception | None
+) -> None:
+    """Give each task its outcome, unless the commit has failed."""
+    for future, (result, error) in zip(futures, outcomes, strict=True):
+        if future.cancelled():
+            continue
+        if error := error or failure:
+            future.set_exception(error)
+        else:
+            future.set_result(result)
+
+
+def _attempt(function: Callable[[], Any]) -> _Outcome:
     try:
         return function(), None
     except Exception as error:
