@@ -14,6 +14,7 @@ from online_poss.io.read.labels import Labels
 from online_poss.linear.additive import AdditiveLogisticRegression, Curve, curves
 from online_poss.linear.logistic import BaseLogistic, odds_ratios
 from online_poss.stream.answers import features_of, labels_of, learner
+from online_poss.stream.patients.chart import mean_name
 
 _MAX_ROWS = 300  # each takes passes over the model's rows
 _MAX_CURVES = 12
@@ -42,7 +43,7 @@ def print_odds_ratios(out: Console, model: Any, positive: Hashable, labels: Labe
     out.print(f"\nOdds ratios of {show(labels.spell(label))}, with 95% intervals", style="bold")
     out.print(table)
     if isinstance(additive := learner(model), AdditiveLogisticRegression):
-        _, found = curves(additive, label=label, limit=_MAX_CURVES)
+        _, found = curves(additive, label=label, limit=_MAX_CURVES, together=mean_name)
         for curve in found:
             if curve.is_curved:
                 _print_curve(out, curve)

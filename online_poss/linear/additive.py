@@ -1,7 +1,7 @@
 """The additive logistic model, and its curves in the features' own terms."""
 
 import math
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -65,21 +65,25 @@ class AdditiveLogisticRegression(BaseLogistic, model_name="additive"):
         super().__init__(l2, tol, half_life, max_size, nominal_attributes, extrapolate)
 
     @locked
-    def curve(self, feature: Hashable, *, level: float = 0.95) -> Table:
+    def curve(self, feature: Hashable, *, level: float = 0.95, together: Hashable = None) -> Table:
         """Return a number's odds ratio against its median, from its 1st percentile to its 99th.
 
         The odds are those of True, or of the label that sorts last. The columns are `value`,
         `odds_ratio`, and the ends of its profile-likelihood interval, `lower` and `upper`.
+
+        All other features are held fixed, but for the number `together`, which takes the same
+        values. With patients, that suits a measurement and its running mean.
         """
         check_number("level", level, "(0, 1)")
         reader = self._coefficients()
-        if feature not in reader.distributions:
-            names = ", ".join(map(show, list(reader.distributions)[:20])) or "none so far"
+        names = [feature] if together in (None, feature) else [feature, together]
+        if unknown := [name for name in names if name not in reader.distributions]:
+            known = ", ".join(map(show, list(reader.distributions)[:20])) or "none so far"
             raise ValueError(
-                f"{show(feature)} is not a number that this model has learned, so it has no curve; "
-                f"the numbers are: {names}"
+                f"{show(unknown[0])} is not a number that this model has learned, so it has no "
+                f"curve; the numbers are: {known}"
             )
-        curve = reader.curve(feature, deviations(likelihood_cut(level)))
+        curve = reader.curve(names, deviations(likelihood_cut(level)))
         rows = zip(curve.values, curve.odds_ratios, curve.lower, curve.upper, strict=True)
         return Table(("value", "odds_ratio", "lower", "upper"), rows)
 
@@ -123,24 +127,27 @@ class CurveCoefficients(Coefficients):
         self._design, self._spans = state.design, state.design.spans()
         self.distributions = {n: d for n, d in state.distributions().items() if len(d.values)}
         for name, span in self._spans.items():
-            self._baseline[span] = self._vectors(name, np.array([self._mean(name)]))[0, span]
+            self._baseline[span] = self._vectors([name], np.array([self._mean(name)]))[0, span]
 
-    def curve(self, name: Hashable, z: float) -> Curve:
-        """Return a number's curve, with the band in which the profile stays under z²/2."""
-        distribution = self.distributions[name]
+    def curve(self, names: list[Hashable], z: float) -> Curve:
+        """Return the first number's curve, with the band in which the profile stays under z²/2.
+
+        The other numbers take the same values.
+        """
+        distribution = self.distributions[names[0]]
         median = _quantiles(distribution, [0.5])
         values = np.union1d(_points(distribution), median)
-        ratios = [row[-3:] for row in self._against_median(name, values, z)]
+        ratios = [row[-3:] for row in self._against_median(names, values, z)]
         nearest = (0.5 * values[1:] + 0.5 * values[:-1]).searchsorted(distribution.values)
         shares = np.bincount(nearest, distribution.weights, len(values)) / sum(distribution.weights)
         odds_ratios, lower, upper = map(list, zip(*ratios, strict=True))
         band = values.tolist(), odds_ratios, lower, upper, shares.tolist()
-        return Curve(name, median.item(), *band, name in self._spans)
+        return Curve(names[0], median.item(), *band, not self._spans.keys().isdisjoint(names))
 
-    def strength(self, name: Hashable) -> float:
-        """Return the deviation of a number's contribution to the log-odds."""
-        values = self.distributions[name].quantiles(np.linspace(0.01, 0.99, 50))
-        return float(np.std(self._vectors(name, values) @ self._theta))
+    def strength(self, names: list[Hashable]) -> float:
+        """Return the deviation of the log-odds along a `curve`."""
+        values = self.distributions[names[0]].quantiles(np.linspace(0.01, 0.99, 50))
+        return float(np.std(self._vectors(names, values) @ self._theta))
 
     def _number_rows(self, name: Hashable, z: float) -> Iterator[Coefficient]:
         if name not in self._spans or name not in self.distributions:
@@ -148,27 +155,30 @@ class CurveCoefficients(Coefficients):
         low, median, high = _quantiles(self.distributions[name], [0.1, 0.5, 0.9])
         if low == median == high:
             low, high = _quantiles(self.distributions[name], [0.002, 0.998])
-        return self._against_median(name, np.setdiff1d([low, high], median), z)
+        return self._against_median([name], np.setdiff1d([low, high], median), z)
 
     def _weight(self, name: Hashable) -> float | str:
         return "a curve" if name in self._spans else super()._weight(name)
 
-    def _against_median(self, name: Hashable, values: Floats, z: float) -> Iterator[Coefficient]:
-        median = _quantiles(self.distributions[name], [0.5])
-        contrasts = self._vectors(name, values) - self._vectors(name, median)
+    def _against_median(
+        self, names: list[Hashable], values: Floats, z: float
+    ) -> Iterator[Coefficient]:
+        median = _quantiles(self.distributions[names[0]], [0.5])
+        contrasts = self._vectors(names, values) - self._vectors(names, median)
         for value, contrast in zip(values.tolist(), contrasts, strict=True):
             ends = 0.0, 0.0
             if contrast.any():
                 ends = self._queries.contrast_interval(self._sign * contrast, z, _ACCURACY)
-            yield row_of(name, value, median.item(), float(self._theta @ contrast), *ends)
+            yield row_of(names[0], value, median.item(), float(self._theta @ contrast), *ends)
 
-    def _vectors(self, name: Hashable, values: Floats) -> Floats:
-        """Return a design vector for each value of a number, with all other columns at 0."""
-        vectors, j = np.zeros((len(values), len(self._theta))), self._numbers[name]
-        column = self._columns[j]
-        vectors[:, j] = offset(values, column.origin) / (column.unit or np.inf)
-        if name in self._spans:
-            vectors[:, self._spans[name]] = terms(values, self._design.curves[column.feature])
+    def _vectors(self, names: list[Hashable], values: Floats) -> Floats:
+        """Return a design vector for each value of these numbers, with all other columns at 0."""
+        vectors = np.zeros((len(values), len(self._theta)))
+        for name in names:
+            column = self._columns[j := self._numbers[name]]
+            vectors[:, j] = offset(values, column.origin) / (column.unit or np.inf)
+            if name in self._spans:
+                vectors[:, self._spans[name]] = terms(values, self._design.curves[column.feature])
         return vectors
 
 
@@ -178,17 +188,22 @@ def curves(
     level: float = 0.95,
     label: Hashable = None,
     limit: int | None = None,
+    together: Callable[[Hashable], Hashable] = lambda name: None,
 ) -> tuple[Hashable, list[Curve]]:
     """Return the label that the odds are of, and the curves of the numbers that vary.
 
-    The strongest effects come first, and at most `limit` of them.
+    The strongest effects come first, and at most `limit` of them. A number that `together` names
+    for another moves with that one, and has no curve of its own.
     """
     check_number("level", level, "(0, 1)")
     label = explained_label(model) if label is None else label
     reader, z = model._coefficients(label), deviations(likelihood_cut(level))
     names = [name for name, found in reader.distributions.items() if len(found.values) > 1]
-    names.sort(key=reader.strength, reverse=True)
-    return label, [reader.curve(name, z) for name in names[:limit]]
+    followers = {name: together(name) for name in names if together(name) in names}
+    leaders = [name for name in names if name not in followers.values()]
+    groups = [[name, followers[name]] if name in followers else [name] for name in leaders]
+    groups.sort(key=reader.strength, reverse=True)
+    return label, [reader.curve(group, z) for group in groups[:limit]]
 
 
 def _points(distribution: Distribution) -> Floats:

@@ -81,6 +81,22 @@ def test_finds_a_u_and_leaves_a_line_straight(learned):
     assert basis(learned)["age"][2, 0] < basis(learned)["sodium"][2, 0] / 4
 
 
+def test_a_measurement_and_its_running_mean_can_move_together():
+    rng = np.random.default_rng(0)
+    stream = [
+        ({"now": x["sodium"] + rng.normal(), "mean": x["sodium"]}, y) for x, y in ward(300, gaps=0)
+    ]
+    model = taught(AdditiveLogisticRegression(), stream)
+    _, (joint,) = curves(model, together={"now": "mean"}.get)
+    assert model.curve("now", together="mean")["odds_ratio"] == joint.odds_ratios
+    for value, ratio in zip(joint.values[::10], joint.odds_ratios[::10], strict=False):
+        totals = [
+            float(model.debug_one({"now": v, "mean": v}, 6).split("Total")[1].split()[0])
+            for v in (value, joint.median)
+        ]
+        assert math.log(ratio) == pytest.approx(totals[0] - totals[1], abs=1e-5)
+
+
 def test_the_table_and_the_explanation_speak_of_the_curve(learned):
     table = learned.to_dataframe().query("feature == 'sodium'")
     assert table["category"].tolist() == [134, 146, "(missing)"]
