@@ -2,6 +2,7 @@
 
 import bisect
 import collections
+import math
 from collections.abc import Hashable, Iterable, Mapping, Sized
 from typing import Any, TypeVar
 
@@ -15,8 +16,10 @@ from online_poss.density.estimator import PiDensity
 from online_poss.ensemble.adaptive.classifier import Adaptive
 from online_poss.evaluate import RejectionCurve, Step, Table
 from online_poss.features.values import Event, is_missing, sort_key
+from online_poss.linear import additive
 from online_poss.possibility.counts import count_plausibilities
 from online_poss.possibility.quadruple import Quadruple
+from online_poss.stream.extras import named_label
 
 try:
     from matplotlib import colors, pyplot, ticker
@@ -29,6 +32,7 @@ except ModuleNotFoundError as error:
 __all__ = [
     "bands",
     "crossing",
+    "curves",
     "density",
     "maps",
     "over_time",
@@ -275,6 +279,38 @@ def bands(
     ax.set(xlabel=str(name), ylabel="Target", xlim=(low, high), ylim=limits)
     ax.legend(frameon=False)
     return ax
+
+
+def curves(model: Any, *, level: float = 0.95, limit: int = 12) -> list[Axes]:
+    """Draw an additive model's odds ratio along each number, with its band, on a new figure.
+
+    The `limit` strongest features are drawn, each against its median. The ticks along the bottom
+    show where the cases lie. The odds are those of a `Threshold`'s label, or else as in `curve`.
+    """
+    check_integer("limit", limit, 1)
+    *_, (inner, _) = layers(model)
+    if not isinstance(inner, additive.AdditiveLogisticRegression):
+        raise TypeError(f"curves needs an AdditiveLogisticRegression; got {type(inner).__name__}")
+    label, found = additive.curves(inner, level, named_label(model), limit)
+    if not found:
+        raise ValueError("the model has learned no number that varies, so there is nothing to draw")
+    rows, columns = math.ceil(len(found) / 3), min(len(found), 3)
+    figure = pyplot.figure(figsize=(3.6 * columns + 0.4, 2.8 * rows + 0.4), layout="constrained")
+    figure.supylabel(f"Odds ratio of {label}", parse_math=False)
+    for number, curve in enumerate(found, 1):
+        ax, values = figure.add_subplot(rows, columns, number), curve.values
+        ax.plot(values, curve.odds_ratios, color=_HUES[0])
+        ax.fill_between(values, curve.lower, curve.upper, color=_HUES[0], alpha=0.2, linewidth=0)
+        ax.axhline(1, color="grey", linestyle="dashed", linewidth=1)
+        ticks = 0.02 + 0.25 * np.array(curve.shares)
+        ax.vlines(values, 0, ticks, "grey", transform=ax.get_xaxis_transform())
+        # At least a half to twice is shown, so that a weak effect looks flat.
+        limits = np.clip([min(curve.lower) / 1.3, max(curve.upper) * 1.1], [1 / 64, 2], [0.5, 64])
+        ax.set_yscale("log", base=2)
+        ax.set_xlabel(str(curve.feature), parse_math=False)
+        ax.set(ylim=limits)
+        ax.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:.2g}"))
+    return figure.axes
 
 
 def density(model: PiDensity, *, level: float = 0.9, ax: Axes | None = None) -> Axes:

@@ -8,10 +8,12 @@ from matplotlib import pyplot
 from online_poss import (
     Abstain,
     Adaptive,
+    AdditiveLogisticRegression,
     Coin,
     LogisticRegression,
     PiTreeRegressor,
     Quadruple,
+    Threshold,
     datasets,
     evaluate,
     plot,
@@ -32,6 +34,23 @@ def test_a_long_stream_is_drawn_in_bounded_detail():
     assert ax.get_xlim() == (0, 9001)
     assert set(corners[:, 1]) == {0, 0.25}
     assert len(set(corners[:, 0])) < 2002
+
+
+def test_an_additive_models_curves_are_drawn_for_the_class_in_question():
+    rng, model = np.random.default_rng(0), AdditiveLogisticRegression()
+    with pytest.raises(ValueError, match="nothing to draw"):
+        plot.curves(model)
+    for sodium, noise in rng.uniform(125, 155, (800, 2)).tolist():
+        model.learn_one({"noise": noise, "sodium": sodium}, 20 * rng.random() < abs(sodium - 140))
+    first, second = plot.curves(model)
+    assert (first.get_xlabel(), second.get_xlabel()) == ("sodium", "noise")
+    table = model.curve("sodium")
+    assert first.lines[0].get_ydata() == pytest.approx(table["odds_ratio"])
+    assert first.collections[0].get_paths()[0].vertices[:, 1].max() == max(table["upper"])
+    (other,) = plot.curves(Threshold(model, risk=0.5, label=False), limit=1)
+    assert 1 / other.lines[0].get_ydata() == pytest.approx(table["odds_ratio"])
+    with pytest.raises(TypeError, match="needs an AdditiveLogisticRegression"):
+        plot.curves(LogisticRegression())
 
 
 def test_a_spent_run_is_refused():

@@ -5,6 +5,9 @@ import statistics
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
+from online_poss.linear.additive import Curve
 from online_poss.metrics.scores import Scores
 from online_poss.metrics.tally import EDGES
 from online_poss.stream.history import History
@@ -17,6 +20,7 @@ Intervals = list[tuple[float, float, float]]  # each a place, a low and a high
 
 _MAX_PERIODS = 25  # points on a line; more would be too close to read at the width of a phone
 _MIN_PERIOD = 50  # cases; a share of fewer is mostly noise
+_MAX_RATIO = 64  # a band that is open beyond it would flatten its curve
 
 
 class Scale:
@@ -128,6 +132,19 @@ def risk_over_time(stay: OpenStay, clock: Clock) -> tuple[str, Lines, Intervals]
     trace = [((time - trace[0][0]) * scale, *risks) for time, *risks in trace]
     line = [(time, risk) for time, risk, _, _ in trace if risk is not None]
     return title, {"risk": line}, [(t, low, high) for t, _, low, high in trace if low is not None]
+
+
+def odds_curve(curve: Curve) -> tuple[Lines, Intervals]:
+    """Return a feature's odds ratios and their band, as logarithms to base 2."""
+    ratios, lower, upper = (
+        np.log2(np.clip(column, 1 / _MAX_RATIO, _MAX_RATIO)).tolist()
+        for column in (curve.odds_ratios, curve.lower, curve.upper)
+    )
+    lines = {
+        "odds ratio": list(zip(curve.values, ratios, strict=True)),
+        "no effect": [(curve.values[0], 0.0), (curve.values[-1], 0.0)],
+    }
+    return lines, list(zip(curve.values, lower, upper, strict=True))
 
 
 def _period_count(history: History) -> int:

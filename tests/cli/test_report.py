@@ -12,6 +12,7 @@ import pytest
 
 from online_poss import (
     Abstain,
+    AdditiveLogisticRegression,
     Coin,
     LogisticRegression,
     PiTreeRegressor,
@@ -160,3 +161,28 @@ def test_a_guessed_finding_is_called_a_guess(report, labels, positive, is_guess)
     top = text[: text.index("How well it has done")]
     assert ("take 'b' as the finding to look for. That is a guess" in top) == is_guess
     assert ("guess" in top) == is_guess
+
+
+def sodium_rows():
+    """Synthetic cases whose risk is high at both ends."""
+    rng = random.Random(0)
+    for sodium in (rng.uniform(125, 155) for _ in range(1500)):
+        yield {
+            "sodium": sodium,
+            "flag": rng.random() < 0.5,
+            "y": 20 * rng.random() < abs(sodium - 140),
+        }
+
+
+def test_the_additive_models_curve_is_drawn_as_a_u(report, tmp_path):
+    text = report(LiveStream(AdditiveLogisticRegression(), target="y"), sodium_rows()).text
+    assert text.count("Against the median") == 1
+    figure = (tmp_path / "r.html").read_text().partition("<h3>sodium</h3>")[2]
+    points = re.findall(r'class="line0" points="([^"]*)"', figure)[1]  # after the legend's
+    depths = [float(point.split(",")[1]) for point in points.split()]
+    assert max(depths[0], depths[-1]) < depths[len(depths) // 2] - 50
+
+
+def test_a_straight_model_on_a_u_is_warned_of_before_the_scores(report):
+    text = report(LiveStream(LogisticRegression(), target="y"), sodium_rows()).text
+    assert text.index("The risk bends along 'sodium'") < text.index("How well it has done")
