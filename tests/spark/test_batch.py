@@ -4,7 +4,13 @@ import random
 
 import pytest
 
-from online_poss import Coin, LogisticRegression, PiTreeClassifier, TableClassifier
+from online_poss import (
+    AdditiveLogisticRegression,
+    Coin,
+    LogisticRegression,
+    PiTreeClassifier,
+    TableClassifier,
+)
 from online_poss.spark import fit
 
 SCHEMA = "age int, ward string, `is.ill` string"
@@ -41,6 +47,17 @@ def test_the_fit_equals_the_pooled_one(spark, model, tolerance):
             expected, rel=0, abs=tolerance
         )
     assert model.predict_proba_one({}) == before
+
+
+def test_the_additive_model_finds_a_u_across_partitions(spark):
+    rng = random.Random(0)
+    rows = [
+        (x, rng.random() < 0.1 + 0.2 * x * x) for x in (rng.uniform(-2, 2) for _ in range(3000))
+    ]
+    frame = spark.createDataFrame(rows, "x double, y boolean").repartitionByRange(3, "x")
+    fitted = fit(frame, AdditiveLogisticRegression(), target="y")
+    risks = [fitted.predict_proba_one({"x": x})[True] for x in (-1.5, 0, 1.5)]
+    assert risks == pytest.approx([0.55, 0.1, 0.55], abs=0.07)
 
 
 def test_an_empty_frame_teaches_nothing(spark):

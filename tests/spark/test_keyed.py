@@ -176,6 +176,28 @@ def test_rows_with_a_nan_key_are_sorted_and_share_the_null_keys_model(spark, tmp
     assert {row.notice for row in rows} == {None, "key 'k' is null: all such rows share one model"}
 
 
+def test_long_rows_under_a_horizon_may_be_ordered_by_their_own_time(spark, tmp_path):
+    rng, start = random.Random(0), datetime.datetime(2024, 1, 1, tzinfo=datetime.UTC)
+    events = [
+        {"site": "A", "time": start + datetime.timedelta(hours=i), "who": i // 10, "test": "pulse"}
+        | {"value": rng.gauss(80, 9), "codes": rng.sample("abc", 2), "y": i % 20 == 9}
+        for i in range(80)
+    ]
+    schema = "site string, time timestamp, who int, test string, value double, "
+    schema += "codes array<string>, y boolean"
+    options = {"patient": "who", "time": "time", "horizon": "3h", "long": ("test", "value")}
+    names = {"key": "site", "sequence": "time", "target": "y", **options}
+    rows = answer_all(
+        spark, tmp_path, in_batches(events, 45), schema, LogisticRegression(), **names
+    )
+    assert rows[0].__fields__[:5] == ["site", "time", "event", "patient", "prediction"]
+    stream = LiveStream(LogisticRegression(), target="y", **options)
+    answers = [stream.process({k: v for k, v in e.items() if k != "site"}) for e in events]
+    assert [tuple(row)[2:-1] for row in rows] == [
+        (a.event, a.patient, a.prediction, *a.uncertainty) for a in answers
+    ]
+
+
 def test_a_threshold_whose_label_cannot_be_in_the_column_is_refused(spark):
     events = spark.createDataFrame([], "k string, seq long, y string")
     with pytest.raises(ValueError, match="'y' is a string, so give the Threshold a label"):
