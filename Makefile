@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo serve test test-bounds test-spark lint
+.PHONY: demo serve test test-bounds test-browser test-spark lint
 
 demo: $(VENV)/.base
 	$(BIN)/online-poss demo
@@ -13,12 +13,15 @@ serve: $(VENV)/.serve
 
 test: $(VENV)/.dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2
-	@echo "The Spark tests were left out. They need Java 17: make test-spark"
+	@echo "Left out: make test-browser, which needs Chromium, and make test-spark (Java 17)"
 
 # The kernels' tests again, with every index checked.
 test-bounds: $(VENV)/.dev
 	NUMBA_BOUNDSCHECK=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 \
 		$(addprefix tests/,possibility features counting linear sparse tree ensemble/adaptive)
+
+test-browser: $(VENV)/.dev $(VENV)/.browser
+	$(BIN)/pytest tests/browser
 
 test-spark: $(VENV)/.dev $(VENV)/.spark
 	$(BIN)/pytest tests/spark
@@ -33,7 +36,7 @@ $(VENV)/.base: pyproject.toml
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-# One stamp for each extra: .dev, .serve, .spark
+# One stamp for each extra: .browser, .dev, .serve, .spark
 $(VENV)/.%: $(VENV)/.base
 	$(BIN)/pip install --quiet --editable ".[$*]"
 	touch $@

@@ -20,6 +20,7 @@ STATIC = Path(__file__).with_name("static")
 _URGENCY = {"act": 0, "unknown": 1, "no_action": 2}
 _RECENT = 11  # risks in a row's small line, as many as fit; the trend is over the same ones
 _TREND = 1.5  # a smaller change of the odds is within the usual scatter from row to row
+_NARROW = 4.0  # such an interval fixes the odds to within a factor of two either way
 _MAX_DRIVERS, _LEAST_DRIVER = 5, 0.005  # half a point of risk would not show in a whole percent
 _EPOCH = datetime.datetime(1970, 1, 1)
 
@@ -79,7 +80,7 @@ class Board:
         elif risk is None or threshold is None:
             why = "too_few"
         elif stay.answer.reason or lower <= threshold <= upper:
-            why = _why_unknown(stay.answer)
+            why = _why_unknown(stay.answer, lower, upper)
         else:
             state = "act" if lower > threshold else "no_action"
         recent = [p for _, p, _, _ in stay.trace[-_RECENT:] if p is not None and risk is not None]
@@ -88,9 +89,7 @@ class Board:
             "patient": _name(stay.patient),
             "state": state,
             "why": why,
-            "unfamiliar": {
-                str(name): text for name, text in (stay.answer.unfamiliar or {}).items()
-            },
+            "unfamiliar": _unfamiliar(stay.answer),
             "risk_of": None if risk is None else f"{stream.target} is {spell(stream.subject)}",
             "risk": risk,
             "lower": lower,
@@ -123,12 +122,19 @@ def _risk(stream: LiveStream, stay: OpenStay) -> tuple[Any, Any, Any]:
     return risk, lower, upper
 
 
-def _why_unknown(answer: Answer) -> str:
+def _unfamiliar(answer: Answer) -> dict[str, str]:
+    """Return the strange values by feature. A mean is left out where its own feature is named."""
+    reasons = answer.unfamiliar or {}
+    means = set(map(mean_name, reasons))
+    return {str(name): text for name, text in reasons.items() if name not in means}
+
+
+def _why_unknown(answer: Answer, lower: float, upper: float) -> str:
+    """Return the reason for a doubt. It is a toss-up only if the risk itself is well known."""
     if answer.unfamiliar:
         return "strange_value"
-    parts = answer.uncertainty
-    reason = answer.reason or ("epistemic" if parts.epistemic > parts.aleatoric else "aleatoric")
-    return "too_few" if reason == "epistemic" else "toss_up"
+    is_narrow = upper * (1 - lower) <= _NARROW * lower * (1 - upper)
+    return "toss_up" if is_narrow and answer.reason != "epistemic" else "too_few"
 
 
 def _trend(risks: list[float]) -> str | None:

@@ -6,7 +6,7 @@ const STATES = { act: "Act", unknown: "The model does not know", no_action: "No 
 const TRENDS = { rising: "↗ rising", falling: "↘ falling", steady: "→ steady" };
 const REASONS = {
   too_few: "Too few patients like this one.",
-  toss_up: "A true toss-up: the risk is close to the line.",
+  toss_up: "A true toss-up: close to the line.",
   no_risk: "It gives no risk. Start the service with a classifier and --positive.",
 };
 
@@ -27,6 +27,8 @@ function element(tag, ...children) {
 
 // A risk is never rounded to 0% or 100%, which would claim certainty.
 const percent = (p) => (p < 0.01 ? "<1%" : p > 0.99 ? ">99%" : `${Math.round(100 * p)}%`);
+// Where the interval rules out next to nothing, a bold number would only mislead.
+const hasRisk = (stay) => stay.risk !== null && stay.upper - stay.lower <= 0.9;
 const interval = (stay) => (stay.risk === null ? "" : `${percent(stay.lower)} to ${percent(stay.upper)}`);
 const value = (v) => (typeof v === "number" ? String(Math.abs(v) < 1000 ? +v.toPrecision(4) : Math.round(v)) : String(v ?? "–"));
 const selected = () => new URLSearchParams(location.hash.slice(1)).get("patient");
@@ -51,7 +53,7 @@ function showState(stay, root) {
   $(".badge", root).className = `badge ${stay.state}`;
   write(".badge", STATES[stay.state], root);
   write(".why", words.join(" ").trim(), root);
-  write(".risk", stay.risk === null ? "–" : percent(stay.risk), root);
+  write(".risk", hasRisk(stay) ? percent(stay.risk) : "?", root);
 }
 
 function showRow(stay) {
@@ -65,7 +67,7 @@ function showRow(stay) {
   showState(stay, row);
   write(".interval", interval(stay), row);
   draw(".range", `M${100 * stay.lower} 5H${100 * stay.upper}`);
-  draw(".point", `M${100 * stay.risk} 0V10`);
+  draw(".point", hasRisk(stay) ? `M${100 * stay.risk} 0V10` : "");
   draw(".threshold", `M${100 * stay.threshold} -2V12`);
   const top = Math.max(...stay.recent, 2 * stay.threshold);
   const points = stay.recent.map((risk, i) => [62 - 6 * (stay.recent.length - 1 - i), 22 - (20 * risk) / top]);
@@ -123,7 +125,7 @@ function showPatient(stay) {
   $("#details").hidden = !stay;
   if (!stay) return;
   showState(stay, $("#details"));
-  const band = stay.risk === null ? "" : `95% interval ${interval(stay)}. `;
+  const band = stay.risk === null ? "" : `Its 95% interval is ${interval(stay)}. `;
   write("#answer", `${band}Last measured ${ago(stay.seconds_since_measured)}.`);
   showHistory(stay);
   const drivers = stay.drivers.map(({ feature, change }) => {
