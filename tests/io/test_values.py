@@ -2,6 +2,7 @@
 
 import gzip
 import random
+import shutil
 from pathlib import Path
 
 import pytest
@@ -119,6 +120,17 @@ def test_lab_spelling_gives_the_answers_of_plain_numbers(command):
 def test_a_second_unit_is_refused_even_in_a_later_run(run):
     run("dose,y\n12 mg,1\n5 mg,0\n")
     assert "'dose' has values in 'mg' and in 'g'" in run("y,dose\n1,2 g\n", status=1).err
+
+
+def test_a_state_of_format_2_goes_on_with_its_own_reading(run):
+    """That release learned these three rows, with --nominal stage, and all their cells as text.
+
+    dose,bp,age,stage,y / 12 mg,120/80,<30,2.0,no (twice) / 1 g,140/90,30-60,3.0,yes
+    """
+    shutil.copy(Path(__file__).with_name("format_2") / "units.poss", "s")
+    rows = run("y,dose,bp,age,stage\n,12 mg,120/80,<30,2\n,1 g,140/90,30-60,3.0\n").rows
+    assert [row["prediction"] for row in rows] == ["no", "yes"]
+    assert learned()["dose"] == ["12 mg", "1 g"]
 
 
 def test_an_underscore_makes_no_number(run):

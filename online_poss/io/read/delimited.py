@@ -8,9 +8,8 @@ from collections.abc import Iterable, Iterator
 
 from online_poss.features.values import show
 from online_poss.features.words import is_numeral
-from online_poss.io.read.lines import Lines
+from online_poss.io.read.lines import MAX_LINE, Lines
 from online_poss.io.read.names import Name, check_width
-from online_poss.io.read.text import MAX_LINE
 
 # How a footer or a comment starts: "(3 rows)", "# end", "Source: the registry", or a sentence.
 _PROSE = re.compile(

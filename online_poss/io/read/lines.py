@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator
 
+MAX_LINE = 1_000_000  # characters; a row of 10,000 columns has room for 100 in each
 # Complete lines without their ends; or a last line that has no end, so that it may yet grow.
 Block = list[str] | str
 

@@ -17,6 +17,7 @@ from typing import IO, Any
 import numpy as np
 
 from online_poss.features.values import show
+from online_poss.io.read.lines import MAX_LINE
 from online_poss.io.read.source import Unreadable
 
 # Unpacked sizes. An .ods file is held whole in memory, at some 20 times its size.
@@ -280,6 +281,8 @@ def _text(value: Any) -> str:
 
 
 def _line(row: Sequence[Any]) -> str:
-    cells = [_text(value).replace("\r", " ").replace("\n", " ") for value in row]
+    cells = list(map(_text, row))
+    if sum(map(len, cells)) > MAX_LINE:
+        raise ValueError(f"a row is longer than the limit of {MAX_LINE:,} characters")
     quoted = ('"' + c.replace('"', '""') + '"' if _NEEDS_QUOTES.search(c) else c for c in cells)
-    return ",".join(quoted).rstrip(",")
+    return ",".join(quoted).rstrip(",").replace("\r", " ").replace("\n", " ")

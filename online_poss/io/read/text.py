@@ -9,10 +9,9 @@ from collections.abc import Callable, Iterator
 from online_poss.features.values import show
 from online_poss.io.read import tables
 from online_poss.io.read.formats import refuse_binary
-from online_poss.io.read.lines import Block, Lines
+from online_poss.io.read.lines import MAX_LINE, Block, Lines
 from online_poss.io.read.source import Source, Unreadable
 
-MAX_LINE = 1_000_000  # characters; a row of 10,000 columns has room for 100 in each
 # A few accents cannot tell one code page from another: left to choose among all of them, chardet
 # reads "µg" as Korean. Any other is for the user to name.
 _ENCODINGS = ("utf-8", "cp1252", *(f"utf-{n}{end}" for n in (16, 32) for end in ("", "-le", "-be")))
