@@ -19,17 +19,6 @@ def learned():
     }
 
 
-@pytest.fixture(params=["in", "-"])
-def run(request, command):
-    """Run on the same bytes as a file, and as a pipe."""
-
-    def run(data, flags="", status=0):
-        Path("in").write_bytes(data if isinstance(data, bytes) else data.encode())
-        return command(f"run {request.param} {RUN} {flags}", pipe=data, status=status)
-
-    return run
-
-
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 @pytest.mark.parametrize("word", ["5 µg", "niño", "Ærø", "é"])
 def test_the_first_accent_may_come_late(run, encoding, word):

@@ -28,17 +28,6 @@ def read(*cells, decimal=None, preview=True):
     return [columns.read(*record) for record in records], notices
 
 
-@pytest.fixture(params=["in", "-"])
-def run(request, command):
-    """Run on the same bytes as a file, and as a pipe."""
-
-    def run(data, flags="", status=0):
-        Path("in").write_bytes(data if isinstance(data, bytes) else data.encode())
-        return command(f"run {request.param} {RUN} {flags}", pipe=data, status=status)
-
-    return run
-
-
 @pytest.mark.parametrize("preview", [True, False])
 @pytest.mark.parametrize(
     ("cells", "numbers", "notices"),
@@ -131,6 +120,11 @@ def test_a_state_of_format_2_goes_on_with_its_own_reading(run):
     rows = run("y,dose,bp,age,stage\n,12 mg,120/80,<30,2\n,1 g,140/90,30-60,3.0\n").rows
     assert [row["prediction"] for row in rows] == ["no", "yes"]
     assert learned()["dose"] == ["12 mg", "1 g"]
+
+
+def test_a_spreadsheet_s_numbers_for_dates_are_noticed():
+    assert "a spreadsheet's dates" in read(*map(str, range(45352, 45360)))[1][0]
+    assert not read(*map(str, range(38000, 52000, 2000)))[1]
 
 
 def test_an_underscore_makes_no_number(run):

@@ -123,6 +123,11 @@ class Columns(Cells):
                 surveys.append(survey := numbers.survey(values, self.missing))
                 if survey.has_numerals:
                     self._numeric.add(name)
+                    if name not in self.kinds and numbers.may_be_dates(values):
+                        self.notify(
+                            f"column {show(name)} is read as numbers, but may hold a spreadsheet's "
+                            f"dates; if it does, leave it out with --ignore {name}"
+                        )
                 elif survey.typical is not None:
                     self._typical[name] = survey.typical
         surveys.sort(key=lambda survey: not survey.has_numerals)  # plain numbers speak first

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from online_poss.features import lab, words
 from online_poss.features.values import show
 
+_DAYS, _SPAN = (36_526, 54_789), 2_000  # the years 2000 to 2050, and a study of about five years
 _SURVEYED = 200  # distinct values of a column, which is plenty for a majority
 
 
@@ -66,6 +67,15 @@ def survey(values: collections.Counter[str], missing: MissingCodes) -> Survey:
     # Bounds beside words, or on both sides of one number as in "<65" and ">=65", are groups.
     limits = {quantity.digits for quantity in quantities.values()}
     return Survey(typical="" if len(counts) > max(len(limits), 1) else None)
+
+
+def may_be_dates(texts: Collection[str]) -> bool:
+    """Return whether a column's distinct values look like a spreadsheet's numbers for dates."""
+    try:
+        days = [float(text) for text in texts if text]
+    except ValueError:
+        return False
+    return len(days) >= 5 and max(_DAYS[0], max(days) - _SPAN) < min(days) < _DAYS[1]
 
 
 def choose(
