@@ -23,7 +23,7 @@ from online_poss.stream import LiveStream
 
 MODELS = {
     "logistic": op.LogisticRegression,
-    "additive": lambda: op.AdditiveLogisticRegression(),
+    "additive": op.AdditiveLogisticRegression,
     "sparse": op.SparseLogisticRegression,
     "tree": op.PiTreeClassifier,
     "forest": lambda: op.PiForestClassifier(seed=0),
@@ -187,26 +187,37 @@ def coverage(stays, repeats):
         results = []
         for rng in map(random.Random, range(repeats)):
             cases = [drawn(own, kind, rng) for own in rng.sample(stays, 800)]
-            stream, plain = ward(op.LogisticRegression(), **options), op.LogisticRegression()
-            play(stream, taught := rows_of(rows for rows, _ in cases[200:]))
-            for row in taught if kind == "row" else ():
-                plain.learn_one(without(row, "died", *KEYS), row["died"])
-            chart = op.Chart("stay", time="hour")
+            stream, taught = ward(op.LogisticRegression(), **options), [c[0] for c in cases[200:]]
+            play(stream, rows_of(taught))
+            # Without `patient`, each row has a weight of 1. It may or may not be given the means.
+            same, bare = op.LogisticRegression(), op.LogisticRegression()
+            for rows in taught if kind == "row" else ():
+                for row, chart in zip(rows, charts_of(rows), strict=True):
+                    same.learn_one(chart, row["died"])
+                    bare.learn_one(without(row, "died", *KEYS), row["died"])
             for rows, risk in cases[:200]:
-                for row in rows:
-                    chart.learn_one(x := without(row, "died"))
-                ends = stream.model.predict_interval_one(chart.transform_one(x))
-                usual = plain.predict_interval_one(without(x, *KEYS))
-                width = ends.upper - ends.lower
-                ratio = width / (usual.upper - usual.lower) if kind == "row" else math.nan
+                *_, chart = charts_of(rows)
+                ends = stream.model.predict_interval_one(chart)
+                others = [math.nan] * 2
+                if kind == "row":
+                    others = width(same, chart), width(bare, without(rows[-1], "died", *KEYS))
                 holds = ends.lower <= risk <= ends.upper
-                results.append((stream.ward.design.value, holds, width, ratio))
+                results.append((stream.ward.design.value, holds, ends.upper - ends.lower, *others))
         found.append((kind, *map(statistics.fmean, zip(*results, strict=True))))
-    table(
-        "A known risk",
-        ["Label", "D", "Intervals hold", "Width", "Over that without patient"],
-        found,
-    )
+    header = ["Label", "D", "Intervals hold", "Width", "At a weight of 1", "And without the means"]
+    table("A known risk", header, found)
+
+
+def charts_of(rows):
+    chart = op.Chart("stay", time="hour")
+    for row in rows:
+        chart.learn_one(x := without(row, "died"))
+        yield chart.transform_one(x)
+
+
+def width(model, x):
+    ends = model.predict_interval_one(x)
+    return ends.upper - ends.lower
 
 
 def without(row, *names):
@@ -273,7 +284,7 @@ def run(data: Path) -> None:
     command(path, stays)
     new_patients(stays, MODELS)
     sensitivity(stays)
-    coverage(narrow(stays), 8)
+    coverage(narrow(stays), 4)
     repeated(narrow(stays[:400]))
     shuffled(narrow(stays[:400]), MODELS)
     scaling(stays)
