@@ -117,7 +117,7 @@ def new_patients(stays, names):
         unseen = play(frozen, rows_of(stays[cut:]))
         answers += play(stream, rows_of(stays[cut:]))
         died = {own[0]["stay"]: own[0]["died"] for own in stays}
-        sure = [a.prediction != died[a.patient] for a in unseen if max(a.uncertainty[:2]) > 0.5]
+        sure = [a.prediction != died[a.patient] for a in unseen if max(a.uncertainty[:2]) > 0.8]
         risks = {answer.patient: answer.probability for answer in answers}
         found.append(
             (
