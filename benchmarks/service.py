@@ -128,9 +128,10 @@ def reply_times(folder: Path) -> None:
 
 
 def memory(folder: Path) -> None:
-    source, steps = iter(ward_rows(None, BEDS)), 5
-    run_on(ward_rows(30), folder, WARD)
-    with Server(folder, WARD) as server:
+    """A coin keeps no rows, so all that could grow here is the stream's or the service's."""
+    source, steps, flags = iter(ward_rows(None, BEDS)), 5, [*WARD, "--model", "coin"]
+    run_on(ward_rows(30), folder, flags)
+    with Server(folder, flags) as server:
 
         def step(number: int) -> list[Any]:
             _fill(server, source, EVENTS // steps // LIST)
