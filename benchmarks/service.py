@@ -50,7 +50,7 @@ def icu(folder: Path, data: Path, count: int | None = None) -> None:
 def killed(folder: Path) -> None:
     is_same, rows, taken = kills(KILLS, folder)
     header = ["Kills", "Rows", "Retries of what had been taken", "Answers and model of `run`"]
-    table("Kills under a client that retries", header, [[KILLS, rows, taken, is_same]])
+    table("Kills under a client that retries", header, [[KILLS, rows, taken, str(is_same)]])
 
 
 def plain(folder: Path) -> None:

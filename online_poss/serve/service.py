@@ -43,7 +43,9 @@ class Service:
         self._state, self._file, self._log = state, file, log
         self._archive, self._records = Archive(file.path, state), JsonLines(0)
         self._pending: list[Posting] = []
-        self._is_stale = self._is_full = self._has_news = False
+        self._is_stale = False  # whether the stream has rows of a request that failed
+        self._is_full = False  # whether the last write to the journal failed
+        self._has_news = False  # whether there are events since the checkpoint
         self._next_try = 0.0  # after a checkpoint has failed
         state.switch_output(None)
         state.settle()  # what the last run left provisional now stands
@@ -98,8 +100,7 @@ class Service:
         (records, is_list), state = read_rows(body), self.state
         columns = state.columns.copy()
         columns.notify = lambda message: None
-        with teaching(columns.notify):
-            answers = self._answer(self._read(records, columns), state.stream.predict)
+        answers = self._answer(self._read(records, columns), state.stream.predict)
         return self._spell(answers, is_list)
 
     def summary(self) -> dict[str, Any]:
@@ -134,6 +135,7 @@ class Service:
         state.stream, state.replies, state.requests = saved.stream, saved.replies, saved.requests
         state.columns.restore(self._columns)
         state.stream.draw_all_bands()
+        state.stream.notify = self.notices.append
         self._writer = JsonWriter(state.stream, state.columns.labels)
         self._is_stale = False
 
@@ -171,9 +173,8 @@ class Service:
             raise
 
     def _refusal(self, number: int, error: Exception, row: Any) -> HTTPException:
-        return HTTPException(
-            422, f"row {number}: {explain(error, row, self._state.columns.target)}"
-        )
+        problem = explain(error, row, self._state.columns.target)
+        return HTTPException(422, f"row {number}: {problem}")
 
     def _spell(self, answers: list[Answer | None], is_list: bool) -> str:
         objects = [answer and self._writer.record(answer) for answer in answers]

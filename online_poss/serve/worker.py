@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, Self
 
+from online_poss.io.checkpoint.state import teaching
 from online_poss.serve.service import Service
 
 _Task = tuple[Callable[[], Any], asyncio.Future[Any]]
@@ -36,6 +37,7 @@ class Worker:
         self._tasks.put((functools.partial(function, *arguments), future))
         return await future
 
+    @teaching(lambda message: None)  # a model's warnings quote values, and must not be logged
     def _work(self) -> None:
         closing = False
         while not closing:
