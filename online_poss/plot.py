@@ -20,6 +20,7 @@ from online_poss.linear import additive
 from online_poss.possibility.counts import count_plausibilities
 from online_poss.possibility.quadruple import Quadruple
 from online_poss.stream.extras import named_label
+from online_poss.stream.patients.chart import mean_name
 
 try:
     from matplotlib import colors, pyplot, ticker
@@ -286,12 +287,13 @@ def curves(model: Any, *, level: float = 0.95, limit: int = 12) -> list[Axes]:
 
     The `limit` strongest features are drawn, each against its median. The ticks along the bottom
     show where the cases lie. The odds are those of a `Threshold`'s label, or else as in `curve`.
+    On patients' charts, a measurement and its running mean move together in one curve.
     """
     check_integer("limit", limit, 1)
     *_, (inner, _) = layers(model)
     if not isinstance(inner, additive.AdditiveLogisticRegression):
         raise TypeError(f"curves needs an AdditiveLogisticRegression; got {type(inner).__name__}")
-    label, found = additive.curves(inner, level, named_label(model), limit)
+    label, found = additive.curves(inner, level, named_label(model), limit, mean_name)
     if not found:
         raise ValueError("the model has learned no number that varies, so there is nothing to draw")
     rows, columns = math.ceil(len(found) / 3), min(len(found), 3)

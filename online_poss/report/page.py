@@ -19,6 +19,7 @@ from online_poss.storage.disk import write_atomically
 from online_poss.stream import summary
 from online_poss.stream.answers import ALPHA, core, features_of, is_regressor, labels_of, learner
 from online_poss.stream.extras import in_words
+from online_poss.stream.patients.chart import mean_name
 
 _MAX_ODDS_RATIOS = 300  # each takes several passes over the model's rows, and nobody reads more
 _MAX_CURVES = 12  # each takes up to a fifth of a second
@@ -86,7 +87,7 @@ def _odds(model: Any, label: Any) -> dict[str, Any] | None:
     label = label if label in labels_of(model) else None
     drawn, rows = list[Any](), list[Any]()
     if isinstance(model, AdditiveLogisticRegression):
-        label, drawn = curves(model, label=label, limit=_MAX_CURVES)
+        label, drawn = curves(model, label=label, limit=_MAX_CURVES, together=mean_name)
     count = sum(len(f.categories) if isinstance(f, Nominal) else 1 for f in features_of(model))
     if count <= _MAX_ODDS_RATIOS:
         label, rows = odds_ratios(model, label=label)
