@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Any
 
+from online_poss.decision.unwrap import predict_interval_one
 from online_poss.features.values import is_number
 from online_poss.stream.answers import Answer, core
 from online_poss.stream.live import MAX_HELD, LiveStream
@@ -117,7 +118,7 @@ def _risk(stream: LiveStream, stay: OpenStay) -> tuple[Any, Any, Any]:
     if stream.subject is None or risk is None:
         return None, None, None
     if lower is None:  # `run` answered this row, and it keeps few intervals
-        interval = core(stream.model).predict_interval_one(stay.chart, stream.subject)
+        interval = predict_interval_one(stream.model, stay.chart, stream.subject)
         return _probability(stream, stay.chart), interval.lower, interval.upper
     return risk, lower, upper
 
@@ -159,7 +160,7 @@ def _drivers(stream: LiveStream, stay: OpenStay, usual: dict[Any, Any]) -> list[
 
 
 def _probability(stream: LiveStream, x: dict[Hashable, Any]) -> float:
-    return core(stream.model).predict_proba_one(x).get(stream.subject, 0.0)
+    return stream.model.predict_proba_one(x).get(stream.subject, 0.0)
 
 
 def _usual(values: Iterable[Any]) -> Any:

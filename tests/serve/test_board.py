@@ -4,6 +4,7 @@ import datetime
 import random
 
 import pytest
+from river import compose
 
 from online_poss import Abstain, LogisticRegression, PiTreeRegressor, TableClassifier, Threshold
 from online_poss.serve.board import Board
@@ -87,6 +88,15 @@ def test_a_patients_page_has_the_trend_the_chart_and_the_drivers(taught):
     change = page["risk"] - Board().patient(stream, str, "b")["risk"]
     assert page["drivers"] == [{"feature": "pulse", "change": pytest.approx(change)}]
     assert Board().patient(stream, str, "nobody") is None
+
+
+def test_a_pipeline_and_an_abstain_do_not_hide_the_drivers(taught):
+    rename = compose.Renamer({"hr": "pulse", "hr (mean)": "pulse (mean)"})
+    rows = [{"who": "a", "hr": 130, "shoe": 40}, {"who": "b", "hr": 70, "shoe": 40}]
+    stream = ward(rename | Abstain(taught, max_total=0.01), rows)
+    first, second = (Board().patient(stream, str, who) for who in "ab")
+    change = pytest.approx(first["risk"] - second["risk"])
+    assert first["drivers"] == [{"feature": "hr", "change": change}]
 
 
 def test_stays_that_were_answered_without_bands_get_an_interval(taught):
