@@ -30,7 +30,7 @@ from online_poss import (
 )
 
 DELAY = 100
-WIDTHS = 10, 30, 60, 120, 200, 1000
+WIDTHS = 10, 120, 1000
 OURS: dict[str, Callable[[], Any]] = {
     "Adaptive": lambda: Adaptive(seed=1),
     "Π-forest": lambda: PiForestClassifier(seed=1),
@@ -50,10 +50,11 @@ def run(data: Path) -> None:
         for streams in (real, synthetic):
             accuracy(streams, delay)
     rivers_delay(real)
+    ablation(real | changing(4000))
     flip()
     still(data_sets(data, "binary", "patients", "trees"))
-    speed(real | synthetic)
-    speed(data_sets(data, "patients") | {f"{n} features": gaussian(3000, n) for n in WIDTHS})
+    speed(real)
+    speed(data_sets(data, "patients") | {f"{n} features": gaussian(2000, n) for n in WIDTHS})
     endurance()
 
 
@@ -75,7 +76,7 @@ def accuracy(streams: dict[str, Stream], delay: int | None) -> None:
 
 
 def rivers_delay(streams: dict[str, Stream]) -> None:
-    """River's evaluation cannot hand back first answers, and skips events without an answer."""
+    """River's evaluation hands back no receipts, and skips events without an answer."""
 
     def percent(model: Any, stream: Stream) -> float:
         return 100 * progressive_val_score(stream, model, metrics.Accuracy(), delay=DELAY).get()
@@ -89,6 +90,25 @@ def rivers_delay(streams: dict[str, Stream]) -> None:
         for name, stream in streams.items()
     )
     table("River's delayed evaluation", ["Stream", *OURS, "ARF", "Last label"], with_means(rows))
+
+
+def ablation(streams: dict[str, Stream], size: int = 4000) -> None:
+    """Take each member out of the default mix in turn."""
+
+    def row(name: str, left_out: int | None) -> tuple[Any, ...]:
+        class Reduced(Adaptive):
+            def _plan(self) -> list[Any]:
+                plan = enumerate(super()._plan())
+                return [s._replace(model=None) if i == left_out else s for i, s in plan]
+
+        start = time.process_time()
+        right = [score(Reduced(seed=1), stream[:size])[0] for stream in streams.values()]
+        return name, *right, time.process_time() - start
+
+    members = "Forests", "Stump", "Neighbours", "Linear, all events", "Linear, fading"
+    rows = [("Nothing", None), *((name, i) for i, name in enumerate(members))]
+    header = ["Left out", *streams, "Seconds"]
+    table(f"Accuracy on the first {size:,} events", header, itertools.starmap(row, rows))
 
 
 def flip() -> None:
@@ -136,23 +156,29 @@ def still(streams: dict[str, Stream]) -> None:
     )
 
 
-def speed(streams: dict[str, Stream]) -> None:
-    """The two take turns of 500 events, so that a busy machine slows both alike."""
+def speed(streams: dict[str, Stream], size: int = 6000) -> None:
+    """The models take turns of 500 events, so that a busy machine slows all alike."""
 
     def row(name: str, stream: Stream) -> tuple[Any, ...]:
-        model, peer, plain, ours, theirs = Adaptive(seed=1), PEERS["ARF"](), for_peers(stream), 0, 0
+        stream, spent = stream[:size], [0.0, 0.0, 0.0]
+        peer, first, second = PEERS["ARF"](), Adaptive(seed=1), Adaptive(seed=1)
+        runners = [
+            (peer, peer.predict_proba_one, for_peers(stream)),
+            (first, first.predict_proba_one, stream),
+            (second, second.predict_quadruple_one, stream),
+        ]
         for start in range(0, len(stream), 500):
-            ours += _spent(model, model.predict_quadruple_one, stream[start : start + 500])
-            theirs += _spent(peer, peer.predict_proba_one, plain[start : start + 500])
-        return name, 1e6 * ours / len(stream), 1e6 * theirs / len(stream), ours / theirs
+            for i, (model, predict, events) in enumerate(runners):
+                spent[i] += _spent(model, predict, events[start : start + 500])
+        return name, 1e6 * spent[0] / len(stream), spent[1] / spent[0], spent[2] / spent[0]
 
     for classes in (2, 3):
         evaluate.prequential(gaussian(600, classes=classes), Adaptive()).finish()  # compiles
     rows = with_means(itertools.starmap(row, streams.items()))
-    table("Microseconds an event", ["Stream", "Adaptive", "ARF", "Ratio"], rows)
+    table("Time over ARF's", ["Stream", "ARF, µs an event", "Probabilities", "Quadruples"], rows)
 
 
-def endurance(blocks: int = 10, size: int = 100_000) -> None:
+def endurance(blocks: int = 4, size: int = 50_000) -> None:
     def rows() -> Iterator[tuple[Any, ...]]:
         model = Adaptive(seed=1)
         for block in range(blocks):

@@ -113,15 +113,16 @@ class Adaptive(AdaptiveModel, Classifier, model_name="adaptive"):
                     fit_powers(self._powers, self._information, forecast, number, evidence)
                 self.drift_detected = pool.score(forecast[:, number].copy(), w, answered)
             with gathered_warnings() as warnings:
-                event = self._read(x) if self._take_in(x, y, w) else event
-            theirs = pool.learn(event, y, w, self._schema)
-            if self._templates or not self._schema:  # else they concern options that nobody chose
+                self._take_in(x, y, w)
+            schema = self._schema
+            theirs = pool.learn(schema.for_members(x) if schema else x, y, w, schema)
+            if self._templates or not schema:  # else they concern options that nobody chose
                 warnings += theirs
             for warning in {str(warning): warning for warning in warnings}.values():
                 warn(warning)
 
-    def _take_in(self, x: Event, y: Any, w: float) -> bool:
-        """Note an event's features and label, and fit the mix. Return whether any is new."""
+    def _take_in(self, x: Event, y: Any, w: float) -> None:
+        """Note an event's features and label, and fit the mix to any that is new."""
         schema, classes = self._schema, self._classes
         before = len(classes.labels), schema and schema.revision
         classes.add(y)
@@ -129,13 +130,12 @@ class Adaptive(AdaptiveModel, Classifier, model_name="adaptive"):
             row = schema.learn(x, w)  # which may replace the ranges
             schema.ranges.observe(row, w)
         if before == (len(classes.labels), schema and schema.revision):
-            return False
+            return
         if self._shape and (shape := mix.shape_of(schema, len(classes))) != self._shape:
             self._shape = shape
             self._schema = None if shape in mix.WORDS else schema or Schema()
             for places in self._pool.follow(self._plan()):
                 self._powers[places], self._information[places] = 1.0, 0.0
-        return True
 
     def _ask_members(self, event: Event) -> Floats:
         """Return the probability of each class, by its number, in each row of a forecast."""

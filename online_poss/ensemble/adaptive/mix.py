@@ -15,6 +15,7 @@ from online_poss.tree.forest import PiForestClassifier
 
 # The members and their options were chosen on the benchmark's streams. docs/benchmarks/change.md
 # gives what is lost without each.
+_MOST_PAIRED, _MOST_IN_WORDS = 8, 20  # classes: `Pairwise` asks a model for each pair of them
 _LIMITS = (16, 64, 256, 2048, math.inf)
 _MOST_COLUMNS = 128  # for exact logistic regression, whose cost grows with their square
 
@@ -59,19 +60,19 @@ def default(shape: str) -> list[RestartSchedule]:
 
 def shape_of(schema: Schema | None, n_classes: int) -> str:
     """Return the shape of a stream so far. A stream that has no schema is one of words."""
-    if n_classes <= 20 and (schema is None or _is_sparse(schema)):
+    if n_classes <= _MOST_IN_WORDS and (schema is None or _is_sparse(schema)):
         return WORDS[n_classes > 2]
     if schema is None:
         return "many classes"
     numbers = len(schema.features) - len(schema.nominal)
     columns = numbers + sum(len(feature.recurring) for feature in schema.nominal)
     if n_classes > 2:  # each event is learned by a model for each other class
-        is_cheap = n_classes <= 8 and columns * (n_classes - 1) <= _MOST_COLUMNS
+        is_cheap = n_classes <= _MOST_PAIRED and columns * (n_classes - 1) <= _MOST_COLUMNS
         return "few classes" if is_cheap else "many classes"
     return "narrow" if columns <= _MOST_COLUMNS else "wide"
 
 
 def _is_sparse(schema: Schema) -> bool:
     """Return whether there are hundreds of features, and an average event has few of them."""
-    seen = schema.ranges.table[0]
+    seen = schema.ranges.table[0]  # texts have a few percent of their words, and tables far more
     return len(seen) > 500 and seen[:, PRESENT].mean() < 0.05 * seen[:, TOTAL].max()

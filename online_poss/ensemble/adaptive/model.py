@@ -15,7 +15,7 @@ from online_poss.ensemble.adaptive.expert import RestartSchedule
 from online_poss.ensemble.adaptive.pool import Pool
 from online_poss.ensemble.adaptive.questions import OpenQuestions
 from online_poss.features.frames import Frame
-from online_poss.features.values import Event, as_text, is_missing, read_weight
+from online_poss.features.values import Event, read_weight
 
 
 class Member(NamedTuple):
@@ -97,19 +97,11 @@ class AdaptiveModel(Learner):
         return hash(self._schema.read(x) if self._schema else frozenset(x or ()))
 
     def _read(self, x: Event) -> Event:
-        """Check an event, and return it with all its categories written as text.
-
-        A young member that first met a number among a feature's categories would take the feature
-        for numeric.
-        """
+        """Check an event, and return it in a form that a young member reads as an old one does."""
         if not (schema := self._schema):
             return x
         schema.read(x)
-        if not schema.nominal:
-            return x
-        odd = [f.name for f in schema.nominal if type(x.get(f.name)) is not str]
-        codes = {n: as_text(x[n]) for n in odd if not is_missing(x.get(n))}
-        return {**x, **codes} if codes else x
+        return schema.for_members(x)
 
 
 def _name(model: Any) -> str:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -53,8 +54,8 @@ class Pool:
         """Return each member whose weight over the largest, R, is at least `least`, best first."""
         weights = self.overall.tolist()
         top = max(weights)
-        ranked = sorted([(-weights[i], i, member) for i, member in self.members])
-        return [(-weight / top, member) for weight, _, member in ranked if -weight >= least * top]
+        found = [(weights[i] / top, m) for i, m in self.members if weights[i] >= least * top]
+        return sorted(found, key=operator.itemgetter(0), reverse=True)
 
     def evidence(self, w: float) -> float:
         """Return what an event of weight `w` counts for in the choice among members.

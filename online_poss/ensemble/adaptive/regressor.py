@@ -145,7 +145,7 @@ class AdaptiveRegressor(AdaptiveModel, base.MiniBatchRegressor, model_name="adap
             self._last = None
             row = self._schema.learn(x, w)  # which may replace the ranges
             self._schema.ranges.observe(row, w)
-            event = self._read(x)
+            event = self._schema.for_members(x)
             with gathered_warnings():  # our own schema has said it all
                 # Before the first target, every forecast is 0.
                 self.drift_detected = answered > 0 and self._score(event, y, w, answered, forecast)

@@ -13,13 +13,13 @@ from online_poss.features.values import Event
 Ranked = list[tuple[float, Any]]  # R and the member, the leader first
 Pair = tuple[float, float]
 
-_NEGLIGIBLE = 0.02  # a member with a smaller R is not asked, and is taken to know nothing
+_NEGLIGIBLE = 0.02  # a member with a smaller R is not asked, which adds at most this much doubt
 
 
 def plausibilities(
     members: Ranked, x: Event, label: Hashable, chance: float, threshold: float
 ) -> Pair:
-    """π₊ and π₋ at a threshold, for a class whose mean probability is `chance`."""
+    """Return π₊ and π₋ at a threshold, for a class whose mean probability is `chance`."""
     plus, minus = _sup_min(members, x, label, threshold)
     if threshold == 0.5:
         return _contested(plus, minus, chance - 0.5)
@@ -30,7 +30,7 @@ def plausibilities(
 
 
 def interval(members: Ranked, x: Event, label: Hashable, chance: float, level: float) -> Pair:
-    """The span of the mean probability and the intervals of these members, whose R make the cut."""
+    """Return the span of the mean probability and of the intervals of these members."""
     cuts = [member.predict_interval_one(x, label, level=level) for _, member in members]
     return min(chance, *(cut.lower for cut in cuts)), max(chance, *(cut.upper for cut in cuts))
 
@@ -38,7 +38,7 @@ def interval(members: Ranked, x: Event, label: Hashable, chance: float, level: f
 def duels(
     members: Ranked, x: Event, pairs: list[tuple[Any, Any]], chances: dict[Any, float]
 ) -> list[Pair]:
-    """π₊ and π₋ for the first class of each pair against the second."""
+    """Return π₊ and π₋ for the first class of each pair against the second."""
     found = dict.fromkeys([*pairs, *((b, a) for a, b in pairs)], 0.0)
     for r, member in members:
         if r < _NEGLIGIBLE:
@@ -69,6 +69,6 @@ def _sup_min(members: Ranked, x: Event, label: Hashable, threshold: float) -> Pa
 
 
 def _contested(plus: float, minus: float, lead: float) -> Pair:
-    """Both plausibilities, with no preference against the side that leads in probability."""
+    """Return both plausibilities, with no preference against the more probable side."""
     most = max(plus, minus)
     return (most if lead >= 0.0 else plus), (most if lead <= 0.0 else minus)

@@ -12,6 +12,7 @@ from river import preprocessing
 from online_poss import (
     Abstain,
     Adaptive,
+    AdaptiveRegressor,
     Coin,
     LogisticRegression,
     PiTreeClassifier,
@@ -123,6 +124,13 @@ def test_a_code_among_categories_is_a_category_for_young_members_too():
     stream = [({"ward": "a"}, True)] * 16 + [({"ward": 7}, False), ({"ward": "a"}, True)] * 20
     model = taught(Adaptive(PiTreeClassifier()), stream)
     assert [model.predict_one({"ward": ward}) for ward in ("a", 7, 7.0)] == [True, False, False]
+
+
+@pytest.mark.parametrize("model", [Adaptive(PiTreeClassifier()), AdaptiveRegressor()], ids=str)
+def test_a_dose_among_categories_is_a_category_for_young_members_too(model):
+    stream = [({"drug": "none"}, 0)] * 16 + [({"drug": "5 mg"}, 0), ({"drug": "5 g"}, 1)] * 20
+    taught(model, stream)
+    assert [round(model.predict_one({"drug": dose})) for dose in ("5 mg", "5 g")] == [0, 1]
 
 
 @pytest.mark.parametrize("kind", [LogisticRegression, SparseLogisticRegression])
