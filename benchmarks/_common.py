@@ -49,13 +49,13 @@ def river_logistic() -> Any:
 
 
 def time_per_event(model: Any, method: str, stream: Stream) -> float:
-    """Microseconds of wall time for `method` and then `learn_one`, averaged over the stream."""
+    """Return the mean microseconds of processor time for `method` and then `learn_one`."""
     predict, learn = getattr(model, method), model.learn_one
-    start = time.perf_counter()
+    start = time.process_time()
     for x, y in stream:
         predict(x)
         learn(x, y)
-    return (time.perf_counter() - start) / len(stream) * 1e6
+    return (time.process_time() - start) / len(stream) * 1e6
 
 
 def race(runners: Mapping[str, Callable[[], float]], rounds: int = 3) -> dict[str, float]:

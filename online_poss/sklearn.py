@@ -17,6 +17,7 @@ from sklearn.utils.validation import (
 from online_poss._jit import Floats
 from online_poss.base.classifier import Classifier as StreamingClassifier
 from online_poss.base.persistent import Persistent, options_of
+from online_poss.counting.coin import Coin
 from online_poss.decision.delegate import Decider, prediction_of
 from online_poss.decision.late import teach
 from online_poss.decision.unwrap import is_pipeline, predict_quadruple_one, unwrap
@@ -138,6 +139,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         tags.classifier_tags.multi_class = getattr(self.model, "_multiclass", True)
+        tags.classifier_tags.poor_score = type(self.model) is Coin  # which never looks at X
         return tags
 
     def _blank(self) -> Any:

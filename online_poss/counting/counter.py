@@ -15,7 +15,7 @@ from online_poss.features.schema import Row
 from online_poss.features.values import sort_key
 from online_poss.possibility.counts import count_parts_many
 
-Counts = list[float]  # by class number; zeros at the end may be left out
+Counts = Sequence[float]  # by class number; zeros at the end may be left out
 Prior = float | Mapping[Any, float]
 
 
@@ -82,8 +82,8 @@ class CellClassifier(CountingClassifier):
         return [*given, *counts[len(given) :]]
 
 
-def tallied(counts: Counts, number: int, weight: float) -> Counts:
+def tallied(counts: Counts, number: int, weight: float) -> list[float]:
     """Return the counts with more weight for one class, whose number may be past their end."""
-    more = counts + [0.0] * (number + 1 - len(counts))
+    more = [*counts, *[0.0] * (number + 1 - len(counts))]
     more[number] += weight
     return more

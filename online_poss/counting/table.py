@@ -77,7 +77,7 @@ class TableClassifier(CellClassifier, model_name="table"):
     def _update(self, row: Row, number: int, w: float) -> None:
         self._schema.ranges.observe(row, w)
         cell = self._cells.get(row)
-        if cell and self._decay == 1.0 and number < len(counts := cell[0]):
+        if cell and self._decay == 1.0 and type(counts := cell[0]) is list and number < len(counts):
             self._cells.move_to_end(row)
             counts[number] += w
         else:  # the key leaves out any features past the limit
@@ -141,7 +141,7 @@ class TableClassifier(CellClassifier, model_name="table"):
 
     def _padded(self, cells: Iterable[Counts]) -> Floats:
         zeros = [0.0] * len(self._classes)
-        padded = [cell + zeros[len(cell) :] for cell in cells]
+        padded = [[*cell, *zeros[len(cell) :]] for cell in cells]
         return np.array(padded).reshape(len(padded), len(zeros))
 
     def _faded(self, key: bytes, clock: int | None = None) -> Counts:
@@ -157,15 +157,16 @@ class TableClassifier(CellClassifier, model_name="table"):
         """Count one event, in a single assignment that an interrupt cannot divide."""
         cells, clock = self._cells, self._clock + (self._decay < 1.0)
         if key in cells:
-            counts = self._faded(key, clock)
+            counts = tallied(
+                self._faded(key, clock), len(self._classes) - 1, 0.0
+            )  # one for each class
             cells.move_to_end(key)
             cells[key], self._clock = (tallied(counts, number, w), clock), clock
         elif self._schema.nominal and not self._is_complete(key):
             self._clock = clock
         else:
-            counts = [0.0] * len(self._classes)
-            counts[number] = w
-            cells[key], self._clock = (counts, clock), clock
+            # A cell that is seen only once stays a tuple, which the garbage collector leaves alone.
+            cells[key], self._clock = ((0.0,) * number + (w,), clock), clock
             if len(cells) > self._room:
                 self._evict()
 
