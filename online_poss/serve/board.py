@@ -118,7 +118,7 @@ def _risk(stream: LiveStream, stay: OpenStay) -> tuple[Any, Any, Any]:
     if stream.subject is None or risk is None:
         return None, None, None
     if lower is None:  # `run` answered this row, and it keeps few intervals
-        interval = predict_interval_one(stream.model, stay.chart, stream.subject)
+        interval = predict_interval_one(stream.model, dict(stay.chart), stream.subject)
         return _probability(stream, stay.chart), interval.lower, interval.upper
     return risk, lower, upper
 
@@ -160,7 +160,8 @@ def _drivers(stream: LiveStream, stay: OpenStay, usual: dict[Any, Any]) -> list[
 
 
 def _probability(stream: LiveStream, x: dict[Hashable, Any]) -> float:
-    return stream.model.predict_proba_one(x).get(stream.subject, 0.0)
+    # The event is copied because some of River's transformers change it in place.
+    return stream.model.predict_proba_one(dict(x)).get(stream.subject, 0.0)
 
 
 def _usual(values: Iterable[Any]) -> Any:

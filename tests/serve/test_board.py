@@ -91,7 +91,7 @@ def test_a_patients_page_has_the_trend_the_chart_and_the_drivers(taught):
 
 
 def test_a_pipeline_and_an_abstain_do_not_hide_the_drivers(taught):
-    rename = compose.Renamer({"hr": "pulse", "hr (mean)": "pulse (mean)"})
+    rename = compose.FuncTransformer(lambda x: {k.replace("hr", "pulse"): x[k] for k in x})
     rows = [{"who": "a", "hr": 130, "shoe": 40}, {"who": "b", "hr": 70, "shoe": 40}]
     stream = ward(rename | Abstain(taught, max_total=0.01), rows)
     first, second = (Board().patient(stream, str, who) for who in "ab")
