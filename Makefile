@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo serve test test-bounds test-browser test-spark lint
+.PHONY: demo serve docs test test-bounds test-browser test-spark lint
 
 demo: $(VENV)/.base
 	$(BIN)/online-poss demo
@@ -10,6 +10,10 @@ demo: $(VENV)/.base
 # The service and its board, on a synthetic ward that plays by itself.
 serve: $(VENV)/.serve
 	$(BIN)/python examples/ward_service/play.py
+
+# The manual as a site, in site/index.html. A broken link is an error.
+docs: $(VENV)/.docs
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs site
 
 test: $(VENV)/.dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2
@@ -36,7 +40,7 @@ $(VENV)/.base: pyproject.toml
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-# One stamp for each extra: .browser, .dev, .serve, .spark
+# One stamp for each extra: .browser, .dev, .docs, .serve, .spark
 $(VENV)/.%: $(VENV)/.base
 	$(BIN)/pip install --quiet --editable ".[$*]"
 	touch $@

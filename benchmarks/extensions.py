@@ -24,6 +24,13 @@ SHAPES = {
 }
 
 
+class LocalOutlierFactor(anomaly.LocalOutlierFactor):
+    """River's, with its neighbourhoods kept between scores. That is exact once learning is over."""
+
+    def _neighborhood(self, x, cache):
+        return super()._neighborhood(x, vars(self).setdefault("_kept", {}))
+
+
 def run(data: Path) -> None:
     warnings.simplefilter("ignore")
     sets = data_sets(data, "trees")
@@ -149,7 +156,7 @@ def swaps(stream: Stream) -> list[float]:
         half_space = anomaly.HalfSpaceTrees(window_size=min(250, len(train) // 2), seed=0)
         for found, model, rows in zip(
             scores,
-            (PiNetwork(), half_space, anomaly.LocalOutlierFactor()),
+            (PiNetwork(), half_space, LocalOutlierFactor()),
             (raw, *([dict(enumerate(row)) for row in t.tolist()] for t in (unit, standard))),
             strict=False,
         ):

@@ -158,7 +158,7 @@ def rank_correlation(
     doubts
         The outside measure for the same events or groups.
     probabilities
-        Read `doubts` as probabilities, such as a doctor's, whose doubt is 1 − 2·|p − ½|.
+        Read `doubts` as probabilities, such as a doctor's, whose doubt is 1 − 2·abs(p − ½).
 
     Examples
     --------

@@ -22,7 +22,8 @@ from online_poss.network import graph
 from online_poss.possibility.discrete import GAMMA_RANGE
 
 _ODD = 0.99  # the score above which values are named
-_GROWTH = 0.2  # it is fitted again after this share of new weight, so a row is read about 6 times
+_GROWTH = 0.2, 0.6  # the share of new weight that brings a fit, at first and when fits are dear
+_DEAR = 2e4, 1e5  # values in the window, between which that share rises; each costs 0.15 µs
 _LEAST_GROWTH = 10.0  # events; fewer could show no edge
 _MAX_ROWS = 10_000  # which leaves 100 to tell where the oddest 1% begins
 _MAX_FEATURES, _MAX_WORK = 1000, 4e8  # the latter in rows × features²; then a fit takes a second
@@ -36,7 +37,7 @@ class PiNetwork(Persistent, base.AnomalyDetector):
     It is a Bayesian network in which a feature has at most one parent. Numbers are put in bins,
     and two features are joined only if they are shown to be related. An event scores high if its
     pairs of values are much rarer than they would be by chance. The network is fitted to the last
-    10,000 events, whenever they have grown by a fifth. A missing value never makes an event odd.
+    10,000 events, ever less often as they grow. A missing value never makes an event odd.
 
     Parameters
     ----------
@@ -179,7 +180,8 @@ class PiNetwork(Persistent, base.AnomalyDetector):
             nominal = np.array([isinstance(f, Nominal) for f in self._schema.features[:width]])
             side = min(_MAX_BINS, math.isqrt(int(self._budget / 8 / width)))
             self._graph = graph.fit(values, np.array(weights), nominal, side, float(self.gamma))
-        self._due = max(_GROWTH * sum(weights), _LEAST_GROWTH)
+        growth = float(np.interp(len(rows) * width, _DEAR, _GROWTH))
+        self._due = max(growth * sum(weights), _LEAST_GROWTH)
         vars(self).pop("_score", None)
 
     def _export(self) -> dict[str, Any]:
