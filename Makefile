@@ -22,7 +22,8 @@ test: $(VENV)/.dev
 # The kernels' tests again, with every index checked.
 test-bounds: $(VENV)/.dev
 	NUMBA_BOUNDSCHECK=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 \
-		$(addprefix tests/,possibility features counting linear sparse tree ensemble/adaptive)
+		$(addprefix tests/,possibility features counting linear sparse tree ensemble/adaptive \
+			neighbours density network)
 
 test-browser: $(VENV)/.dev $(VENV)/.browser
 	$(BIN)/pytest tests/browser

@@ -18,12 +18,13 @@ class Cells(NamedTuple):
     possibility: Floats
 
 
-def find_cells(lows: Floats, highs: Floats, weights: Floats, gamma: float) -> Cells:
-    """Return the density of values that lie in these sorted, disjoint bins.
+def find_cells(bins: Floats, gamma: float) -> Cells:
+    """Return the density of values that lie in sorted, disjoint bins: rows of ends and weight.
 
     The pieces are the bins and the gaps between them. Each bin is widened by the smallest gap, so
     that rounded values stand for all that rounds to them.
     """
+    lows, highs, weights = bins.T
     grain = np.min(lows[1:] - highs[:-1]) if len(lows) > 1 else 0.0
     margin = np.maximum(0.5 * grain, np.spacing(np.maximum(np.abs(lows), 1e-280)))
     edges = np.maximum.accumulate(np.column_stack([lows - margin, highs + margin]).ravel())
@@ -35,11 +36,12 @@ def find_cells(lows: Floats, highs: Floats, weights: Floats, gamma: float) -> Ce
     # Pieces rank by a line through the cells' medians, so a region can end within a cell.
     medians = np.interp(0.5 * (running[cuts[1:]] + running[cuts[:-1]]), running, edges)
     medians = np.where(shares, medians, edges[cuts[:-1]] + 0.5 * widths)
-    height = np.log(shares + 0.5 / n) - np.log(widths)
+    height = np.log(shares * n + 0.5) - np.log(widths)
     heights = np.interp(0.5 * (edges[1:] + edges[:-1]), medians, height)
     _, rank = np.unique(heights, return_inverse=True)
+    below = np.bincount(rank, np.diff(running)).cumsum()
     # The two values at which a region ends were chosen to lie inside it, so they count as outside.
-    possibility = _bounds((np.bincount(rank, np.diff(running)).cumsum() + 2.0) / n, n, z)[rank]
+    possibility = _bounds(np.minimum(below + 2.0, n) / n, n, z)[rank]
     return Cells(
         edges,
         np.pad(np.repeat(density, pieces), 1),

@@ -115,8 +115,7 @@ class PiDensity(Persistent):
     @locked
     def _cells(self) -> Cells:
         if self._found is None and self._bins:
-            lows, highs, weights = np.array(self._bins).reshape(-1, 3).T
-            self._found = find_cells(lows, highs, weights, float(self.gamma))
+            self._found = find_cells(np.array(self._bins).reshape(-1, 3), float(self.gamma))
         return self._found or _IGNORANCE
 
     def _join_bins(self) -> None:

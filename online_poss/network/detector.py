@@ -106,8 +106,7 @@ class PiNetwork(Persistent, base.AnomalyDetector):
     @locked
     def learn_many(self, X: Any, *, w: Any = 1.0) -> None:
         """`learn_one` for each row of a frame or array. One bad row refuses them all."""
-        frame = Frame(X)
-        frame, _, weights = frame.examples(np.zeros(len(frame)), w)
+        frame, _, weights = Frame(X).examples(np.zeros(len(X)), w)
         frame.check(self._schema)
         for x, weight in zip(frame.events(), weights.tolist(), strict=True):
             self.learn_one(x, w=weight)
