@@ -62,7 +62,13 @@ class Vocabulary:
             except OverflowError:
                 pass  # the loop below names it
         numbers: dict[Hashable, float] = {}
-        for name, value in self.lab.read(x, self.is_numeric)[0].items():
+        others = {}
+        for name, value in x.items():
+            if type(value) is float and math.isfinite(value) and name not in self.nominal:
+                numbers[name] = value
+            elif value is not None:
+                others[name] = value
+        for name, value in self.lab.read(others, self.is_numeric)[0].items():
             if type(value) is not str and is_missing(value):
                 continue
             if name in self.nominal or (
