@@ -114,7 +114,8 @@ def kills(count: int, folder: Path) -> tuple[bool, int, int]:
     many of the retried requests had been taken already.
     """
     rng, source = random.Random(count), iter(ward_rows(None))
-    rows, answers, request, taken = list[Any](), list[Any](), list[Any](), 0
+    rows, answers, taken = list[Any](), list[Any](), 0
+    request = list(itertools.islice(source, 300))  # enough for some stays to end
     (folder / "warm").mkdir()
     run_on(ward_rows(30), folder / "warm", WARD)
     for life in range(count + 1):
