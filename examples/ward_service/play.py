@@ -17,7 +17,7 @@ from online_poss.datasets import Ward
 
 FLAGS = "--target intensive_care --patient patient --time hour --risk 0.2 --positive true"
 BEDS = 20
-HISTORY = 4_000  # rows that are sent at once, so that the model knows something
+HISTORY = 24  # thousands of rows that are sent first, so that the model has met 1,000 stays
 HOUR = 3.0  # seconds in which an hour of the ward passes
 
 
@@ -40,8 +40,9 @@ def post(address, rows):
 
 def play(address):
     rows = (x | {"intensive_care": y} for x, y in Ward(n_stays=None, beds=BEDS, seed=1))
-    post(address, list(itertools.islice(rows, HISTORY)))
     print(f"The synthetic ward is at {address}. Ctrl-C ends it.", flush=True)
+    for _ in range(HISTORY):
+        post(address, list(itertools.islice(rows, 1_000)))
     for row in rows:
         post(address, [row])
         time.sleep(HOUR / BEDS)

@@ -7,7 +7,7 @@ import resource
 import signal
 import subprocess
 import sys
-import urllib.request
+import time
 from pathlib import Path
 
 import pytest
@@ -166,8 +166,10 @@ def test_the_synthetic_ward_plays_by_itself(program):
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
         try:
             address = process.stdout.readline().split()[5].rstrip(".")
-            with urllib.request.urlopen(f"{address}/patients") as reply:
-                assert len(json.load(reply)) > 10
+            client, deadline = Client(int(address.rpartition(":")[2])), time.monotonic() + 60
+            while len(client.get("/patients").json) < 10:
+                assert time.monotonic() < deadline
+                time.sleep(0.05)
         finally:
             process.send_signal(signal.SIGINT)
     assert process.returncode == 0
