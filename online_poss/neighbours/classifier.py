@@ -31,7 +31,8 @@ class PiKNNClassifier(CountingClassifier, model_name="neighbours"):
     nominal_attributes
         Features that are nominal even though their values are numbers.
     extrapolate
-        True leaves out the further doubt about a number far outside those seen.
+        True leaves out the further doubt about a number far outside those seen, and counts
+        neighbours in full unless they are further away than usual.
 
     Examples
     --------
@@ -81,7 +82,9 @@ class PiKNNClassifier(CountingClassifier, model_name="neighbours"):
         self._kernels[1](row, number, w)
 
     def _counts(self, row: Row) -> list[float]:
-        *shares, _, evidence = self._search(row)
+        *shares, weight, evidence = self._search(row)
+        if self.extrapolate:  # a neighbour at the usual distance is half an event, so double it
+            evidence = min(2.0 * evidence, weight)
         return [share * evidence for share in shares]
 
     def _probabilities(self, row: Row) -> list[float]:
