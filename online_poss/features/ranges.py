@@ -127,9 +127,15 @@ def _merge_nearest(seen: Floats, first: int, last: int) -> None:
 
 
 @inlined
+def _trim(seen: Floats) -> int:
+    """Return how many events the range leaves out at each end."""
+    return int(min((seen[PRESENT] + ROUNDING) / _TRIM_FROM, KEPT - 1))
+
+
+@inlined
 def bounds(seen: Floats) -> tuple[float, float]:
     """Return the ends of one feature's range. Few values, or few distinct ones, are not trimmed."""
-    trim = int(min((seen[PRESENT] + ROUNDING) / _TRIM_FROM, KEPT - 1))
+    trim = _trim(seen)
     low, high = seen[LOWS + trim], -seen[HIGHS + trim]
     return (low, high) if low < high else (seen[LOWS], -seen[HIGHS])
 
@@ -139,12 +145,26 @@ def excess(value: float, seen: Floats) -> float:
     """Return how far a value lies beyond the range and its margin, in widths of the range."""
     if not (value < seen[HIGHS - 1] or -value < seen[TAILS - 1]) or not seen[NUMERIC]:
         return 0.0
-    return _excess(value, seen)
+    low, high = bounds(seen)
+    return _excess(value, seen, low, high)
+
+
+@inlined
+def _is_wild(value: float, seen: Floats) -> bool:
+    """Return whether a value is so far out that it may be a code or a slip.
+
+    A light row is little evidence, but it does show which values occur. So here the range leaves
+    out rows and not weight, which would leave only a sliver of it after a few events' weight.
+    """
+    if excess(value, seen) <= _WILD:
+        return False
+    (low, high), trim = bounds(seen), _trim(seen)
+    low, high = min(low, seen[_tail(LOWS) + trim]), max(high, -seen[_tail(HIGHS) + trim])
+    return _excess(value, seen, low, high) > _WILD
 
 
 @routine
-def _excess(value: float, seen: Floats) -> float:
-    low, high = bounds(seen)
+def _excess(value: float, seen: Floats, low: float, high: float) -> float:
     if low >= high:  # a constant has no width to measure by
         is_flag = (value == 0.0 or value == 1.0) and (low == 0.0 or low == 1.0)
         return _WILD if is_first_departure(value, seen) and not is_flag else 0.0
@@ -189,7 +209,7 @@ def first_wild(row: Floats, ranges: Floats) -> int:
     """Return the first feature whose value here is worth a warning that it has not had, or −1."""
     for j in range(min(len(row), ranges.shape[1])):
         seen = ranges[0, j]
-        if excess(row[j], seen) > _WILD and not seen[WARNED]:
+        if _is_wild(row[j], seen) and not seen[WARNED]:
             return j
     return -1
 

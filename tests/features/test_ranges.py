@@ -230,3 +230,13 @@ def test_patients_with_many_like_rows_raise_no_alarm():
         values = [v + rng.gauss(0, 0.01) for v in gaussians(8 + seed)[seed:] for _ in range(10)]
         for n in range(10, len(values), 10):
             assert not seen(values[:n], [0.1] * n)(values[n])
+
+
+@pytest.mark.filterwarnings("error")
+def test_light_rows_of_a_skewed_feature_are_not_taken_for_slips():
+    for seed in range(20):
+        schema, values = Schema(), np.random.default_rng(seed).lognormal(size=(300, 1))
+        schema.learn({"a": 1.0})
+        schema.ranges.observe_many(values, np.full(300, 0.02))
+        with pytest.warns(UserWarning, match="99999 is far above"):
+            schema.ranges.observe(schema.read({"a": 99999}), 0.02)
