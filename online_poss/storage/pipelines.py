@@ -1,7 +1,8 @@
-"""River's pipelines as plain data, and back, without running anything that a file chooses.
+"""River's pipelines as plain data, and back, without running code from a file.
 
-A file can name only what is listed here. Loading makes containers and blank River objects, and
-fills them in. The functions that a step holds are looked up, and are not called until it is used.
+A file can name only the classes and functions that are listed here, and loading imports only their
+modules. It makes containers and blank River objects, and fills them in. None of what is listed
+reads files, evaluates text or looks up a name of the file's choice, so nothing else can be reached.
 """
 
 import collections
@@ -16,7 +17,7 @@ from typing import Any
 from online_poss.features.values import show
 from online_poss.storage.registry import is_registered
 
-# River's transformers and what they are made of. None of these reads files or evaluates text.
+# River's transformers and what they are made of.
 _MODULES = (
     "river._river_rust.stats.",
     "river.anomaly.",

@@ -1,9 +1,12 @@
 """A River pipeline that ends in one of our models is saved whole, and works where a model does."""
 
+import ast
 import os
+import sys
 from pathlib import Path
 
 import pytest
+import river
 from river import anomaly, compose, feature_selection, linear_model, stats, utils
 from river import feature_extraction as fx
 from river import preprocessing as pp
@@ -91,6 +94,29 @@ def test_what_a_file_cannot_hold_is_refused_before_anything_is_written(tmp_path)
 def test_a_file_can_neither_name_other_code_nor_ask_for_a_call(data):
     with pytest.raises(ValueError, match=r"not allowed|may not"):
         pipelines.rebuild(data, [])
+
+
+@pytest.mark.parametrize("name", ["tabnanny.check", "river.compose.pipeline.tabnanny.check"])
+def test_loading_a_file_that_names_another_module_does_not_import_it(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(pipelines, "_name_of", lambda item: name)
+    save(compose.Discard("b") | LogisticRegression(), tmp_path / "pipeline")
+    with pytest.raises(ValueError, match="which a saved pipeline may not"):
+        load(tmp_path / "pipeline")
+    assert "tabnanny" not in sys.modules
+
+
+def test_no_module_that_a_file_can_name_reads_files_or_evaluates_text():
+    forbidden = {"__import__", "attrgetter", "eval", "exec", "import_module", "methodcaller"}
+    forbidden |= {"load", "loads", "open", "subprocess", "system"}
+    root, checked = Path(river.__file__).parents[1], 0
+    for path in (root / "river").rglob("*.py"):
+        module = ".".join(path.relative_to(root).with_suffix("").parts)
+        if f"{module}.".startswith(pipelines._MODULES):
+            nodes = ast.walk(ast.parse(path.read_bytes()))
+            names = {getattr(node, "id", getattr(node, "attr", None)) for node in nodes}
+            assert not names & forbidden, module
+            checked += 1
+    assert checked > 50
 
 
 def triage(model):
