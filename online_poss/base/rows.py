@@ -50,7 +50,7 @@ class RowClassifier(Classifier):
         with self._lock:
             if self._torn:
                 raise self._refusal()
-            number, row = self._classes.find(y), self._schema.read(x, if_settled=w > 0.0)
+            number, row = self._classes.find(y), self._schema.read(x, w > 0.0)
             if not w:
                 return
             if number is None or row is None or not self._self_contained:
@@ -76,8 +76,9 @@ class RowClassifier(Classifier):
         with self._lock:
             if self._torn:
                 raise self._refusal()
-            row, number = self._schema.read(x), self._classes.subject(label)
-            if not (self._classes.labels or self._has_prior):
+            row, classes = self._schema.read(x), self._classes
+            number = classes.default_number if label is None else classes.subject(label)
+            if not (classes.labels or self._has_prior):
                 return IGNORANCE
             if self._self_contained:
                 return as_quadruple(self._parts(row, number, threshold))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from online_poss._jit import Floats, Ints
-from online_poss.counting.counter import CellClassifier, Counts, Prior, tallied
+from online_poss.counting.counter import CellClassifier, Counts, Prior, faded, tallied
 from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
 from online_poss.features.schema import Row, Schema
@@ -52,7 +52,7 @@ class Coin(CellClassifier, model_name="coin"):
     def __init__(self, *, prior: Prior = 0.0, half_life: float | None = None) -> None:
         super().__init__(prior, half_life)
         self._schema = _NoFeatures()
-        self._tally: Counts = []
+        self._tally: list[float] = []
 
     def merge(self, other: "Coin") -> None:
         """Take in what another coin has learned, in place."""
@@ -64,10 +64,10 @@ class Coin(CellClassifier, model_name="coin"):
                 self._tally = tallied(self._tally, number, count)
 
     def _update(self, row: Row, number: int, w: float) -> None:
-        counts = self._tally
-        if self._decay < 1.0:
-            counts = [count * self._decay for count in counts]
-        self._tally = tallied(counts, number, w)
+        if self._decay == 1.0 and number < len(self._tally):
+            self._tally[number] += w
+        else:
+            self._tally = tallied(faded(self._tally, self._decay), number, w)
 
     def _counts(self, row: Row) -> Sequence[float]:
         return self._with_prior(self._tally)

@@ -82,6 +82,11 @@ class CellClassifier(CountingClassifier):
         return [*given, *counts[len(given) :]]
 
 
+def faded(counts: Counts, factor: float) -> list[float]:
+    """Return the counts, each multiplied by a factor."""
+    return [count * factor for count in counts]
+
+
 def tallied(counts: Counts, number: int, weight: float) -> list[float]:
     """Return the counts with more weight for one class, whose number may be past their end."""
     more = [*counts, *[0.0] * (number + 1 - len(counts))]

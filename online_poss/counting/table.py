@@ -9,7 +9,7 @@ import numpy as np
 
 from online_poss._jit import Floats, Ints
 from online_poss._options import check_integer
-from online_poss.counting.counter import CellClassifier, Counts, Prior, tallied
+from online_poss.counting.counter import CellClassifier, Counts, Prior, faded, tallied
 from online_poss.features.frames import Frame
 from online_poss.features.kinds import Nominal
 from online_poss.features.notices import warn
@@ -150,16 +150,14 @@ class TableClassifier(CellClassifier, model_name="table"):
             return []
         if self._decay == 1.0:
             return cell[0]
-        fade = self._decay ** ((clock or self._clock) - cell[1])
-        return [count * fade for count in cell[0]]
+        return faded(cell[0], self._decay ** ((clock or self._clock) - cell[1]))
 
     def _count(self, key: bytes, number: int, w: float) -> None:
         """Count one event, in a single assignment that an interrupt cannot divide."""
         cells, clock = self._cells, self._clock + (self._decay < 1.0)
         if key in cells:
-            counts = tallied(
-                self._faded(key, clock), len(self._classes) - 1, 0.0
-            )  # one for each class
+            # With a count for every class, the cell can take the shorter ways from now on.
+            counts = tallied(self._faded(key, clock), len(self._classes) - 1, 0.0)
             cells.move_to_end(key)
             cells[key], self._clock = (tallied(counts, number, w), clock), clock
         elif self._schema.nominal and not self._is_complete(key):

@@ -55,6 +55,8 @@ class Classes:
     default
         The label that a quadruple is about unless told otherwise: True (or 1) while all labels are
         booleans or 0/1, and otherwise None, for the predicted class.
+    default_number
+        Its number, or `PREDICTED` if there are several classes to predict from.
     """
 
     def __init__(self, labels: Iterable[Hashable] = (), *, binary: bool = False) -> None:
@@ -64,6 +66,7 @@ class Classes:
         self.known: dict[Hashable, int] = {}
         self.by_number: list[Hashable] = []
         self.default: Hashable = True
+        self.default_number = int(binary)  # what `subject` gives a class that has not been met
         for label in labels:
             self.add(label)
 
@@ -93,8 +96,8 @@ class Classes:
 
         None means the default class. A class that has not been met gets an unused number.
         """
-        if label is None and (label := self.default) is None:
-            return PREDICTED if len(self.labels) > 1 else 0
+        if label is None:
+            return self.default_number
         if (number := self.known.get(label)) is not None:
             return number
         if self.binary and len(self.labels) == 2:
@@ -117,6 +120,8 @@ class Classes:
         self.known = {label: known[label] for label in sorted(known, key=sort_key)}
         self.by_number = list(known)
         self.default = list(self.known)[1] if boolean else None
+        predicted = PREDICTED if len(self.labels) > 1 else 0
+        self.default_number = self.known[self.default] if boolean else predicted
         return len(self.labels) - 1
 
     def add_all(self, labels: Sequence[Any]) -> Ints:

@@ -1,7 +1,6 @@
 """What is remembered about one feature, numeric or nominal."""
 
 from collections.abc import Hashable
-from math import isfinite
 from typing import Any
 
 from online_poss.features.lab_events import is_lab_text
@@ -27,8 +26,6 @@ class Numeric:
         self.name, self.run, self.last = name, run, last
 
     def read(self, value: Any) -> float:
-        if type(value) is float and isfinite(value):
-            return value
         return read_number(self.name, value)
 
     def watch(self, number: float) -> bool:

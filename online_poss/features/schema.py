@@ -1,10 +1,10 @@
 """The features that a model has met, and the reading of an event against them."""
 
 import array
-import math
 import operator
 import struct
 from collections.abc import Hashable, Iterable
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ from online_poss.features.values import (
     is_text,
     plain,
     read_category,
+    read_number,
     show,
     sort_key,
 )
@@ -37,6 +38,7 @@ MIB = 2**20
 MAX_FEATURES = 10_000  # a dense row of more would take over 80 kB
 MAX_CATEGORIES = 10_000  # for each feature
 _ENTRY_BYTES = 200  # what a name or a category costs in dicts and lists, besides itself
+_NO_PLACE: tuple[int, dict[Hashable, float]] = -1, {}  # of an unknown feature: no value is familiar
 
 
 def feature_names(names: Iterable[Hashable] | None) -> list[Hashable] | None:
@@ -91,11 +93,6 @@ class Schema:
         Whether some feature may yet turn out to number the rows, or to be numbers in text.
     """
 
-    _codes: list[tuple[int, dict[Hashable, float]]]  # of each nominal feature, with its position
-    _last_event: Event | None
-    _last_values: Any
-    _last_row: Row
-
     def __init__(
         self,
         nominal_attributes: Iterable[Hashable] | None = None,
@@ -121,18 +118,23 @@ class Schema:
         """
         if if_settled and self.watched:
             return None
-        # A number for each feature is the usual case, and this reads it in half the time.
-        if type(x) is dict and len(x) == self._width and not self._codes:
+        # A number for each feature is the usual case, and this reads it in a third of the time.
+        if type(x) is dict and len(x) == self._width and not self.nominal:
             try:
                 values = self._values_of(x)
-                if type(total := sum(values, 0.0)) is float and math.isfinite(total):
+                total = sum(values, 0.0)  # one test of all their types, and for NaN and infinity
+                if isinstance(total, float) and isfinite(total):
                     return self._pack(*values)
             except (KeyError, TypeError, ValueError, OverflowError):
                 pass
-        if row := self._read_plain(x):
+        check_event(x)
+        if (row := self._read_familiar(x)) is not None:
             return row
-        row, is_settled = self._read_slowly(x)
-        return row if is_settled or not if_settled else None
+        x, readings = self.lab.read(x, self.is_numeric)
+        if not readings and (row := self._read_familiar(x)) is not None:
+            return row
+        values = self._read_any(x)
+        return None if if_settled else _pack(values)
 
     def learn(self, x: Event, w: float = 1.0) -> Row:
         """Return the row of an event, after taking in its new features and categories.
@@ -247,49 +249,24 @@ class Schema:
         if state["ranges"] is not None:
             self.ranges.restore(state["ranges"])
 
-    def _read_plain(self, x: Event) -> Row | None:
-        """Return the row of a dict of finite numbers, recurring categories and None; else None.
-
-        An event is usually asked about and then learned, so the last that had nothing new is kept.
-        Values that are only equal will not do: NumPy equates 0.1 with its float32.
-        """
-        if type(x) is not dict or 2 * len(x) < self._width:  # filling many gaps would be slower
-            return None
-        filled = x if len(x) == self._width else self._gaps | x
-        if len(filled) != self._width:
-            return None
+    def _read_familiar(self, x: Event) -> Row | None:
+        """Return the row of an event of numbers, recurring categories and gaps; else None."""
+        row, places = [MISSING] * self._width, self._places
         try:
-            values = given = self._values_of(filled)
-            if x is self._last_event and all(map(operator.is_, given, self._last_values)):
-                return self._last_row
-            if self._codes:
-                values = list(values)
-                for position, codes in self._codes:
-                    if values[position] is not None:
-                        values[position] = codes[values[position]]
-            try:
-                total = sum(values, 0.0)  # one test of all their types, and for NaN and infinity
-            except TypeError:
-                total = sum(filter(None, values), 0.0)
-                values = [MISSING if value is None else value for value in values]
-            if not (isinstance(total, float) and math.isfinite(total)):
-                return None
-            row = self._pack(*values)
-        except (KeyError, TypeError, ValueError, OverflowError, struct.error):
+            for name, value in x.items():
+                if value is None:
+                    continue
+                position, codes = places.get(name, _NO_PLACE)
+                if codes is None:
+                    is_plain = type(value) is float and isfinite(value)
+                    row[position] = value if is_plain else read_number(name, value)
+                elif value in codes:
+                    row[position] = codes[value]
+                elif not is_missing(value):
+                    return None
+        except (TypeError, ValueError):  # a lab value, or one that `_read_any` will refuse
             return None
-        if type(total) is float:  # else a value might be an array, and change in place
-            self._last_event, self._last_values, self._last_row = x, given, row
-        return row
-
-    def _read_slowly(self, x: Event) -> tuple[Row, bool]:
-        """Return the row of any other event, and whether it has nothing new."""
-        check_event(x)
-        x, readings = self.lab.read(x, self.is_numeric)
-        values = self._read_any(x)
-        row, is_settled = _pack(values), not readings and self._is_settled(x, values)
-        if is_settled and type(x) is dict and x.keys() == self.positions.keys():
-            self._last_event, self._last_values, self._last_row = x, self._values_of(x), row
-        return row, is_settled
+        return self._pack(*row)
 
     def _read_any(self, x: Event) -> list[float]:
         features, positions = self.features, self.positions
@@ -304,16 +281,6 @@ class Schema:
                 self.feature_for(name, value).read(value)
                 row.append(UNSEEN)
         return row
-
-    def _is_settled(self, x: Event, row: list[float]) -> bool:
-        """Return whether learning an event that has been read would leave the schema as it is."""
-        if len(row) > self._width:
-            return False
-        for feature in self.nominal:
-            value = x.get(feature.name)
-            if value not in feature.recurring and not is_missing(value):
-                return False
-        return True
 
     def _extend(self, x: Event, w: float) -> None:
         present = {name: value for name, value in x.items() if not is_missing(value)}
@@ -393,11 +360,11 @@ class Schema:
         self._values_of: Any = (
             operator.itemgetter(*names) if len(names) > 1 else lambda x: [x[n] for n in names]
         )
-        self._gaps = dict.fromkeys(names)
-        self._last_event = self._last_values = None
-        self._last_row = b""
         self.nominal = [f for f in self.features if isinstance(f, Nominal)]
-        self._codes = [(self.positions[f.name], f.recurring) for f in self.nominal]
+        self._places = {
+            feature.name: (j, feature.recurring if isinstance(feature, Nominal) else None)
+            for j, feature in enumerate(self.features)
+        }
         self.watched = any(
             (f.run if isinstance(f, Numeric) else f.numerals) is not None for f in self.features
         )

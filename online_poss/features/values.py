@@ -22,6 +22,7 @@ UNSEEN = -1.0  # the code of a category, or of a whole feature, that has not bee
 MAX_WEIGHT = 1e18  # beside a larger one, the prior and other rows are lost to rounding
 ROUNDING = 1e-9  # fifty weights of 0.02 make one event, although their sum may fall short of 1
 _LARGEST = sys.float_info.max
+_PLAIN_NUMBERS = frozenset({float, int, bool, np.float64})
 
 
 class FeatureError(ValueError):
@@ -52,7 +53,7 @@ def as_code(value: Any) -> Any:
 
 def check_event(x: Any) -> None:
     """Refuse what is not a mapping of features."""
-    if not isinstance(x, dict | Mapping):
+    if type(x) is not dict and not isinstance(x, Mapping):
         raise TypeError(f"x must be a dict of features; got the {type(x).__name__} {show(x)}")
 
 
@@ -115,7 +116,7 @@ def group(values: Sequence[Any]) -> tuple[list[Any], Ints]:
 
 def read_number(name: Hashable, value: Any) -> float:
     """Return the value of a numeric feature as a float, NaN if it is missing."""
-    if type(value) in (float, int, bool) and -_LARGEST <= value <= _LARGEST:
+    if type(value) in _PLAIN_NUMBERS and -_LARGEST <= value <= _LARGEST:
         return float(value)
     if is_missing(value):
         return MISSING
