@@ -26,6 +26,7 @@ from online_poss.io.read.source import Source, Stopped
 from online_poss.io.session import Session
 from online_poss.io.write.writers import CsvWriter, JsonWriter
 from online_poss.report import write_report
+from online_poss.stream.answers import labels_of
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -158,6 +159,12 @@ def _finish(session: Session, jobs: Iterator[Job], report: Path | None) -> int:
             say(f"the output was closed, so {report} ends at event {session.state.stream.events:,}")
         return 0
     _close(session.state, report)
+    stream, spell = session.state.stream, session.state.columns.labels.spell
+    if len(labels := labels_of(stream.model)) > 1 and stream.positive not in (None, *labels):
+        listed = ", ".join(show(spell(label)) for label in labels[:10])
+        session.faults.append(
+            f"the positive class {show(spell(stream.positive))} is none of the labels, {listed}"
+        )
     for fault in session.faults:
         say(f"error: {fault}")
     return 1 if session.faults else 0

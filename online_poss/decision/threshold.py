@@ -11,7 +11,7 @@ from online_poss.decision.delegate import Decider, Delegate
 from online_poss.decision.late import teach
 from online_poss.decision.rates import MissRate
 from online_poss.decision.unwrap import predict_quadruple_one, unwrap
-from online_poss.features.classes import LabelError, read_label
+from online_poss.features.classes import LabelError, check_type, read_label
 from online_poss.features.frames import Frame
 from online_poss.features.values import Event, read_weight, show
 from online_poss.possibility.quadruple import IGNORANCE, Quadruple, opposite
@@ -205,6 +205,7 @@ class Threshold(Decider):
                 f"the label to look out for, {show(self.label)}, is neither of the labels, "
                 + " and ".join(map(show, labels))
             )
+        check_type(self._subject(), labels)
 
     def _check_frame(self, frame: Frame, labels: list[Any]) -> None:
         super()._check_frame(frame, labels)

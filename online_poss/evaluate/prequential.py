@@ -4,13 +4,16 @@ import datetime
 import logging
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sized
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from online_poss.decision.unwrap import layers, unwrap
 from online_poss.evaluate.steps import Run, Step, StepQueue
+from online_poss.features.lab_events import RowValues
 from online_poss.features.values import Event, is_missing, plain
+from online_poss.stream.answers import forms_of, is_numeric_in
 from online_poss.stream.extras import named_label, read_extras
 from online_poss.stream.loop import Loop
 from online_poss.stream.patients.keys import KeyFinder
@@ -102,6 +105,8 @@ def _steps(
     boxed = ((x, (y, *arguments)) for x, y, *arguments in stream)
     wait = (lambda x, box: delay(x, box[0])) if callable(delay) else delay
     waiting, clocks, keys, awaited = dict[int, Any](), None, KeyFinder(), delay is not None
+    lab, is_numeric = RowValues(forms_of(loop.model)), partial(is_numeric_in, loop.model)
+    x: Any
     for event, given, box in simulate_qa(boxed, moment, wait):
         if box is None:
             x, case = dict(given), (event, given)
@@ -111,7 +116,10 @@ def _steps(
             if ward and visit and (taken := ward.process(visit, x, None, case, awaited=awaited)):
                 x, opinion = taken
             else:
+                x, readings = lab.read(x, is_numeric)
                 loop.count(x, opinion := loop.ask(x, case, awaited=awaited))
+                for notice in lab.keep(readings) if readings else ():
+                    _notify(notice)
             if awaited:
                 loop.hold(x, opinion)
             waiting[event] = x, opinion

@@ -1,12 +1,13 @@
 """The labels that a classifier has met."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from online_poss._jit import Ints
 from online_poss.features.values import group, is_missing, plain, show, sort_key
+from online_poss.features.words import fold, label_key
 
 MAX_CLASSES = 1_000  # more than this suggests that the target is a number or an identifier
 PREDICTED = -1  # in place of a class's number: whichever class is predicted for the event
@@ -38,6 +39,17 @@ def read_label(y: Any) -> Hashable:
     except TypeError:
         raise TypeError(f"the label y must be hashable; got {show(y)}") from None
     return plain(y)
+
+
+def check_type(label: Hashable, labels: Collection[Hashable]) -> None:
+    """Refuse a class to ask about that is one of the labels but for its type, as "1" is for 1."""
+    for known in () if label in labels else labels:
+        is_other_type = isinstance(known, str) != isinstance(label, str)
+        if is_other_type and label_key(fold(str(known))) == label_key(fold(str(label))):
+            raise LabelError(
+                f"the positive class is {show(label)}, but the labels have {show(known)}; give it "
+                "with the type that they have"
+            )
 
 
 class Classes:
@@ -103,6 +115,7 @@ class Classes:
         if self.binary and len(self.labels) == 2:
             names = " nor ".join(map(show, self.known))
             raise LabelError(f"the label {show(label)} is neither {names}")
+        check_type(label, self.labels)
         return 1 if self.binary else len(self.known)
 
     def add(self, y: Any) -> int:

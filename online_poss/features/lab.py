@@ -3,6 +3,7 @@
 This is the one rule for them. The command, `LiveStream` and the estimators all read by it.
 """
 
+import functools
 import re
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
@@ -14,6 +15,8 @@ AS_NOMINAL = "declare it nominal"  # which each caller replaces with its own way
 _MAX_WORDS = 10_000  # of one list feature; no model keeps more features than that
 MAX_LENGTH = 100  # characters, which no number with its unit needs
 _DAYS_IN_A_MONTH = 31
+# In mm Hg. Outside these, a pair is likelier a date or the two strengths of a tablet, as 160/25 is.
+_SYSTOLIC, _LEAST_DIASTOLIC = range(50, 301), 30
 _PRESSURE = re.compile(r"([1-9]\d\d?) ?/ ?(0|[1-9]\d{0,2})( ?mm ?hg)?")
 _QUANTITY = re.compile(
     r"([<>]=?|=[<>]|[≤≥⩽⩾])? ?([$€£])? ?"
@@ -26,9 +29,11 @@ _SIMPLE_UNIT = (
     r"|%|‰|[$€£]|°[cf]?|o?[cf]|k|mmhg|cmh2o|bpm|ppm|sec|min|h|hr|hour|d|day|wk|week|mo|month|y|yr"
     r"|year|unit|cell|copie|beat|breath|hpf|inch|[x×*]?10[*e]?\d\d?|1\.73m2|24h"
 )
-_UNIT = re.compile(rf"\[.+\]|/?({_SIMPLE_UNIT})s?(/({_SIMPLE_UNIT})s?){{0,3}}")
+# A power of ten is part of a unit in "5.2 x10^9/L", but part of the number in "1.5x10^3".
+_UNIT = re.compile(rf"\[.+\]|(?![x×*\de]+$)/?({_SIMPLE_UNIT})s?(/({_SIMPLE_UNIT})s?){{0,3}}")
 _SPELLINGS = {"mcg": "μg", "ug": "μg", "umol": "μmol", "ul": "μl", "cc": "ml", "bpm": "/min"}
 _SPELLINGS |= {"c": "°c", "oc": "°c", "f": "°f", "y": "year", "yr": "year", "d": "day", "hr": "h"}
+_SPELLINGS |= {"cel": "°c", "degf": "°f", "mo": "month", "wk": "week", "hour": "h", "sec": "s"}
 _PART = re.compile(r" \((has |(other|systolic|diastolic)\)$)")
 
 
@@ -82,6 +87,7 @@ def split_quantity(word: str) -> Quantity | None:
     return Quantity(bound, digits, currency + space * bool(unit) + unit)
 
 
+@functools.lru_cache(maxsize=256)
 def is_unit(text: str) -> bool:
     """Return whether the text after a number is a known unit, or any unit in square brackets.
 
@@ -94,7 +100,8 @@ def is_unit(text: str) -> bool:
 def is_pressure(word: str) -> bool:
     """Return whether a word can only be a blood pressure, and not a date, a score or a ratio."""
     found = _PRESSURE.fullmatch(word)
-    return found is not None and max(int(found[2]), 49) < int(found[1]) <= 300
+    high, low = map(int, found.group(1, 2)) if found else (0, 0)
+    return high in _SYSTOLIC and _LEAST_DIASTOLIC <= low < high
 
 
 def measurement(word: str) -> Quantity | None:
@@ -113,6 +120,31 @@ def is_part(name: str) -> bool:
     return name.endswith(")") and _PART.search(name) is not None
 
 
+def read_digits(
+    digits: str, where: str, mark: str | None, *, point_may_group: bool = False
+) -> tuple[float, str | None]:
+    """Return the value of some digits under a decimal mark, and the mark that is known after them.
+
+    `where` names them in an error. With `point_may_group`, "1.234" is in doubt as "1,234" is.
+    """
+    readings = words.parse_number(digits)
+    if mark is None and len(set(readings.values())) > 1:
+        if "," in digits or point_may_group:
+            raise FeatureError(
+                f"{where} may be a decimal or be in thousands; write it otherwise, or give the "
+                "command the decimal mark with --decimal"
+            )
+        mark = "."
+    elif mark is None and len(readings) == 1:
+        (mark,) = readings
+    if (mark or ".") not in readings:
+        other = "," if mark == "." else "."
+        raise FeatureError(
+            f"{where} has a {other!r}, but the decimal mark here is {mark!r}; use one mark"
+        )
+    return readings[mark or "."], mark
+
+
 def read_text(
     name: Hashable, text: str, form: Form, number: Callable[[str], float | None]
 ) -> Reading | None:
@@ -126,14 +158,19 @@ def read_text(
             names = part_name(name, "systolic"), part_name(name, "diastolic")
             return Reading(dict(zip(names, map(float, found.group(1, 2)), strict=True)), form)
     elif (quantity := split_quantity(word)) and not _is_other_side(form.first, quantity):
-        unit = _unit_key(quantity.unit)
+        unit = unit_key(quantity.unit)
         is_known = not unit or unit == form.unit or is_unit(quantity.unit)
         if is_known or unit.isalpha():
             check_units(name, form.unit, unit)
         if is_known:
             reading = Reading(number(quantity.digits), form._replace(unit=unit or form.unit))
-            notice = f"{show(name)} has {show(text)}; such a bound is read as the number itself"
-            return _once(reading, "bound", notice) if quantity.bound else reading
+            if quantity.bound:
+                notice = f"{show(name)} has {show(text)}; such a bound is read as the number itself"
+                return _once(reading, "bound", notice)
+            if (form.unit and not unit) or (unit and not (form.unit or form.first)):
+                notice = f"{show(name)} has numbers without a unit, which are taken to be in "
+                return _once(reading, "unit", notice + show(unit or form.unit))
+            return reading
     if not form.first:
         return None
     other = part_name(name, "other")
@@ -150,7 +187,7 @@ def check_units(name: Hashable, known: str, new: str) -> None:
     if known and new and known != new:
         raise FeatureError(
             f"{show(name)} has values in {show(known)} and in {show(new)}, which must not be "
-            "mixed; convert them to one unit"
+            f"mixed; convert them to one unit or, if they are categories, {AS_NOMINAL}"
         )
 
 
@@ -175,9 +212,10 @@ def restore_forms(saved: list[list[Any]]) -> dict[Any, Form]:
     return {name: Form(a, b, tuple(c), tuple(d)) for name, a, b, c, d in saved}
 
 
-def _unit_key(unit: str) -> str:
+@functools.lru_cache(maxsize=256)
+def unit_key(unit: str) -> str:
     """Return one spelling for "mcg/L" and "µg/l", and one for "day" and "days"."""
-    parts = re.sub(r"^ ?x(?= ?10)|[ ^*×\[\]]", "", unit).split("/")
+    parts = re.sub(r"^x?10e?(?=\d+/)", "10^", re.sub(r"[ ^*×\[\]]", "", unit)).split("/")
     parts = [part.removesuffix("s") if len(part) > 2 else part for part in parts]
     return "/".join(_SPELLINGS.get(part, part) for part in parts)
 

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from online_poss.features import lab, words
-from online_poss.features.values import Code, Event, FeatureError, plain, show
+from online_poss.features.values import Code, Event, plain, show
 
 # Set by a reader of files, which has decided for itself that text such as "2" is a category.
 TEXT_IS_VETTED = ContextVar("text_is_vetted", default=False)
@@ -119,14 +119,7 @@ class RowValues(LabValues):
 
 
 def _number(name: Hashable, digits: str, form: lab.Form) -> float:
-    """Return the value of digits, by the decimal mark that they or the first value show."""
-    readings, first = words.parse_number(digits), lab.split_quantity(form.first)
+    """Return the value of digits, by the decimal mark that the feature's first value shows."""
+    where, first = f"{show(digits)} in feature {show(name)}", lab.split_quantity(form.first)
     marks = words.parse_number(first.digits) if first else {}
-    if len(readings) == 1 or len(marks) != 1:
-        if "," in digits and len(readings) > 1:
-            raise FeatureError(
-                f"{show(digits)} in feature {show(name)} may be a decimal or be in thousands; "
-                "write it without a comma"
-            )
-        return next(iter(readings.values()))
-    return readings[next(iter(marks))]
+    return lab.read_digits(digits, where, min(marks) if len(marks) == 1 else None)[0]

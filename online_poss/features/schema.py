@@ -197,6 +197,11 @@ class Schema:
             return Nominal(plain(name), numerals=None if TEXT_IS_VETTED.get() else 0)
         return Numeric(plain(name))
 
+    def read_text_as(self, other: "Schema") -> None:
+        """Take text for categories or for lab values, in each feature, as another schema does."""
+        self._declared |= {feature.name for feature in other.nominal}
+        self.lab.merge(other.lab)
+
     def merge(self, other: "Schema", rows: Floats) -> Floats:
         """Take in another schema's features, categories and ranges; give its rows in our terms."""
         for theirs in other.features:

@@ -172,17 +172,23 @@ def input_schema(model: Any) -> Schema | None:
 
 def forms_of(model: Any) -> list[list[Any]]:
     """Return what a model knows of the units of its features, as `LabValues` takes it."""
-    schema = input_schema(model)
-    return schema.lab.export() if schema else []
+    reader = _reader_of(model)
+    return [] if reader is None else reader.lab.export()
 
 
 def is_numeric_in(model: Any, name: Hashable) -> bool | None:
     """Return whether a model takes a feature for numeric; None if that is not settled.
 
-    A model without a schema gets False, so that text reaches it as it is.
+    A pipeline gets False, so that text reaches it as it is.
     """
-    schema = input_schema(model)
-    return schema.is_numeric(name) if schema else False
+    reader = _reader_of(model)
+    return False if reader is None else reader.is_numeric(name)
+
+
+def _reader_of(model: Any) -> Any:
+    """Return the schema, or a sparse model's vocabulary, that reads a stream's columns."""
+    vocabulary = None if has_pipeline(model) else getattr(learner(model), "_vocabulary", None)
+    return input_schema(model) or vocabulary
 
 
 def learner(model: Any) -> Any:

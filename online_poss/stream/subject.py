@@ -3,9 +3,9 @@
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
-from online_poss.features.classes import LabelError, read_label
+from online_poss.features.classes import LabelError, check_type, read_label
 from online_poss.features.values import show
-from online_poss.features.words import fold, label_key, truth
+from online_poss.features.words import truth
 from online_poss.stream.answers import core
 
 _OPPOSITES = {"no": "yes", "n": "y", "false": "true", "0": "1"}
@@ -84,15 +84,8 @@ class Subject:
                 f"the positive class {show(self.positive)} is neither of the labels, "
                 f"{show(labels[0])} and {show(labels[1])}"
             )
-        for label in labels if self._is_chosen and self.positive not in labels else ():
-            is_text = isinstance(label, str), isinstance(self.positive, str)
-            if sum(is_text) == 1 and label_key(fold(str(label))) == label_key(
-                fold(str(self.positive))
-            ):
-                raise LabelError(
-                    f"the positive class is {show(self.positive)}, but the labels have "
-                    f"{show(label)}; give it with the type that they have"
-                )
+        if self._is_chosen:
+            check_type(self.positive, labels)
 
     def _reconsider(self, y: Hashable) -> None:
         """Correct the guess that the first label led to, in a way that earlier answers bear out."""

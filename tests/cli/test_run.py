@@ -80,7 +80,8 @@ def test_a_mistyped_positive_class_is_not_passed_over(command):
     result = command("run in.csv --target y --positive il", status=1)
     assert "'il' is neither of the labels" in result.err
     assert not result.out
-    assert "none was learned" in command("run in.csv --target y --positive il --model coin").err
+    result = command("run in.csv --target y --positive il --model coin", status=1)
+    assert "'il' is none of the labels" in result.err
 
 
 def test_json_lines_hold_what_csv_does(command, clinic, write):

@@ -9,12 +9,15 @@ import pytest
 
 from online_poss import (
     Adaptive,
+    Coin,
     LogisticRegression,
     Pairwise,
     PiTreeClassifier,
     SparseLogisticRegression,
     TableClassifier,
+    Threshold,
 )
+from online_poss.evaluate import prequential
 from online_poss.stream import LiveStream
 from online_poss.stream.answers import features_of
 
@@ -88,6 +91,16 @@ def test_numbers_in_text_get_their_warning_though_one_is_a_bound():
             model.learn_one({"egfr": value}, True)
 
 
+@pytest.mark.parametrize("make", [Coin, TableClassifier, *MODELS.values()])
+def test_a_label_of_the_wrong_type_is_refused(make):
+    model = make()
+    with pytest.raises(ValueError, match="the labels have 1"):
+        Threshold(model, label="1", risk=0.3).learn_one({"x": 1}, 1)
+    model.learn_one({"x": 1}, 1)
+    with pytest.raises(ValueError, match="the labels have 1"):
+        model.predict_quadruple_one({"x": 1}, "1")
+
+
 def test_a_question_settles_no_unit():
     model = TableClassifier()
     model.predict_one({"dose": "2 g"})
@@ -118,15 +131,20 @@ def test_models_of_different_units_are_not_merged():
         north.merge(south)
 
 
-def test_a_stream_reads_columns_of_text_and_lists():
+@pytest.mark.parametrize("name", ["logistic", "sparse"])
+def test_a_stream_reads_columns_of_text_and_lists(name):
     """A column that holds "<0.01" in Spark or in a frame holds its other numbers as text too."""
-    stream, twin = (LiveStream(LogisticRegression(), target="y") for _ in range(2))
+    stream, twin = (LiveStream(MODELS[name](), target="y") for _ in range(2))
+    has_met, rows, answers = False, [], []
     for lab, plain, y in patients(40):
         row = lab | {"trop": str(lab["trop"]), "dx": ["I10"] * y, "y": y}
-        has_met = y or any(f.name == "dx (has i10)" for f in features_of(twin.model))
+        has_met |= y
         expected = twin.process(plain | {"y": y} | ({"dx (has i10)": int(y)} if has_met else {}))
         assert stream.process(row).uncertainty == pytest.approx(expected.uncertainty)
         stream = pickle.loads(pickle.dumps(stream))
+        rows.append((row, row.pop("y")))
+        answers.append(expected.prediction)
+    assert [step.prediction for step in prequential(rows, MODELS[name]())] == answers
 
 
 def test_a_chart_has_the_mean_of_lab_values():

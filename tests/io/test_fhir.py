@@ -89,6 +89,7 @@ def test_only_measurements_reach_the_chart(command):
                 "b", "2026-03-01", coded("72166-2", valueCodeableConcept={"text": "Never"})
             ),
             observation("b", nine, coded(PULSE, dataAbsentReason={"text": "Not performed"})),
+            observation("b", nine, quantity(PULSE, None, "/min")),
             {"resourceType": "Patient", "id": "a"},
         ],
     )
@@ -119,6 +120,15 @@ def test_tables_are_merged_by_time_after_what_is_known_from_the_start(command):
     assert [row["time"] for row in result.rows] == ["", "0", "1", "2", "3"]
     chart = charts("s")["7"]
     assert (chart["age"], chart["bp (systolic) (mean)"], chart["crp (mean)"]) == (60, 130, 1.5)
+
+
+def test_a_merged_table_is_read_as_it_is_alone(command):
+    Path("vitals").write_text("bed,hour,hr\n7,0,80\n7,2,90\n")
+    Path("labs").write_text("bed;hour;platelets\n7;1;265.000\n")
+    line = "run vitals labs vitals --target y --patient bed --time hour --state s"
+    assert "labs, line 2: '265.000' in column 'platelets' may be" in command(line, status=1).err
+    assert len(command(f"{line} --decimal ,").rows) == 3
+    assert charts("s")["7"]["platelets"] == 265_000
 
 
 def test_each_test_of_a_long_table_is_a_column_of_its_own(command):

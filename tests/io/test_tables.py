@@ -83,6 +83,29 @@ def test_cells_are_read_as_the_sheet_shows_them(command):
     assert lines("in.xlsx") == ['45%,0389,#DIV/0!,#UNCALCULATED!,True,08:30:00,"a, ""b"""']
 
 
+def test_a_style_may_give_a_unit_or_the_zeros_of_a_code(command):
+    (book := openpyxl.Workbook()).active.append([5, 250, 2.125])
+    for cell, style in zip(book.active[1], ['0" mg"', "0.00", "0.0"], strict=True):
+        cell.number_format = style
+    book.save("in.xlsx")
+    assert lines("in.xlsx") == ["5 mg,250.00,2.125"]
+
+
+@pytest.mark.parametrize("flag", ["", "--decimal ,"])
+def test_a_stored_number_keeps_its_value_beside_text_with_a_decimal_comma(command, flag):
+    sheet = (book := openpyxl.Workbook()).active
+    for row in (["x", "y"], [2.125, "a"], ["<0,5", "b"], [7.5, "c"], ["1,250", "d"]):
+        sheet.append(row)
+    book.save("in.xlsx")
+    command(f"run in.xlsx --target y --model table --state s {flag}")
+    assert [load("s").predict_one({"x": x}) for x in (2.125, 0.5, 7.5, 1.25)] == list("abcd")
+
+
+def test_a_duration_is_not_a_count_of_ticks(command):
+    pq.write_table(pa.table({"stay": [datetime.timedelta(minutes=90)]}), "in.parquet")
+    assert lines("in.parquet") == ["stay", "01:30:00"]
+
+
 def test_a_formula_gives_its_saved_value(command):
     (book := openpyxl.Workbook()).active.append(["=1+1"])
     book.save("bare.xlsx")

@@ -33,7 +33,10 @@ def read(*cells, decimal=None, preview=True):
     ("cells", "numbers", "notices"),
     [
         (["<0.01", "0.3", "> 90", "≤5", ">=7"], [0.01, 0.3, 90, 5, 7], 1),
-        (["12 mg", "5mg", "7", "-", "<1 MG"], [12, 5, 7, None, 1], 1),
+        (["12 mg", "5mg", "7", "-", "<1 MG"], [12, 5, 7, None, 1], 2),
+        (["0.45", "45%"], [0.45, 45], 1),
+        (["36 [Cel]", "37 °C"], [36, 37], 0),
+        (["123 456 789"], [123456789], 1),
         (["45%", "60 %"], [45, 60], 0),
         (["37,2 °C", "38℃", "36,5 C"], [37.2, 38, 36.5], 0),
         (["5 µg/L", "6 mcg/l", "7 ug / l"], [5, 6, 7], 0),
@@ -41,7 +44,7 @@ def read(*cells, decimal=None, preview=True):
         (["1 day", "3 days"], [1, 3], 0),
         (["1,162,000", "265,000", "950", "1,62,000"], [1162000, 265000, 950, 162000], 1),
         (["1.234,5", "2.000", "1 500,25"], [1234.5, 2000, 1500.25], 1),
-        (["$1'200.50", "$3"], [1200.5, 3], 0),
+        (["$1'200.50", "$3"], [1200.5, 3], 1),
     ],
 )
 def test_lab_values_are_numbers(cells, numbers, notices, preview):
@@ -58,6 +61,9 @@ def test_lab_values_are_numbers(cells, numbers, notices, preview):
         ["1:160", "1:40"],
         ["12/25", "03/24"],
         ["20/20", "20/200"],
+        ["160/25", "80/12"],
+        ["1.5x10^3", "2.5x10^3"],
+        ["6 months", "1 year", "2 years", "1 year", "2 years", "6 months"],
         ["<65", ">=65"],
         [">7", "norm", ">8"],
         ["<30", "30-60", ">60"],
@@ -228,9 +234,31 @@ def test_a_guessed_finding_is_said_above_the_scores(run, command):
     assert ("finding 'present'" in said, "guess" in said) == (True, False)
 
 
-def test_a_positive_class_that_has_not_come_gets_no_specificity(run):
-    said = run("y\nflu\ncold\nflu\n", "--positive flue").err
-    assert ("'flue', of which none was learned" in said, "specificity" in said) == (True, False)
+def test_a_positive_class_that_is_no_label_is_an_error(run):
+    said = run("y\nflu\ncold\nflu\n", "--positive flue", status=1).err
+    assert "'flue' is none of the labels, 'flu', 'cold'" in said
+    assert "specificity" not in said
+    run("y\nflue\n")
+
+
+def test_a_rare_second_unit_is_refused_though_the_values_are_few():
+    with pytest.raises(ValueError, match=r"in 'mg' and in 'g'.* --nominal x"):
+        read("5 mg", "5 mg", "10 mg", "10 mg", "1 g")
+
+
+def test_a_row_of_plain_numbers_is_read_as_its_cells_are():
+    """The first rows settle the column, so that the last one meets the test of a whole row."""
+    for cell, number, notices in [("-2.50", -2.5, 0), ("", None, 0), ("007", 7, 1)]:
+        events, said = read("1.5", "2.5", cell)
+        assert (events[-1], len(said)) == ({"x": number}, notices)
+    for cell in ("1_2", "1,2"):
+        with pytest.raises(ValueError, match=cell):
+            read("1.5", "2.5", cell)
+
+
+def test_a_case_with_only_a_few_words_is_not_taken_for_a_note(run):
+    assert len(run("dx,crp,y\nflu,4,1\nacute heart failure,,\n").rows) == 2
+    assert "is set aside" in run("crp,dx,y\n4,flu,1\nchecked by the clerk,,\n").err
 
 
 def test_a_model_keeps_its_units_between_the_command_and_the_library(command):

@@ -12,6 +12,7 @@ from online_poss import (
     TableClassifier,
 )
 from online_poss.spark import fit
+from online_poss.stream.answers import features_of
 
 SCHEMA = "age int, ward string, `is.ill` string"
 
@@ -58,6 +59,15 @@ def test_the_additive_model_finds_a_u_across_partitions(spark):
     fitted = fit(frame, AdditiveLogisticRegression(), target="y")
     risks = [fitted.predict_proba_one({"x": x})[True] for x in (-1.5, 0, 1.5)]
     assert risks == pytest.approx([0.55, 0.1, 0.55], abs=0.07)
+
+
+def test_all_partitions_read_a_column_of_text_alike(spark):
+    rows = [(0, "85", "30-60", "a"), (0, "60", "30-60", "b"), (1, ">90", "<30", "c")]
+    frame = spark.createDataFrame(rows, "part int, egfr string, age string, y string")
+    fitted = fit(frame.repartitionByRange(2, "part").drop("part"), TableClassifier(), target="y")
+    kinds = {feature.name: hasattr(feature, "categories") for feature in features_of(fitted)}
+    assert kinds == {"egfr": False, "age": True}
+    assert fitted.predict_one({"egfr": 90, "age": "<30"}) == "c"
 
 
 def test_an_empty_frame_teaches_nothing(spark):

@@ -3,14 +3,16 @@
 import collections
 import contextlib
 import json
+import math
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from online_poss.features import lab, words
 from online_poss.features.kinds import Nominal, Numeric
 from online_poss.features.lab_events import LabValues
-from online_poss.features.values import show
+from online_poss.features.values import FeatureError, show
 from online_poss.io.read import numbers
 from online_poss.io.read.labels import Labels
 from online_poss.io.read.names import MAX_COLUMNS, Names
@@ -50,7 +52,8 @@ class Cells:
         self.decimal: str | None = None
         self.notify: Callable[[str], None] = lambda message: None
         self._first: dict[str, str] = {}  # of each text column, to show when a number turns up
-        self._separator: str | None = None
+        self._point_may_group = False
+        self._is_typed = False  # whether the input stores numbers as such, as a workbook does
         self._numeric: set[str] = set()  # columns that are known not to be text
         self._typical: dict[str, str] = {}  # a lab value from the first rows; "" if they had none
         self._signed: set[str] = set()  # columns that are known to hold "+", and so "-"
@@ -115,6 +118,14 @@ class Cells:
         self._first, self._names = dict(state["first"]), Names(state["twins"])
         self.labels.spellings = dict(state["labels"])
 
+    def with_point(self, name: str, cell: str) -> str:
+        """Return a cell with any number in it written so that a point is its decimal mark."""
+        if not (quantity := lab.measurement(word := words.fold(cell))):
+            return cell
+        number = self._read_digits(name, cell, quantity.digits)
+        is_same = words.parse_number(quantity.digits).get(".") == number
+        return cell if is_same else word.replace(quantity.digits, repr(number), 1)
+
     def _key(self, name: str) -> str:
         return self._spellings.get(name, name)
 
@@ -123,9 +134,7 @@ class Cells:
         word, kind = words.fold(cell), self.kinds.get(name)
         if word in self.missing:
             if name == self.target and self.missing.is_code(word):
-                self._notice(
-                    name, "code", f"{show(cell)} in column {show(name)} is read as no label"
-                )
+                self._notice(name, "code", f"{_where(name, cell)} is read as no label")
             return None
         if words.is_failure(word) and kind != TEXT:
             raise ValueError(numbers.not_a_number(cell, word, name, is_target=False))
@@ -170,7 +179,7 @@ class Cells:
         if lab.split_quantity(word):
             self.notify(
                 f"column {show(name)} is read as categories, such as {show(cell)}, since it does "
-                "not hold numbers in a known unit"
+                "not hold numbers in a known unit, or has several units"
             )
         if words.is_plus(word) and name in self._dashed:
             self.notify(
@@ -187,31 +196,44 @@ class Cells:
         return kind
 
     def _measurement(self, name: str, cell: str, word: str) -> Any:
-        form, is_target = self.forms.get(name, lab.Form()), name == self.target
-        if words.parse_number(word) and not lab.is_pressure(form.first):
-            if form.first and words.is_numeral(word):  # so it is no column of categories
-                self._keep(name, lab.Reading(None, form._replace(first="")))
+        form = self.forms.get(name, lab.Form())
+        if words.is_numeral(word) and not lab.is_pressure(form.first):
+            form = form._replace(first="")  # so it is no column of categories
+        try:
+            reading = lab.read_text(self._key(name), cell, form, partial(self._number, name, cell))
+        except FeatureError as error:
+            raise ValueError(_with_flag(str(error), name)) from None
+        if reading is not None:
+            return self._keep(name, reading)
+        if words.parse_number(word):  # an infinity, which is for the model to refuse
             return self._number(name, cell, word)
-        reading = lab.read_text(self._key(name), cell, form, lambda n: self._number(name, cell, n))
-        if reading is None:
-            raise ValueError(numbers.not_a_number(cell, word, name, is_target=is_target))
-        return self._keep(name, reading)
+        raise ValueError(numbers.not_a_number(cell, word, name, is_target=name == self.target))
 
     def _number(self, name: str, cell: str, digits: str) -> float | None:
-        where = f"{show(cell)} in column {show(name)}"
-        number, decimal = numbers.choose(digits, where, self.decimal, self._separator)
-        if decimal != self.decimal:
-            self._will_change()
-            self.decimal = decimal
+        number = self._read_digits(name, cell, digits)
         if _CODE.fullmatch(cell.strip()):
             advice = f"if it is a code, start again with --nominal {name}"
-            self._notice(name, "code", f"{where} is read as the number {number:.15g}; {advice}")
-        elif len(set(readings := words.parse_number(digits).values())) > 1 and number == max(
-            readings, key=abs
-        ):
-            reason = f"as the decimal mark is {decimal!r}"
-            self._notice(name, "thousands", f"{where} is read as {number:.0f}, {reason}")
+            self._notice(
+                name, "code", f"{_where(name, cell)} is read as the number {number:.15g}; {advice}"
+            )
         return None if number in self.missing.numbers else number
+
+    def _read_digits(self, name: str, cell: str, digits: str) -> float:
+        """Return the value of a cell's digits, and learn the input's decimal mark from them."""
+        where, readings = _where(name, cell), words.parse_number(digits)
+        if self._is_typed and words.is_numeral(cell) and "," not in cell:
+            number = float(cell)
+        else:
+            number, mark = lab.read_digits(
+                digits, where, self.decimal, point_may_group=self._point_may_group
+            )
+            if mark != self.decimal:
+                self._will_change()
+                self.decimal = mark
+        is_in_doubt = len(set(readings.values())) > 1 and (self.decimal or ".") not in digits
+        if is_in_doubt or (math.isfinite(number) and not words.is_numeral(digits)):
+            self._notice(name, "thousands", f"{where} is read as the number {number:.15g}")
+        return number
 
     def _list(self, name: str, texts: list[Any]) -> dict[str, float]:
         is_free = name not in self._numeric and name != self.target
@@ -229,9 +251,7 @@ class Cells:
             self._will_change()
             self.forms[name] = reading.form
         if reading.notice:
-            self.notify(
-                "column " + reading.notice.replace(lab.AS_NOMINAL, f"give --nominal {name}")
-            )
+            self.notify(_with_flag(f"column {reading.notice}", name))
         return reading.value
 
     def _category(self, name: str, cell: str, word: str) -> Any:
@@ -278,7 +298,7 @@ class Cells:
                 self._notice(
                     name,
                     f"case of {text}",
-                    f"{show(text)} in column {show(name)} is read as the same as {show(first)}; "
+                    f"{_where(name, text)} is read as the same as {show(first)}; "
                     f"to keep them apart, start again with --keep-case {name}",
                 )
         return value
@@ -292,6 +312,14 @@ class Cells:
         if (name, topic) not in self._noticed:
             self._noticed.add((name, topic))
             self.notify(message)
+
+
+def _where(name: str, cell: str) -> str:
+    return f"{show(cell)} in column {show(name)}"
+
+
+def _with_flag(message: str, name: str) -> str:
+    return message.replace(lab.AS_NOMINAL, f"give --nominal {name}")
 
 
 def _as_list(cell: str) -> list[str] | None:

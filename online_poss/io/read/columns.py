@@ -7,21 +7,35 @@ import itertools
 import re
 from collections.abc import Callable, Collection
 from operator import call
-from typing import Any
+from typing import Any, NamedTuple
 
 from online_poss.features import lab, words
 from online_poss.features.values import show
 from online_poss.io.read import numbers
 from online_poss.io.read.cells import DATE, LIST, NUMBER, TEXT, Cells
-from online_poss.io.read.delimited import Dashes, Remarked
+from online_poss.io.read.delimited import Dashes, Remarked, Sentence
 from online_poss.io.read.names import Name, families
 from online_poss.io.read.records import Record
 
 _MEMO_CELLS, _MEMO_LENGTH = 100_000, 100  # which keeps the memo under about 30 MB
 _TOTALS = ("total", "totals", "grand total")
-_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d++)?").fullmatch
+_WHOLE, _FRACTION = r"-?+(?:[1-9][0-9]{0,14}+|0)", r"(?:\.[0-9]++)?+"  # which no code looks like
+_is_plain_number = re.compile(_WHOLE + _FRACTION).fullmatch
 
 Reader = Callable[[Any], Any]
+
+
+class Layout(NamedTuple):
+    """How to read the records that have the same names.
+
+    `keys` are the model's names for the `columns`, and "" for those that are left out.
+    `readers_for` gives a reader for each of a record's cells.
+    """
+
+    names: tuple[Name, ...] | None
+    columns: tuple[str, ...]
+    keys: list[str]
+    readers_for: Callable[[list[Any]], list[Reader]]
 
 
 class Columns(Cells):
@@ -106,13 +120,21 @@ class Columns(Cells):
                     self.declare((), [keys[i]])
         return tuple(keys)
 
-    def begin(self, separator: str | None, decimal: str | None, preview: list[Record]) -> None:
-        """Prepare for an input.
+    def begin(
+        self,
+        separator: str | None,
+        decimal: str | None,
+        preview: list[Record],
+        *,
+        is_typed: bool = False,
+    ) -> None:
+        """Prepare for an input. One that `is_typed` stores numbers as such, and not as text.
 
         Its first records settle what a single cell cannot: whether "<5" at the top of a column is
         a category or a number, whether "-" is a result or a gap, and what "1,234" means.
         """
-        self._separator, self.decimal = separator, "." if separator is None else decimal
+        self.decimal, self._is_typed = "." if separator is None else decimal, is_typed
+        self._point_may_group = separator == ";"  # as it does in the countries that use semicolons
         others = self.roles - {self.target if self.numeric_target else None}
         surveys = []
         for name, values in self._count(preview).items():
@@ -120,7 +142,7 @@ class Columns(Cells):
                 self._signed.add(name)
             is_text = name in self.nominal or self.kinds.get(name) == TEXT
             if name and not (is_text or name in others or name in self.ignored):
-                surveys.append(survey := numbers.survey(values, self.missing))
+                surveys.append(survey := numbers.survey(values, self.missing, is_typed=is_typed))
                 if survey.has_numerals:
                     self._numeric.add(name)
                     if name not in self.kinds and numbers.may_be_dates(values):
@@ -130,7 +152,8 @@ class Columns(Cells):
                         )
                 elif survey.typical is not None:
                     self._typical[name] = survey.typical
-        surveys.sort(key=lambda survey: not survey.has_numerals)  # plain numbers speak first
+        # Plain numbers speak first, unless their point is only how a stored number is given.
+        surveys.sort(key=lambda survey: survey.mark != "," if is_typed else not survey.has_numerals)
         self.decimal = self.decimal or next((s.mark for s in surveys if s.mark), None)
         self._forget()
 
@@ -162,15 +185,16 @@ class Columns(Cells):
     def read(self, names: tuple[Name, ...], cells: list[Any]) -> dict[str, Any] | None:
         """Return a record's event and label; None if it is not data, which a notice then says."""
         self._before = None
-        if type(cells) is not list and not self._is_data(cells):
+        if type(cells) is not list and not self._is_data(names, cells):
             return None
         if self.long:
             names, cells = self._widen(names, cells)
-        if names is not self._layout:
+        if names is not self._layout.names:
             self._arrange(names)
         if cells and cells[0][:5] in ("Total", "TOTAL", "total", "Grand") and self._is_total(cells):
             return None
-        row = dict(zip(self._keys, map(call, self._readers, cells)))  # noqa: B905
+        _, _, keys, readers_for = self._layout
+        row = dict(zip(keys, map(call, readers_for(cells), cells)))  # noqa: B905
         row.pop("", None)
         for key in self._compound:
             if type(row.get(key)) is dict:
@@ -229,11 +253,15 @@ class Columns(Cells):
                             values[words.column_key(test)][cell] += 1
         return values
 
-    def _is_data(self, cells: list[str]) -> bool:
+    def _is_data(self, names: tuple[Name, ...], cells: list[str]) -> bool:
         """Return whether a row about which the parser had doubts is a case, and voice them."""
+        if isinstance(cells, Sentence):
+            key = next(key for key, cell in zip(self.keys(names), cells, strict=True) if cell)
+            if key not in {*self.roles, *self._numeric} and self.kinds.get(key, TEXT) == TEXT:
+                return True
         if isinstance(cells, Remarked):
             self._notice("", cells.remark, cells.remark)
-            return bool(cells)
+            return bool(cells) and not isinstance(cells, Sentence)
         firsts = [words.fold(text) for text in self._first.values()]
         is_labelled = self.labels.has("+") or self.labels.has("-")
         if self._signed or is_labelled or "-" in firsts or any(map(words.is_plus, firsts)):
@@ -244,13 +272,9 @@ class Columns(Cells):
 
     def _is_total(self, cells: list[Any]) -> bool:
         """Return whether a row sums up the others, and say so."""
-        first, label = (
-            self._columns[0],
-            dict(zip(self._columns, cells, strict=True)).get(self.target),
-        )
-        is_case = (
-            words.fold(str(label or "")) not in self.missing and self.kinds.get(first) != NUMBER
-        )
+        row = dict(zip(self._layout.columns, cells, strict=True))
+        first, label = self._layout.columns[0], words.fold(str(row.get(self.target, "")))
+        is_case = label not in self.missing and self.kinds.get(first) != NUMBER
         if is_case or first in self.nominal or words.fold(cells[0]) not in _TOTALS:
             return False
         self.notify(
@@ -277,8 +301,8 @@ class Columns(Cells):
 
     def _forget(self) -> None:
         self._memo: dict[tuple[str, str], Any] = {}
-        self._layouts: dict[tuple[Name, ...], tuple[tuple[str, ...], list[str], list[Reader]]] = {}
-        self._layout: tuple[Name, ...] | None = None
+        self._layouts: dict[tuple[Name, ...], Layout] = {}
+        self._layout = Layout(None, (), [], list)
         self._narrow = (), []
 
     def _arrange(self, names: tuple[Name, ...]) -> None:
@@ -287,9 +311,18 @@ class Columns(Cells):
                 self._layouts.clear()
             columns = self.keys(names)
             keys = ["" if self._is_left_out(name) else self._key(name) for name in columns]
-            self._layouts[names] = columns, keys, [self._reader(name) for name in columns]
-        self._columns, self._keys, self._readers = self._layouts[names]
-        self._layout = names
+            readers = [self._reader(name) for name in columns]
+            plain = [self._is_plain(name) and not self.missing.numbers for name in columns]
+            readers_for = _with_shortcut(readers, plain, has_points=self.decimal == ".")
+            self._layouts[names] = Layout(names, columns, keys, readers_for)
+        self._layout = self._layouts[names]._replace(names=names)
+
+    def _is_plain(self, name: str) -> bool:
+        """Return whether a plain number in a column is that number, with nothing to note."""
+        form = self.forms.get(name, lab.Form())
+        is_settled = not form.first and ("unit" in form.noticed or not form.unit)
+        is_read = name not in self.ignored and name not in (self.id, self.patient, self.time)
+        return is_read and is_settled and self.kinds.get(name) == NUMBER
 
     def _is_left_out(self, name: str) -> bool:
         is_needed = name == self.group or name in (self.patient, self.time)
@@ -304,14 +337,14 @@ class Columns(Cells):
             return len  # takes any cell, and is quick
         if name in (self.id, self.patient, self.time):
             return lambda cell: self._role(name, cell)
-        is_plain = self.kinds.get(name) == NUMBER and not self.forms.get(name, lab.Form()).first
-        memo, codes, has_points = self._memo, self.missing.numbers, is_plain and self.decimal == "."
+        memo, codes = self._memo, self.missing.numbers
+        has_points = self.decimal == "." and self._is_plain(name)
 
         def read(cell: Any) -> Any:
             if type(cell) is list:
                 self._compound.add(self._key(name))
                 return self._list(name, cell)
-            if has_points and _PLAIN_NUMBER(cell) and (number := float(cell)) not in codes:
+            if has_points and _is_plain_number(cell) and (number := float(cell)) not in codes:
                 return number
             return memo[name, cell] if (name, cell) in memo else self._read_new(name, cell)
 
@@ -337,3 +370,28 @@ class Columns(Cells):
         if len(cell) <= _MEMO_LENGTH and self.kinds.get(name) != LIST:
             self._memo[name, cell] = value
         return value
+
+
+def _with_shortcut(
+    readers: list[Reader], plain: list[bool], *, has_points: bool
+) -> Callable[[list[Any]], list[Reader]]:
+    """Return what gives a row's readers: quicker ones if its `plain` columns hold plain numbers.
+
+    One test of all those cells is far quicker than a test for each.
+    """
+    number = f"(?:{_WHOLE}{_FRACTION * has_points})?+"
+    matches = re.compile(rf"{number}(?:,{number}){{{max(sum(plain) - 1, 0)}}}+").fullmatch
+    with_gaps, without_gaps = (
+        [quick if is_plain else read for is_plain, read in zip(plain, readers, strict=True)]
+        for quick in (lambda cell: float(cell) if cell else None, float)
+    )
+
+    def readers_for(cells: list[Any]) -> list[Reader]:
+        try:
+            if not matches(",".join(itertools.compress(cells, plain))):
+                return readers
+        except TypeError:  # a list
+            return readers
+        return with_gaps if "" in cells else without_gaps
+
+    return readers_for

@@ -11,10 +11,9 @@ from online_poss.features.words import is_numeral
 from online_poss.io.read.lines import MAX_LINE, Lines
 from online_poss.io.read.names import Name, check_width
 
-# How a footer or a comment starts: "(3 rows)", "# end", "Source: the registry", or a sentence.
-_PROSE = re.compile(
-    r"[(#*`]|\d+ (rows?|records?)\b|[^:]*[^\W\d]:( |$)|[^\W\d]\S* \S+ \S", re.IGNORECASE
-)
+# How a footer or a comment starts: "(3 rows)", "# end", "Source: the registry"; or a sentence.
+_NOTE = re.compile(r"[(#*`]|\d+ (rows?|records?)\b|[^:]*[^\W\d]:( |$)", re.IGNORECASE)
+_SENTENCE = re.compile(r"[^\W\d]\S* \S+ \S")
 
 
 class Remarked(list[str]):
@@ -23,6 +22,10 @@ class Remarked(list[str]):
     def __init__(self, cells: list[str], remark: str) -> None:
         super().__init__(cells)
         self.remark = remark
+
+
+class Sentence(Remarked):
+    """A row with a few words in its first cell alone: a note, unless that column holds text."""
 
 
 class Dashes(list[str]):
@@ -89,17 +92,17 @@ class DelimitedTable:
         cells = self.split(line, lines)
         if cells == self._header:
             return None
-        if self.is_grid:
-            width = len(self.names)
-            if len(cells) > width:
-                return self.names, Remarked(cells[:width], "a column without a name is left out")
+        width = len(self.names)
+        if self.is_grid and len(cells) > width:
+            return self.names, Remarked(cells[:width], "a column without a name is left out")
+        if self.is_grid or len(cells) >= self._named:
             cells += [""] * (width - len(cells))
-        if (len(cells) < self._named or not cells[-1]) and self._is_note(cells):
-            return self.names, Remarked([], f"{show(line)} is not a row of data, and is set aside")
-        if len(cells) != len(self.names):
-            if not self._named <= len(cells) < len(self.names):
-                raise ValueError(self._ragged(cells))
-            cells += [""] * (len(self.names) - len(cells))
+        if (len(cells) < width or not cells[-1]) and (
+            note := self._as_note(cells, line)
+        ) is not None:
+            return self.names, note
+        if len(cells) != width:
+            raise ValueError(self._ragged(cells))
         return self.names, cells
 
     def split(self, line: str, lines: Lines) -> list[str]:
@@ -158,13 +161,17 @@ class DelimitedTable:
         if (is_quoted or is_plain) and any(row[-1] for row in longer):  # not a closing separator
             self.names, self._named = (("",), *self.names), self._named + 1
 
-    def _is_note(self, cells: list[str]) -> bool:
-        """Return whether a row that is short or mostly empty is a footer or a comment."""
+    def _as_note(self, cells: list[str], line: str) -> Remarked | None:
+        """Return a row that is short or mostly empty as a footer or a comment, if it may be one."""
         first, *others = cells[self._indent :] or [""]
-        if len(cells) >= self._named and (len(self.names) < 3 or any(others)):
-            return False
-        is_short = 2 * len(cells) <= self._named + 1 or not any(others)
-        return is_short and bool(_PROSE.match(first)) and not any(map(is_numeral, cells))
+        is_short = 2 * len(cells) <= self._named + 1 and len(cells) < self._named
+        is_alone = not any(others) and (len(cells) < self._named or len(self.names) > 2)
+        if not (is_short or is_alone) or any(map(is_numeral, cells)):
+            return None
+        remark = f"{show(line)} is not a row of data, and is set aside"
+        if _NOTE.match(first) or (len(cells) != len(self.names) and _SENTENCE.match(first)):
+            return Remarked([], remark)
+        return Sentence(cells, remark) if _SENTENCE.match(first) else None
 
     def _split_bare(self, line: str) -> list[str]:
         return line.split(None if self.separator == " " else self.separator)

@@ -97,7 +97,7 @@ def _code(concept: Resource) -> str:
 
 def _value(part: Resource) -> str | None:
     """Return the value as a laboratory would write it in a table."""
-    if "value" in (quantity := part.get("valueQuantity") or {}):
+    if (quantity := part.get("valueQuantity") or {}).get("value") is not None:
         unit = quantity.get("code") or quantity.get("unit")
         return f"{quantity.get('comparator', '')}{quantity['value']}" + f" [{unit}]" * bool(unit)
     if concept := part.get("valueCodeableConcept"):

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from online_poss.features import lab, words
+from online_poss.features import words
 from online_poss.io.read import fhir
-from online_poss.io.read.delimited import Remarked
+from online_poss.io.read.delimited import Remarked, Sentence
 from online_poss.io.read.names import Name
 from online_poss.io.read.opening import Opening
 from online_poss.io.read.records import HeaderSearch
@@ -21,7 +21,6 @@ from online_poss.io.read.text import read_lines
 from online_poss.io.session import Session
 from online_poss.stream.patients.times import Clock
 
-_OTHER_MARK = str.maketrans(".,", ",.")
 # A row without a time goes beside its patient's other rows. At one time, outcomes come last.
 _ORDER = """
     CREATE TABLE ordered AS
@@ -60,6 +59,7 @@ class Merged(Source):
         self._measured: set[Path] = set()
         self._timed: set[Path] = set()
         self._has_fhir = any(map(fhir.is_fhir, paths))
+        paths = list({path.resolve(): path for path in paths}.values())
         for path in paths:
             with path.open("rb", 0) as file:
                 rows = self._read(path, Source(file.fileno(), str(path), sheet))
@@ -126,6 +126,7 @@ class Merged(Source):
         if (records := search.run(notify)) is None:
             raise ValueError(f"{source.name} is empty")
         if records.names:
+            columns.notify = lambda message: notify(f"{source.name}: {message}")
             opening = Opening(session.state, records, lines, source.name, notify)
             opening.look_over(session.decimal, live=False)
         lines.skip(records.start)
@@ -142,9 +143,12 @@ class Merged(Source):
                     names, cells = record
                     if isinstance(cells, Remarked):
                         notify(f"{place}: {cells.remark}")
-                    if cells:
-                        text = self._as_json(names, cells) if records.names else line
-                        yield dict(zip(keys(names), cells, strict=True)), text, place
+                    if not cells or isinstance(cells, Sentence):
+                        continue
+                    if records.names:
+                        cells = list(map(self._with_point, keys(names), cells))
+                        line = _as_json(names, cells)
+                    yield dict(zip(keys(names), cells, strict=True)), line, place
             except Unreadable:
                 raise
             except ValueError as error:
@@ -154,12 +158,16 @@ class Merged(Source):
         for reason, count in (+set_aside).items():
             notify(f"{source.name}: resources set aside, {reason}: {count:,}")
 
-    def _as_json(self, names: tuple[Name, ...], cells: list[str]) -> str:
-        """Return a table's row as a JSON object, with the decimal point that JSON has."""
-        columns, items = self._columns, []
-        for (name,), cell in zip(names, cells, strict=True):
-            if columns.decimal == "," and lab.measurement(words.fold(cell)):
-                is_code = words.column_key(name) in (columns.patient, columns.id, *columns.nominal)
-                cell = cell if is_code else cell.translate(_OTHER_MARK)
-            items.append(f"{json.dumps(name)}: {json.dumps(cell)}")
-        return "{" + ", ".join(items) + "}"
+    def _with_point(self, key: str, cell: str) -> str:
+        """Return a table's cell with the decimal point that JSON has, unless it is a code."""
+        columns = self._columns
+        is_code = key in (columns.patient, columns.id, *columns.nominal, *columns.ignored)
+        return cell if is_code else columns.with_point(key, cell)
+
+
+def _as_json(names: tuple[Name, ...], cells: list[str]) -> str:
+    """Return a table's row as a JSON object, in which a name may come twice."""
+    pairs = zip(names, cells, strict=True)
+    return (
+        "{" + ", ".join(f"{json.dumps(name)}: {json.dumps(cell)}" for (name,), cell in pairs) + "}"
+    )

@@ -9,6 +9,7 @@ from online_poss.features import lab, words
 from online_poss.features.values import show
 
 _DAYS, _SPAN = (36_526, 54_789), 2_000  # the years 2000 to 2050, and a study of about five years
+_MAX_GROUPS = 12  # more answers than a form offers to a question such as "How long ago?"
 _SURVEYED = 200  # distinct values of a column, which is plenty for a majority
 
 
@@ -46,8 +47,11 @@ class Survey(NamedTuple):
     mark: str | None = None
 
 
-def survey(values: collections.Counter[str], missing: MissingCodes) -> Survey:
-    """Look over the first values of a column, given with their counts."""
+def survey(values: collections.Counter[str], missing: MissingCodes, *, is_typed: bool) -> Survey:
+    """Look over the first values of a column, given with their counts.
+
+    If the input `is_typed`, its numbers are given with a point, so one comma outweighs them.
+    """
     counts, marks = collections.Counter[str](), collections.Counter[str]()
     for text, count in values.most_common(_SURVEYED):
         word = words.fold(text)
@@ -59,6 +63,15 @@ def survey(values: collections.Counter[str], missing: MissingCodes) -> Survey:
         readings = words.parse_number(quantity.digits)
         marks.update(dict.fromkeys(readings if len(readings) == 1 else (), counts[word]))
     mark = None if marks[","] == marks["."] else max(",.", key=marks.__getitem__)
+    mark = "," if is_typed and marks[","] else mark
+    units = {lab.unit_key(quantity.unit) for quantity in quantities.values()}
+    if (
+        len(units) > 1
+        and "" not in units
+        and len(counts) <= _MAX_GROUPS
+        and min(counts.values()) > 1
+    ):
+        return Survey(typical="")  # a few recurring answers, such as "6 months" and "1 year"
     exact = [word for word, quantity in quantities.items() if not quantity.bound]
     if exact and 2 * sum(map(counts.__getitem__, quantities)) >= counts.total():
         return Survey(any(map(words.is_numeral, exact)), exact[0], mark)
@@ -76,28 +89,6 @@ def may_be_dates(texts: Collection[str]) -> bool:
     except ValueError:
         return False
     return len(days) >= 5 and max(_DAYS[0], max(days) - _SPAN) < min(days) < _DAYS[1]
-
-
-def choose(
-    digits: str, where: str, decimal: str | None, separator: str | None
-) -> tuple[float, str | None]:
-    """Return the value of some digits, and the input's decimal mark after them."""
-    readings = words.parse_number(digits)
-    if decimal is None and len(set(readings.values())) > 1:
-        # Semicolons come from countries where a point groups the thousands.
-        if "," in digits or separator == ";":
-            raise ValueError(
-                f"{where} may be a decimal or be in thousands; give the decimal mark with --decimal"
-            )
-        decimal = "."
-    elif decimal is None and len(readings) == 1:
-        (decimal,) = readings
-    if (decimal or ".") not in readings:
-        mark = "," if decimal == "." else "."
-        raise ValueError(
-            f"{where} has a {mark!r}, but the decimal mark here is {decimal!r}; use one mark"
-        )
-    return readings[decimal or "."], decimal
 
 
 def as_missing(cell: str) -> str:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from online_poss.features.classes import MAX_CLASSES
 from online_poss.features.values import show
@@ -33,9 +33,7 @@ class Opening:
             names = columns.keys(self.records.names)
         except ValueError as error:
             raise ValueError(f"{self.name}, line {self.records.start}: {error}") from None
-        for name in sorted(columns.awaited & columns.roles if columns.long else columns.awaited):
-            if not (columns.long and name == columns.target):  # a test may have any other name
-                raise ValueError(no_such_column(name, self.name, names))
+        self._check_awaited(names, may_lack_target=columns.long is not None)
         numerals = [name for name in names if is_numeral(name)]
         if 2 * len(numerals) >= len(names) and "0" not in numerals:  # pandas counts from 0
             self.notify(
@@ -66,7 +64,7 @@ class Opening:
         elif isinstance(records, DelimitedTable):
             records.find_row_names(Lines([top]))
         rows = [] if live else list(preview(records, Lines([top])))
-        columns.begin(records.separator, decimal, rows)
+        columns.begin(records.separator, decimal, rows, is_typed=self.lines.is_grid)
         if top and top[0] is not self.lines.partial_line and self._describes_columns(top[0]):
             records.start += 1
             self.notify(
@@ -75,7 +73,9 @@ class Opening:
             )
             return self.look_over(decimal, live=live)
         if rows and records.names is None and self.lines.ended and self.lines.partial_line is None:
-            self._check_keys(rows)
+            # Keys may come and go in JSON, but a file that was seen whole must have had them.
+            names = {".".join(name): None for names, _ in rows for name in names}
+            self._check_awaited(names, may_lack_target=bool(columns.id or columns.long))
         self.state.stream.expect_times(columns.times_in(rows))
         # Half a label must not pass for a class.
         is_partial = bool(top) and top[-1] is self.lines.partial_line
@@ -92,13 +92,12 @@ class Opening:
         record = next(preview(self.records, Lines([[line]])), None) if self.records.names else None
         return bool(record and record[1] and self.state.columns.is_second_header(record))
 
-    def _check_keys(self, rows: list[Record]) -> None:
-        """Keys may come and go in JSON, but a file that was seen whole must have had them."""
+    def _check_awaited(self, names: Collection[str], *, may_lack_target: bool) -> None:
+        """Refuse an input that lacks a column that a flag names. In long input it may be a test."""
         columns = self.state.columns
-        awaited = columns.awaited - {columns.target if columns.id or columns.long else None}
-        for name in sorted(awaited & columns.roles if columns.long else awaited):
-            names = {".".join(name): None for names, _ in rows for name in names}
-            raise ValueError(no_such_column(name, self.name, names))
+        awaited = columns.awaited & columns.roles if columns.long else columns.awaited
+        if absent := awaited - {columns.target if may_lack_target else None}:
+            raise ValueError(no_such_column(min(absent), self.name, names))
 
     def _expect(self, rows: list[Record]) -> None:
         """Use the labels at the top of a file, to settle the positive class and the spellings."""

@@ -93,7 +93,8 @@ class HeaderSearch:
             return [], 1
 
     def _delimited(self, i: int, line: str) -> DelimitedTable | None:
-        for separator in _separators("".join(self._header_lines(i))):
+        header = "".join(self._header_lines(i))
+        for separator in "," if self._lines.is_grid else _separators(header):
             cells, length = self._row(i, separator)
             if self._is_header(cells) or len(cells) > MAX_COLUMNS:
                 return self._table(separator, cells, line, i + length)

@@ -16,7 +16,9 @@ from typing import IO, Any
 
 import numpy as np
 
+from online_poss.features.lab import is_unit
 from online_poss.features.values import show
+from online_poss.features.words import fold
 from online_poss.io.read.lines import MAX_LINE
 from online_poss.io.read.source import Unreadable
 
@@ -39,8 +41,8 @@ class TableFile:
 
     def blocks(self, head: bytes) -> Iterator[list[str]]:
         """Yield one line for each row, so that a line's number is its row's in a sheet."""
-        kind, extra, read = format_of(head)
-        rows = read(self)
+        kind, extra, reader = format_of(head)
+        rows = self.read_statistical(reader) if extra == "stats" else getattr(self, reader)()
         while True:
             try:
                 with warnings.catch_warnings(action="ignore"):  # of styles and the like
@@ -107,7 +109,7 @@ class TableFile:
         for batch in file.iter_batches(_BATCH, use_threads=False):
             columns = [
                 column.cast(pa.string())  # Python has no float32, and no nanoseconds
-                if column.type == pa.float32() or pa.types.is_temporal(column.type)
+                if column.type == pa.float32() or str(column.type).startswith(("time", "date"))
                 else column
                 for column in flat(pa.Table.from_batches([batch])).columns
             ]
@@ -230,26 +232,15 @@ class TableFile:
             raise ValueError("it has cells beyond the last row or column of any sheet")
 
 
-_FORMATS: dict[bytes, tuple[str, str, Callable[[TableFile], Rows]]] = {
-    rb"PK\x03\x04": ("a spreadsheet", "excel", TableFile.read_zipped),
-    rb"\xd0\xcf\x11\xe0": ("a spreadsheet", "excel", TableFile.read_xls),
-    rb"PAR1[^\t\n\r -~]": ("a Parquet file", "parquet", TableFile.read_parquet),
-    rb"\$FL[23]": ("an SPSS file", "stats", lambda file: file.read_statistical("read_sav")),
-    rb"<stata_dta>|[qrs][\x01\x02]\x01[\0\x01]": (
-        "a Stata file",
-        "stats",
-        lambda file: file.read_statistical("read_dta"),
-    ),
-    rb"\0{12}\xc2\xea\x81\x60": (
-        "a SAS file",
-        "stats",
-        lambda file: file.read_statistical("read_sas7bdat"),
-    ),
-    rb"HEADER RECORD\*{7}": (
-        "a SAS transport file",
-        "stats",
-        lambda file: file.read_statistical("read_xport"),
-    ),
+# By first bytes: a format's name, its extra, and our method or pyreadstat's function that reads it.
+_FORMATS = {
+    rb"PK\x03\x04": ("a spreadsheet", "excel", "read_zipped"),
+    rb"\xd0\xcf\x11\xe0": ("a spreadsheet", "excel", "read_xls"),
+    rb"PAR1[^\t\n\r -~]": ("a Parquet file", "parquet", "read_parquet"),
+    rb"\$FL[23]": ("an SPSS file", "stats", "read_sav"),
+    rb"<stata_dta>|[qrs][\x01\x02]\x01[\0\x01]": ("a Stata file", "stats", "read_dta"),
+    rb"\0{12}\xc2\xea\x81\x60": ("a SAS file", "stats", "read_sas7bdat"),
+    rb"HEADER RECORD\*{7}": ("a SAS transport file", "stats", "read_xport"),
 }
 
 
@@ -259,12 +250,17 @@ def format_of(head: bytes) -> Any:
 
 
 def _as_shown(value: Any, style: str | None) -> Any:
-    """Return a cell's value with what its style adds to the meaning: a % sign, or leading zeros."""
+    """Return a cell's value with what its style adds to the meaning: a unit, or a code's zeros."""
     if type(value) not in (int, float) or not style:
         return value
     if style.endswith("%") and not style.endswith("\\%"):
         return f"{value * 100:.15g}%"
-    return _text(value).zfill(len(style)) if set(style) == {"0"} else value
+    if (unit := re.fullmatch(r'[#,0.\\ ]+"(.+)"', style)) and is_unit(f" {fold(unit[1])}"):
+        return f"{_text(value)} {unit[1].strip()}"
+    if re.fullmatch(r"0+(\.0+)?", style):
+        shown = f"{value:0{len(style)}.{len(style.partition('.')[2])}f}"
+        return shown if float(shown) == value else value
+    return value
 
 
 def _text(value: Any) -> str:
