@@ -199,6 +199,12 @@ def test_captions_under_the_header_of_a_file_are_set_aside(command):
     assert "scored: 2\n" in command("run in --target y").err
 
 
+def test_a_later_run_does_not_take_its_first_case_for_captions(run):
+    run("smoker,drinks,dose,y\nyes,no,5 mg,1\n")
+    for row in ("0,no,yes,", "0,former,rarely,", ",,,held"):
+        assert len(run(f"y,smoker,drinks,dose\n{row}\n").rows) == 1
+
+
 def test_a_quote_may_be_escaped_by_a_backslash(run):
     run('"note","y"\n"said \\"fine\\", twice","0"\n"c:\\","1"\n')
     assert learned() == {"note": ['said "fine", twice', "c:\\"]}

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from online_poss.features import lab, words
 from online_poss.features.values import show
 from online_poss.io.read import numbers
-from online_poss.io.read.cells import DATE, LIST, NUMBER, TEXT, Cells
+from online_poss.io.read.cells import DATE, FLAG, LIST, NUMBER, TEXT, Cells
 from online_poss.io.read.delimited import Dashes, Remarked, Sentence
 from online_poss.io.read.names import Name, families
 from online_poss.io.read.records import Record
@@ -176,11 +176,15 @@ class Columns(Cells):
         is_plain = len(units) > 1 or re.search("[/%°]", "".join(units))  # "day" may be a shift
         if is_plain and len(units) == len(filled) and self.target in cells:
             return True
-        captions = [word for name, word in filled.items() if name in self._numeric]
-        is_value = [
-            lab.measurement(w) or words.is_failure(w) or w in words.NUMBER_BLANKS for w in captions
+        # A column of yes and no, or one that began with a lab value, is numeric but takes words.
+        captions = [
+            word
+            for name, word in filled.items()
+            if name in self._numeric
+            and self.kinds.get(name) != FLAG
+            and not self.forms.get(name, lab.Form()).first
         ]
-        return len(captions) > is_labelled and not any(is_value)
+        return len(captions) > is_labelled and not any(map(numbers.may_be_value, captions))
 
     def read(self, names: tuple[Name, ...], cells: list[Any]) -> dict[str, Any] | None:
         """Return a record's event and label; None if it is not data, which a notice then says."""

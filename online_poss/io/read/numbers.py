@@ -82,6 +82,12 @@ def survey(values: collections.Counter[str], missing: MissingCodes, *, is_typed:
     return Survey(typical="" if len(counts) > max(len(limits), 1) else None)
 
 
+def may_be_value(word: str) -> bool:
+    """Return whether a word among numbers is a value or stands for one, and so is no caption."""
+    is_gap = word in words.NUMBER_BLANKS or words.is_failure(word)
+    return is_gap or word in words.FLAGS or lab.split_quantity(word) is not None
+
+
 def may_be_dates(texts: Collection[str]) -> bool:
     """Return whether a column's distinct values look like a spreadsheet's numbers for dates."""
     try:
