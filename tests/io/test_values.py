@@ -203,6 +203,8 @@ def test_a_later_run_does_not_take_its_first_case_for_captions(run):
     run("smoker,drinks,dose,y\nyes,no,5 mg,1\n")
     for row in ("0,no,yes,", "0,former,rarely,", ",,,held"):
         assert len(run(f"y,smoker,drinks,dose\n{row}\n").rows) == 1
+    run("a,b,y\n1,2,0\n")
+    assert "'low' in column 'a' is not a number" in run("a,b,y\nlow,high,1\n", status=1).err
 
 
 def test_a_quote_may_be_escaped_by_a_backslash(run):

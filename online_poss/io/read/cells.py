@@ -197,6 +197,9 @@ class Cells:
 
     def _measurement(self, name: str, cell: str, word: str) -> Any:
         form = self.forms.get(name, lab.Form())
+        if name == self.target and (quantity := lab.split_quantity(word)) and quantity.bound:
+            problem = f"{_where(name, cell)} is not a number, but a bound, which no target may be"
+            raise ValueError(f"{problem}; {numbers.as_missing(cell)}")
         if words.is_numeral(word) and not lab.is_pressure(form.first):
             form = form._replace(first="")  # so it is no column of categories
         try:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from online_poss.features import lab, words
 from online_poss.features.values import show
 from online_poss.io.read import numbers
-from online_poss.io.read.cells import DATE, FLAG, LIST, NUMBER, TEXT, Cells
+from online_poss.io.read.cells import DATE, LIST, NUMBER, TEXT, Cells
 from online_poss.io.read.delimited import Dashes, Remarked, Sentence
 from online_poss.io.read.names import Name, families
 from online_poss.io.read.records import Record
@@ -65,6 +65,7 @@ class Columns(Cells):
         self.group: str | None = None
         self.awaited: set[str] = set()
         self._narrow: tuple[tuple[Name, ...], list[int]]  # long input's names, and its two places
+        self._numbers_below: set[str] = set()  # columns in which this input's first rows have them
         self._compound: set[str] = set()  # keys whose cells may give features of other names
         self._forget()
 
@@ -136,7 +137,7 @@ class Columns(Cells):
         self.decimal, self._is_typed = "." if separator is None else decimal, is_typed
         self._point_may_group = separator == ";"  # as it does in the countries that use semicolons
         others = self.roles - {self.target if self.numeric_target else None}
-        surveys = []
+        surveys, self._numbers_below = [], set()
         for name, values in self._count(preview).items():
             if any(words.is_plus(words.fold(text)) for text in values if len(text) < 8):
                 self._signed.add(name)
@@ -145,6 +146,7 @@ class Columns(Cells):
                 surveys.append(survey := numbers.survey(values, self.missing, is_typed=is_typed))
                 if survey.has_numerals:
                     self._numeric.add(name)
+                    self._numbers_below.add(name)
                     if name not in self.kinds and numbers.may_be_dates(values):
                         self.notify(
                             f"column {show(name)} is read as numbers, but may hold a spreadsheet's "
@@ -176,14 +178,7 @@ class Columns(Cells):
         is_plain = len(units) > 1 or re.search("[/%°]", "".join(units))  # "day" may be a shift
         if is_plain and len(units) == len(filled) and self.target in cells:
             return True
-        # A column of yes and no, or one that began with a lab value, is numeric but takes words.
-        captions = [
-            word
-            for name, word in filled.items()
-            if name in self._numeric
-            and self.kinds.get(name) != FLAG
-            and not self.forms.get(name, lab.Form()).first
-        ]
+        captions = [word for name, word in filled.items() if name in self._numbers_below]
         return len(captions) > is_labelled and not any(map(numbers.may_be_value, captions))
 
     def read(self, names: tuple[Name, ...], cells: list[Any]) -> dict[str, Any] | None:
