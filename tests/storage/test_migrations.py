@@ -28,6 +28,9 @@ def test_an_old_model_is_trusting_until_it_is_switched(name, suffix, tmp_path):
     assert model.predict_quadruple_one(QUERIES[2], label).epistemic == 1
     fresh = taught(template.clone(), [(x, ys[target]) for x, ys in patients(100, seed=0)])
     assert [*map(model.unfamiliar_one, QUERIES)] == [*map(fresh.unfamiliar_one, QUERIES)]
+    if "nodes" in (saved := fresh.__getstate__())["state"]:
+        saved["state"]["nodes"]["dispersion"] = 0.0  # an old leaf gets its own at its next look
+        fresh.__setstate__(saved)
     # A width that is measured now has more rows behind it than at the split's last look.
     expected = pytest.approx(tuple(fresh.predict_quadruple_one(QUERIES[0], label)), abs=0.05)
     assert model.predict_quadruple_one(QUERIES[0], label) == expected
