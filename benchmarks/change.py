@@ -54,7 +54,8 @@ def run(data: Path) -> None:
     flip()
     still(data_sets(data, "binary", "patients", "trees"))
     speed(real)
-    speed(data_sets(data, "patients") | {f"{n} features": gaussian(2000, n) for n in WIDTHS})
+    speed(data_sets(data, "patients"), size=2000)
+    speed({f"{n} features": gaussian(2000, n) for n in WIDTHS})
     endurance()
 
 

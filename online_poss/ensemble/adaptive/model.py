@@ -101,7 +101,7 @@ class AdaptiveModel(Learner):
         if not (schema := self._schema):
             return x
         schema.read(x)
-        return schema.for_members(x)
+        return schema.for_members(x) if schema.nominal or schema.lab.forms else x
 
 
 def _name(model: Any) -> str:
