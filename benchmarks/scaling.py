@@ -108,6 +108,6 @@ def times_faster(framed, looped) -> float:
 
 def seconds(function) -> float:
     gc.collect()
-    start = time.perf_counter()
+    start = time.process_time()
     function()
-    return time.perf_counter() - start
+    return time.process_time() - start

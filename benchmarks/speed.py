@@ -33,20 +33,25 @@ def run(data: Path) -> None:
         ("Logistic, yes/no features", LogisticRegression(), flags),
         ("Logistic, Gaussian features", LogisticRegression(), numbers),
     ]:
-        ours, river = side_by_side(model, stream, stream, skip=20_000)
+        ours, river = median_run(model, stream, stream, skip=20_000)
         rows.append((name, ours, river, river / ours))
     header = ("Model", "Ours, µs", "River, µs", "Times faster")
     table("Events 20,001 to 60,000 of a synthetic stream with 10 features", header, rows)
 
     rhc = as_boolean(load(data / "patients" / "rhc.csv.gz"))
-    side_by_side(LogisticRegression(), rhc, one_hot(rhc))  # loads the kernels for young models
-    ours, river = side_by_side(LogisticRegression(), rhc, one_hot(rhc))
+    ours, river = median_run(LogisticRegression(), rhc, one_hot(rhc))
     header = ("Model", "Ours, µs", "River, µs", "Times slower")
     table("All of rhc", header, [("Logistic", ours, river, ours / river)])
 
     newton, cma = (chest_pain_quadruple(solver) for solver in ("newton", "cma"))
     header = ("Stream", "Default, µs", "CMA-ES, µs", "Times faster")
     table("One quadruple", header, [("1,199 synthetic patients", newton, cma, cma / newton)])
+
+
+def median_run(model, ours: Stream, rivers: Stream, skip: int = 0) -> tuple[float, float]:
+    """Return the times of the run whose ratio is the median of five. Single runs differ by 10%."""
+    runs = [side_by_side(model.clone(), ours, rivers, skip) for _ in range(5)]
+    return sorted(runs, key=lambda times: times[0] / times[1])[2]
 
 
 def side_by_side(model, ours: Stream, rivers: Stream, skip: int = 0) -> tuple[float, float]:
@@ -68,9 +73,9 @@ def chest_pain_quadruple(solver: str) -> float:
     model, times = LogisticRegression(solver=solver, seed=0), []
     for event, (x, y) in enumerate(datasets.ChestPain(seed=0)):
         if solver != "cma" or event % 40 == 1:
-            start = time.perf_counter()
+            start = time.process_time()
             model.predict_quadruple_one(x)
-            times.append(time.perf_counter() - start)
+            times.append(time.process_time() - start)
         model.learn_one(x, y)
     times = times[1:]  # the first search imports cma
     return sum(times) / len(times) * 1e6
