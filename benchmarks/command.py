@@ -21,7 +21,7 @@ from online_poss import LogisticRegression, PiTreeClassifier
 COMMAND = [sys.executable, "-m", "online_poss"]
 MODELS = {"logistic": LogisticRegression, "tree": PiTreeClassifier}
 NAMES = [f"x{j}" for j in range(10)]
-ROWS = 1_000_000
+ROWS = 250_000
 TRIALS = 200
 
 
@@ -49,7 +49,7 @@ def trials(folder: Path) -> None:
 def speed(folder: Path) -> None:
     _write_rows(path := folder / "rows.csv", ROWS)
     table(
-        "Events a processor second on a million synthetic rows of 10 features",
+        f"Events a processor second on {ROWS:,} synthetic rows of 10 features",
         ["Model", "Command", "Loop on the file", "Ratio", "Peak MiB"],
         (_speed(path, model) for model in MODELS),
     )

@@ -8,6 +8,7 @@ import gzip
 import io
 import itertools
 import json
+import math
 import os
 import random
 import tempfile
@@ -26,7 +27,7 @@ from online_poss.cli import main
 ICU = ["--target", "died", "--patient", "stay", "--time", "hour"]
 KILLS, BEDS, LIST = 100, 500, 1_000
 TURNS, TURN_SECONDS = 4, 1.5
-EVENTS = 1_000_000
+ICU_ROWS, EVENTS = 20_000, 1_000_000
 
 
 def run(data: Path) -> None:
@@ -35,9 +36,9 @@ def run(data: Path) -> None:
             part(Path(folder))
 
 
-def icu(folder: Path, data: Path, count: int | None = None) -> None:
+def icu(folder: Path, data: Path) -> None:
     with gzip.open(data / "wards" / "icu_a.csv.gz", "rt") as file:
-        rows = list(itertools.islice(csv.DictReader(file), count))
+        rows = list(itertools.islice(csv.DictReader(file), ICU_ROWS))
     expected = run_on(rows, folder, ICU)
     with Server(folder, ICU) as server:
         answers = [answer for row in rows if (answer := server.post(row).json)]
@@ -106,20 +107,22 @@ def reply_times(folder: Path) -> None:
     with Server(folder, WARD) as server:
         _fill(server, source, 20)
 
-    def measure(name: str, checkpoint_seconds: float, has_board: bool) -> list[Any]:
-        with Server(folder, WARD, checkpoint_seconds) as server:
-            stop, times = threading.Event(), []
+    def measure(name: str, has_board: bool, saves: int) -> list[Any]:
+        """Go on for ten seconds, and until the state has been saved so many times."""
+        with Server(folder, WARD, 10 if saves else math.inf) as server:
+            stop, times, versions = threading.Event(), [], set[int]()
             screen = threading.Thread(target=_poll, args=(Client(server.port), stop, has_board))
             screen.start()
-            end = time.monotonic() + 15
-            while (start := time.monotonic()) < end:
-                server.post(next(source), key=start)
+            end = time.monotonic() + 10
+            while time.monotonic() < end or len(versions) <= saves:
+                versions.add((folder / "state").stat().st_mtime_ns)
+                server.post(next(source), key=(start := time.monotonic()))
                 times.append(1000 * (time.monotonic() - start))
             stop.set()
             screen.join()
         return [name, *np.percentile(times, [50, 99, 100]).tolist()]
 
-    cases = [("Alone", 1e9, False), ("With the board", 1e9, True), ("And saving often", 0, True)]
+    cases = [("Alone", False, 0), ("With the board", True, 0), ("And through two saves", True, 2)]
     table(
         f"Milliseconds for a single event, with {BEDS} stays open",
         ["Case", "Median", "99th percentile", "Longest"],
