@@ -27,7 +27,7 @@ from benchmarks._common import (
 from benchmarks._shapes import SHAPES, shaped
 from benchmarks._streams import gaussian
 from benchmarks.patients import last_auc, play, read_stays, rows_of, ward
-from benchmarks.tolerance import shortcut_errors
+from benchmarks.tolerance import THRESHOLDS, error, interval_error
 from online_poss import AdditiveLogisticRegression, LogisticRegression
 from online_poss.stream import LiveStream
 
@@ -109,7 +109,7 @@ def coverage() -> Iterator[tuple]:
 
 def held(kind, shape: str, features: int, size: int) -> str:
     hits, widths = [], []
-    for seed in range(RUNS[size]):
+    for seed in range(RUNS[size] * (3 if features == 1 else 1)):
         (stream, risks), model = shaped(shape, size + ASKED, features, 1_000 + seed), kind()
         for x, y in stream[:size]:
             model.learn_one(x, y)
@@ -142,12 +142,22 @@ def findings() -> Iterator[tuple]:
 
 
 def exactness(data: Path) -> Iterator[tuple]:
+    """Each answer is compared with that of a copy at tol = 0, which has the same basis."""
     streams = {
         name: as_boolean(load(data / folder / f"{name}.csv.gz"))
         for folder, name in [("patients", "heart_four_sites"), ("trees", "diabetes")]
     }
     for name, stream in (streams | {"Synthetic U": shaped("U", 10_000, 10, 0)[0]}).items():
-        yield name, *shortcut_errors([stream], AdditiveLogisticRegression)
+        model, errors = AdditiveLogisticRegression(extrapolate=True), []
+        for event, (x, y) in enumerate(stream):
+            if event < 200 or event % (len(stream) // 200) == 0:
+                exact, saved = model.clone(), model.__getstate__()
+                exact.__setstate__(saved | {"options": saved["options"] | {"tol": 0}})
+                thresholds = 0.5, THRESHOLDS[len(errors) % len(THRESHOLDS)]
+                found = [error(model, exact, x, threshold) for threshold in thresholds]
+                errors.append([*found, interval_error(model, exact, x)])
+            model.learn_one(x, y)
+        yield name, *(np.quantile(errors, [0.99, 1], axis=0).T.ravel() / 0.005).tolist()
 
 
 def speed() -> Iterator[tuple]:

@@ -49,11 +49,11 @@ def interval_error(model: LogisticRegression, exact: LogisticRegression, x: dict
     return max(abs(ours.lower - truth.lower), abs(ours.upper - truth.upper))
 
 
-def shortcut_errors(streams: list[Stream], kind: type = LogisticRegression) -> list[float]:
+def shortcut_errors(streams: list[Stream]) -> list[float]:
     """The first 200 events are asked about, and 200 or more that are spread over the rest."""
     even, others, intervals = [], [], []
     for stream in streams:
-        model, exact = (kind(tol=tol, extrapolate=True) for tol in (0.005, 0))
+        model, exact = (LogisticRegression(tol=tol, extrapolate=True) for tol in (0.005, 0))
         for event, (x, y) in enumerate(stream):
             if event < 200 or event % max(len(stream) // 200, 1) == 0:
                 even.append(error(model, exact, x))

@@ -12,7 +12,7 @@ import math
 
 from online_poss._jit import Floats, inlined, kernel, routine
 
-MAX_TERMS = 16  # with fewer, intervals miss a step in the risk too often (benchmarks/curves.py)
+MAX_TERMS = 24  # with fewer, intervals miss a step in the risk too often (benchmarks/curves.py)
 
 # A curve is a matrix with these rows, of MAX_TERMS + 1 entries each. The amplitudes are 0 past the
 # last term. Having no term 0, they start with the scale s of the curve's prior.

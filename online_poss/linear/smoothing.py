@@ -18,14 +18,16 @@ from online_poss.linear.posterior import Posterior
 from online_poss.linear.state import FitState
 from online_poss.linear.updates import LOST
 
-# These three were chosen for the coverage of intervals on synthetic shapes (benchmarks/curves.py).
-_FIRST_SCALE = 0.8  # of a lone curve's prior, before any evidence; m curves get 1/√m of it each
+# These were chosen for the coverage of intervals on synthetic shapes (benchmarks/curves.py).
+_FIRST_SCALE = 1.0  # of a lone curve's prior, before any evidence; m curves get 1/√m of it each
 _PULL = 0.3  # toward the other features' scales, in degrees of freedom
-_IDLE = 0.1  # a last term with fewer degrees of freedom adds neither fit nor doubt, and goes
+# A curve's last terms are dropped if each has under this share of the model's degrees of freedom,
+# and under this many, since they then add neither fit nor doubt.
+_IDLE, _MOST_IDLE = 0.005, 0.1
 
 _WARM_UP = 16.0  # the weight at which curves are first chosen; with less they are all prior
 _LEAST_WAIT = 100.0  # under a short half-life, so that choosing takes no longer than learning
-_MAX_COLUMNS = 200  # of all curves together, since an event's cost grows with their square
+_MAX_COLUMNS = 160  # of all curves together, since an event's cost grows with their square
 _LEAST_TERMS = 4  # enough for a U or an S
 _ROUNDS = 15  # of MacKay's update, after which the scales move by under 1%
 
@@ -145,7 +147,7 @@ class AdditiveState(FitState):
         if len(names) * _LEAST_TERMS > room:
             scores = self._scores(trials)
             names = sorted(names, key=lambda name: -scores.get(name, 0.0))[: room // _LEAST_TERMS]
-        wanted = min(max(round(2 * math.log2(weight)) - 6, _LEAST_TERMS), MAX_TERMS)
+        wanted = min(max(round(2 * math.log2(weight)) - 2, _LEAST_TERMS), MAX_TERMS)
         curves: dict[Hashable, Any] = {}
         for name in names:
             old = design.curve(name)
@@ -195,9 +197,10 @@ class AdditiveState(FitState):
             common = np.exp(np.log([*variances, _FIRST_SCALE**2 / len(spans)]).mean())
             squares = present * np.bincount(owner, moved[:, -1] ** 2)
             variances = (squares + _PULL * common) / (np.bincount(owner, freedom) + _PULL)
+        idle = min(_IDLE * (np.sum(~chosen) + freedom.sum()), _MOST_IDLE)
         for i, curve in enumerate(curves.values()):
             curve[AMPLITUDES] *= math.sqrt(variances[i] / present[i])
-            n_terms = len(np.trim_zeros(freedom[owner == i] >= _IDLE, "b"))
+            n_terms = len(np.trim_zeros(freedom[owner == i] >= idle, "b"))
             curve[AMPLITUDES, 1 + n_terms :] = 0.0
         return curves
 
