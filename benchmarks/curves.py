@@ -41,6 +41,7 @@ def run(data: Path) -> None:
     warnings.simplefilter("ignore")
     header = ("Set", *MODELS, "EBM", "Boosting", "Linear, in a stream", "Additive, in a stream")
     table("Log loss", header, with_means(losses(data)))
+    table("Log loss in a stream, shuffled", ("Set", *MODELS), with_means(stream_losses(data)))
     header = ("Shape", "Features", "Model", *(f"{size:,} events" for size in RUNS))
     table("Coverage of 95% intervals, % (mean width)", header, coverage())
     header = ("Shape", "Model", "Streams", "Events", "Findings", "Right", "Median event", "Latest")
@@ -66,11 +67,17 @@ def run(data: Path) -> None:
 
 
 def losses(data: Path) -> Iterator[tuple]:
-    for name, stream in data_sets(data, "binary", "patients", "trees", "streams").items():
-        if len({y for _, y in stream}) == 2 and name != "elec2":  # elec2_6 has the same rows
+    for name, stream in data_sets(data, "binary", "patients", "trees").items():
+        if len({y for _, y in stream}) == 2:
             stream = shuffled(as_boolean(stream))
             in_turn = [prequential_loss(kind(), stream) for kind in MODELS.values()]
             yield name, *cross_validated(stream), *in_turn
+
+
+def stream_losses(data: Path) -> Iterator[tuple]:
+    for name in "chess", "elec2_6", "ozone", "weather":
+        stream = shuffled(as_boolean(load(data / "streams" / f"{name}.csv.gz")))
+        yield name, *(prequential_loss(kind(), stream) for kind in MODELS.values())
 
 
 def cross_validated(stream: Stream) -> list[float]:
@@ -84,7 +91,9 @@ def cross_validated(stream: Stream) -> list[float]:
             model = kind()
             model.learn_many(X.iloc[train], y[train])
             found[row, test] = model.predict_proba_many(X.iloc[test])[True]
-        ebm = ExplainableBoostingClassifier(interactions=0, outer_bags=2, n_jobs=1, random_state=0)
+        ebm = ExplainableBoostingClassifier(
+            interactions=0, outer_bags=1, learning_rate=0.1, n_jobs=1, random_state=0
+        )
         boosting = HistGradientBoostingClassifier(early_stopping=True, random_state=0)
         for row, peer in enumerate([ebm, boosting], 2):
             found[row, test] = peer.fit(dummies[train], y[train]).predict_proba(dummies[test])[:, 1]

@@ -212,7 +212,7 @@ def _points(distribution: Distribution) -> Floats:
         return _rounded(distribution.values, distribution)
     shares = np.linspace(0.01, 0.99, 99)
     values = distribution.quantiles(shares)
-    places = shares + 2 * offset(values, values[0]) / (offset(values[-1], values[0]) or 1.0)
+    places = shares + offset(values, values[0]) / (offset(values[-1], values[0]) or 1.0) * 2
     points = np.interp(np.linspace(places[0], places[-1], _POINTS), places, 0.5 * values)
     # Each point is a value that was seen, so a count stays whole.
     seen = distribution.values.searchsorted(2 * points).clip(0, len(distribution.values) - 1)

@@ -50,7 +50,11 @@ def evaluate(posterior: Posterior, theta: Floats) -> tuple[float, Floats, Floats
     add_scaled(-scale, pull, gradient)
     for start in range(0, len(rows), BLOCK):
         block = rows[start : start + BLOCK]
-        multiply(block, len(dense), leading, theta, work)
+        matvec(block, leading, work)
+        for k in range(len(dense), block.shape[1]):
+            for i in range(len(block)):
+                j = np.uint32(block[i, k])
+                work[i] += theta[j] if j else 0.0
         value += _losses(work, weights[start : start + BLOCK], scale, curvature[start:])
         vecmat(work, block, sums)
         for k in range(len(dense)):
@@ -74,16 +78,6 @@ def penalise(posterior: Posterior, vector: Floats, leading: Floats, out: Floats)
     prior_product(columns, l2, vector, out)
     for j in range(len(folded)):
         out[j] += scale * dot(folded[j], vector)
-
-
-@routine
-def multiply(rows: Floats, n_dense: int, leading: Floats, vector: Floats, out: Floats) -> None:
-    """Write each stored row's product with a vector, whose dense entries are `leading`."""
-    matvec(rows, leading, out)
-    for k in range(n_dense, rows.shape[1]):
-        for i in range(len(rows)):
-            j = np.uint32(rows[i, k])
-            out[i] += vector[j] if j else 0.0
 
 
 @vectorised

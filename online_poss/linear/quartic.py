@@ -15,7 +15,7 @@ from online_poss.linear.algebra import dot
 from online_poss.linear.columns import expand
 from online_poss.linear.covariance import project, unproject
 from online_poss.linear.laplace import Estimate, sensitivity
-from online_poss.linear.posterior import BLOCK, Posterior, multiply, penalise, sigmoid_at
+from online_poss.linear.posterior import BLOCK, Posterior, penalise, sigmoid_at
 from online_poss.linear.series import lesser_odds
 from online_poss.linear.support import crossing, support
 from online_poss.linear.updates import Arrays
@@ -89,14 +89,29 @@ def along_line(bound: Arrays, packed: bytes, sampled: bool) -> tuple[float, ...]
     logits, moves, scale = np.empty(BLOCK), np.empty(BLOCK), scale * step / BLOCK
     for start in range(0, len(rows), step):
         end = min(start + BLOCK, len(rows))
-        multiply(rows[start:end], len(dense), leading, theta, logits)
-        multiply(rows[start:end], len(dense), leading_moves, direction, moves)
+        _multiply(rows[start:end], leading, leading_moves, logits, moves)
+        for k in range(len(dense), rows.shape[1]):
+            for i in range(end - start):
+                j = np.uint32(rows[start + i, k])
+                logits[i] += theta[j] if j else 0.0
+                moves[i] += direction[j] if j else 0.0
         sums = _add_derivatives(sums, logits, moves, weights[start:end], scale, spread)
     c1, c2, c3, c4, c5, turn = sums
     # A projection bounds how fast the gradient leaves the line; the part along it is c3.
     leaving = math.sqrt(max(turn - c3 * c3 / c2, 0.0))
     stale = 0.5 * math.sqrt(turn * status.travel) + status.prior_shift + abs(c2 - 1.0)
     return t, spread, c1, c2, c3, c4, c5, leaving, stale, v / (v + unknown)
+
+
+@vectorised
+def _multiply(rows: Floats, u: Floats, v: Floats, by_u: Floats, by_v: Floats) -> None:
+    """Write the rows' products with two vectors, from one reading of each row."""
+    for i in range(len(rows)):
+        with_u = with_v = 0.0
+        for k in range(len(u)):
+            with_u += rows[i, k] * u[k]
+            with_v += rows[i, k] * v[k]
+        by_u[i], by_v[i] = with_u, with_v
 
 
 @vectorised

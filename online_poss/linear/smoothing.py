@@ -29,6 +29,7 @@ _WARM_UP = 16.0  # the weight at which curves are first chosen; with less they a
 _LEAST_WAIT = 100.0  # under a short half-life, so that choosing takes no longer than learning
 _MAX_COLUMNS = 160  # of all curves together, since an event's cost grows with their square
 _LEAST_TERMS = 4  # enough for a U or an S
+_SCALES = 1e-6, 10.0  # the least and the greatest; separable data would raise a scale without end
 _ROUNDS = 15  # of MacKay's update, after which the scales move by under 1%
 
 
@@ -197,6 +198,7 @@ class AdditiveState(FitState):
             common = np.exp(np.log([*variances, _FIRST_SCALE**2 / len(spans)]).mean())
             squares = present * np.bincount(owner, moved[:, -1] ** 2)
             variances = (squares + _PULL * common) / (np.bincount(owner, freedom) + _PULL)
+            variances = variances.clip(*np.square(_SCALES))
         idle = min(_IDLE * (np.sum(~chosen) + freedom.sum()), _MOST_IDLE)
         for i, curve in enumerate(curves.values()):
             curve[AMPLITUDES] *= math.sqrt(variances[i] / present[i])
