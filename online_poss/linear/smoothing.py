@@ -27,8 +27,10 @@ _IDLE, _MOST_IDLE = 0.005, 0.1
 
 _WARM_UP = 16.0  # the weight at which curves are first chosen; with less they are all prior
 _LEAST_WAIT = 100.0  # under a short half-life, so that choosing takes no longer than learning
-_MAX_COLUMNS = 160  # of all curves together, since an event's cost grows with their square
 _LEAST_TERMS = 4  # enough for a U or an S
+# An event's cost grows with the square of the columns, so the curves share the first number.
+# Where that would leave each under the least terms, they may have up to the second.
+_USUAL_COLUMNS, _MAX_COLUMNS = 160, 240
 _SCALES = 1e-6, 10.0  # the least and the greatest; separable data would raise a scale without end
 _ROUNDS = 15  # of MacKay's update, after which the scales move by under 1%
 
@@ -134,8 +136,10 @@ class AdditiveState(FitState):
     def _room(self, design: CurvedDesign) -> int:
         """Return how many columns the curves may have. They leave room for later features."""
         kinds = design.columns["kind"]
-        free = self.max_columns - np.sum(kinds != CURVE) - np.sum(kinds == NUMBER)
-        return int(max(min(_MAX_COLUMNS, MAX_TERMS * np.sum(kinds == NUMBER), free // 2), 0))
+        numbers = np.sum(kinds == NUMBER)
+        free = self.max_columns - np.sum(kinds != CURVE) - numbers
+        wanted = np.clip(_USUAL_COLUMNS, _LEAST_TERMS * numbers, MAX_TERMS * numbers)
+        return int(max(min(wanted, _MAX_COLUMNS, free // 2), 0))
 
     def _candidates(
         self, design: CurvedDesign, distributions: dict[Hashable, Distribution]

@@ -190,7 +190,7 @@ def test_a_wide_table_gives_curves_to_the_features_that_ask_for_them():
     model.learn_many(X, rng.logistic(size=600) < 1.5 * X[:, 69] ** 2 - 1.5)
     _, (strongest,) = curves(model, limit=1)
     assert (strongest.feature, strongest.is_curved) == (69, True)
-    assert len(model.__getstate__()["state"]["evidence"]["theta"]) <= 1 + 70 + 160
+    assert len(model.__getstate__()["state"]["evidence"]["theta"]) <= 1 + 70 + 240
 
 
 @pytest.mark.parametrize("options", [{}, {"max_size": 0.1}, {"half_life": 40}], ids=str)
