@@ -23,7 +23,7 @@ from online_poss.stream import LiveStream
 
 MODELS = {
     "logistic": op.LogisticRegression,
-    "additive": op.AdditiveLogisticRegression,
+    "additive": lambda: op.AdditiveLogisticRegression(tol=0.7),  # exact quadruples take far longer
     "sparse": op.SparseLogisticRegression,
     "tree": op.PiTreeClassifier,
     "forest": lambda: op.PiForestClassifier(seed=0),
