@@ -177,6 +177,7 @@ def _start(
         state.columns.restore_flags(old.columns.export_flags())
         state.columns.restore(old.columns.export())
         state.encoding = old.encoding
+        stream.exclude_learned_stays(old.stream)
     return state
 
 

@@ -115,7 +115,8 @@ class Threshold(Decider):
         self, x: Event, y: Any, *, w: float = 1.0, receipt: Receipt | None = None, **kwargs: Any
     ) -> None:
         """Teach the wrapped model. Toward a sensitivity, a case counts by its weight, up to 1."""
-        if (w := read_weight(w)) and self._classes.find(y) is None:
+        w = read_weight(w)
+        if self._classes.find(y) is None:
             self._check_labels([y])
         today = self._flag(x) if w and y == self._subject() else None
         teach(self.model, x, y, receipt, w=w, **kwargs)

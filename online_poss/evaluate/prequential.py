@@ -17,9 +17,10 @@ from online_poss.stream.answers import forms_of, is_numeric_in
 from online_poss.stream.extras import named_label, read_extras
 from online_poss.stream.loop import Loop
 from online_poss.stream.patients.keys import KeyFinder
-from online_poss.stream.patients.options import PatientOptions
+from online_poss.stream.patients.options import PatientOptions, patient_key
 from online_poss.stream.patients.ward import StayTracker
 from online_poss.stream.subject import Subject
+from online_poss.stream.troubles import Troubles
 
 Stream = Iterable[tuple[Any, ...]]
 
@@ -87,7 +88,7 @@ def prequential(
     columns.check()
     if patient is None:
         return Run(_steps(stream, loop, None, queue, moment, delay), extras=names)
-    ward = StayTracker(loop, columns, _first_of_each_kind(), math.inf, keeps_all=True)
+    ward = StayTracker(loop, columns, Troubles(_notify), math.inf, keeps_all=True)
     if outcome == "row":
         return Run(_steps(stream, loop, ward, queue, moment, delay), extras=names, ward=ward)
     if delay is not None:
@@ -128,7 +129,7 @@ def _steps(
         if is_missing(y):
             queue.add_outcome(opinion, y := None)
         elif ward:
-            ward.conclude(opinion.patient, x, y, opinion, None, **dict(*arguments))
+            ward.conclude(patient_key(opinion.patient), x, y, opinion, None, **dict(*arguments))
         else:
             loop.conclude(x, y, opinion, **dict(*arguments))
         if not ward and (hint := keys.add(x, y)):
@@ -147,21 +148,12 @@ def _steps_of_stays(
         visit = ward.read(x := dict(given))
         ward.process(visit, x, None if is_missing(y) else plain(y), (event, given))
         yield from queue.drain()
+    ward.finish()
+    for hint in ward.hints():
+        _notify(hint)
     ward.abandon()
     yield from queue.drain()
     subject.check_met()
-
-
-def _first_of_each_kind() -> Callable[[str, str], None]:
-    """Return a function that gives only the first notice of each kind."""
-    told = set[str]()
-
-    def tell(kind: str, message: str) -> None:
-        if kind not in told:
-            told.add(kind)
-            _notify(f"{message}; the steps of all such rows have no y")
-
-    return tell
 
 
 def _clocks(model: Any, x: Event, moment: Any, delay: Any) -> set[Hashable]:

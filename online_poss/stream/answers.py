@@ -64,13 +64,16 @@ class Opinion:
     def export(self) -> list[Any]:
         """Return what learning and scoring need, as a flat list."""
         receipt = tuple(self.receipt) if self.receipt and any(self.receipt) else None
-        said = self.event, self.guess, self.reason, self.about, self.chance
-        return [*said, *self.uncertainty, receipt]
+        chance = self.probability if self.about is None else self.chance
+        return [self.event, self.guess, self.reason, self.about, chance, *self.uncertainty, receipt]
 
     @classmethod
     def restored(cls, values: Sequence[Any]) -> Self:
         event, guess, reason, about, chance, *parts, receipt = values
-        return cls(event, guess, reason, about, chance, parts, receipt and Receipt(*receipt))
+        opinion = cls(event, guess, reason, about, chance, parts, receipt and Receipt(*receipt))
+        if about is None:  # no class is scored, and the probability is that of the guess
+            opinion.chance, opinion.probability = None, chance
+        return opinion
 
 
 class Detailed:

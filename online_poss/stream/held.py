@@ -21,9 +21,16 @@ class HeldCases:
     """By id, oldest first: the features of a case, and a list of facts about its answer.
 
     Values come back exactly as they were given.
+
+    Attributes
+    ----------
+    labelled
+        The latest `limit` ids that have had their label.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self.labelled: collections.OrderedDict[Hashable, None] = collections.OrderedDict()
         self._cases: collections.OrderedDict[Hashable, _Packed] = collections.OrderedDict()
         self._shared: dict[Any, Any] = {}
 
@@ -47,12 +54,20 @@ class HeldCases:
         values = [number if number == number else other() for number in array.array("d", numbers)]
         return dict(zip(names, values, strict=False)), values[len(names) :]
 
-    def remove(self, case: Hashable) -> None:
-        del self._cases[case]
+    def has_met(self, case: Hashable) -> bool:
+        """Return whether a case is held, or is remembered as labelled."""
+        return case in self._cases or case in self.labelled
 
-    def drop_oldest(self) -> Hashable:
-        """Remove the oldest case, and give its id."""
-        return self._cases.popitem(last=False)[0]
+    def close(self, case: Hashable) -> None:
+        """Remember that a case has had its label, and let go of it if it is held."""
+        self._cases.pop(case, None)
+        self.labelled[case] = None
+        while len(self.labelled) > self.limit:
+            self.labelled.popitem(last=False)
+
+    def drop_excess(self) -> list[Hashable]:
+        """Remove the oldest cases past the limit, and return their ids."""
+        return [self._cases.popitem(last=False)[0] for _ in range(len(self) - self.limit)]
 
     def drop_feature(self, name: Hashable) -> None:
         for case in list(self._cases):

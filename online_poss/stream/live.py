@@ -1,6 +1,5 @@
 """A model at work on a stream: it answers, holds the case, and learns when the label comes."""
 
-import collections
 import copy
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
@@ -31,8 +30,9 @@ from online_poss.stream.patients.keys import ADVICE, KeyFinder
 from online_poss.stream.patients.options import PatientOptions, Visit
 from online_poss.stream.patients.stay import OpenStay
 from online_poss.stream.patients.ward import StayTracker
-from online_poss.stream.record import Record
+from online_poss.stream.record import LastLabel, Record
 from online_poss.stream.subject import Subject
+from online_poss.stream.troubles import Troubles
 
 MAX_HELD = 100_000
 _FEW_REPEATS, _FEW_SHARE = 5, 0.2  # with more repeated ids than both, the id is not that of a case
@@ -143,10 +143,8 @@ class LiveStream(Persistent):
         self._check_options()
         columns = PatientOptions(patient, time, outcome, horizon, self.long)
         columns.check([target, id] if patient is not None else ())
-        self._held, self._lab = HeldCases(), RowValues(forms_of(model))
-        self._labelled: collections.OrderedDict[Hashable, None] = collections.OrderedDict()
-        self._troubles = dict.fromkeys(["repeated", "unknown", "dropped", "late", "keyless"], 0)
-        self._keys, self._hints = KeyFinder(), dict[str, str]()
+        self._held, self._lab = HeldCases(max_held), RowValues(forms_of(model))
+        self._keys, self._troubles = KeyFinder(), Troubles(lambda message: self.notify(message))
         self._record = Record(numeric=is_regressor(model), grouped=group is not None)
         self.monitor = InputMonitor(model)
         positive = named_label(model) if positive is None else positive
@@ -164,7 +162,7 @@ class LiveStream(Persistent):
             network=network,
         )
         self.ward = (
-            None if patient is None else StayTracker(self._loop, columns, self._trouble, max_held)
+            None if patient is None else StayTracker(self._loop, columns, self._troubles, max_held)
         )
 
     @locked
@@ -190,7 +188,10 @@ class LiveStream(Persistent):
 
     @locked
     def finish(self) -> None:
-        """End the stays whose outcome is known, as at the end of a file. The others stay open."""
+        """Learn and score all rows whose label is known, as at the end of a file.
+
+        A stay with an outcome ends. Under a horizon, stays remain open for the rows to come.
+        """
         if self.ward:
             with self._changing():
                 self.ward.finish()
@@ -204,20 +205,20 @@ class LiveStream(Persistent):
     def summary(self) -> dict[str, Any]:
         """Return counts and scores so far, and the class that quadruples are about."""
         record, monitor, positive = self.record, self.monitor, self.subject
-        last = record.last_label
+        last = self.last_label
         return {
             "events": record.events,
             **record.figures(record.overall, positive),
             "positive": positive,
             "held": len(self._held),
-            **self._troubles,
+            **self._troubles.counts,
             "unfamiliar": dict(monitor.unfamiliar),
             "shifted": dict(monitor.shifted),
             "drifts": monitor.drifts,
             "misfit": copy.deepcopy(monitor.misfit.findings) if monitor.misfit else [],
             "groups": {key: record.figures(kept, positive) for key, kept in record.groups.items()},
-            "hints": list(self._hints.values()),
-            **({"last label": last.hits / last.tries} if last.tries and not self.ward else {}),
+            "hints": [*self._troubles.hints.values(), *(self.ward.hints() if self.ward else ())],
+            **({"last label": last.hits / last.tries} if last.tries else {}),
             **(self.ward.summary(self.finding) if self.ward else {}),
         }
 
@@ -235,6 +236,11 @@ class LiveStream(Persistent):
     def finding(self) -> Hashable:
         """The class that is scored against the rest; None if there is no such class."""
         return None if self._loop.is_numeric else scored_class(self.record.overall, self.subject)
+
+    @property
+    def last_label(self) -> LastLabel:
+        """How well repeating the last label, or each patient's last label, would have done."""
+        return self.ward.scores.last_label if self.ward else self.record.last_label
 
     @property
     @locked
@@ -262,6 +268,11 @@ class LiveStream(Persistent):
         """Settle whether dates have their day or their month first, from times that will come."""
         if self.ward:
             self.ward.clock = self.ward.clock.expecting(times)
+
+    def exclude_learned_stays(self, teacher: "LiveStream") -> None:
+        """Keep out of the scores those stays that the model has learned in another stream."""
+        if self.ward and teacher.ward:
+            self.ward.exclude_learned(teacher.ward)
 
     def draw_all_bands(self) -> None:
         """From now on, give every open stay's answers their intervals, as a screen needs."""
@@ -302,7 +313,7 @@ class LiveStream(Persistent):
         if case is None:
             answer = self._answer(row, visit, None, y)
             if self.id is not None and y is None and self.learn:
-                self._trouble("unknown", "a case with neither id nor label cannot be held")
+                self._troubles.count("unknown", "a case with neither id nor label cannot be held")
             return answer
         if y is None:
             return self._hold(row, visit, case)
@@ -310,15 +321,16 @@ class LiveStream(Persistent):
             self._conclude(case, y)
             return None
         only_label = all(map(is_missing, self._split(row)[0].values()))
-        if case in self._labelled:
+        if case in self._held.labelled:
             again = None if only_label else self._answer(row, visit, case, None)
             self._note_repeat(case, "its first label stands", has_features=not only_label)
             return again
         if only_label:
-            self._trouble("unknown", f"unknown id {show(case)}: no such case is held for a label")
+            problem = f"unknown id {show(case)}: no such case is held for a label"
+            self._troubles.count("unknown", problem)
             return None
         answer = self._answer(row, visit, case, y)
-        self._close(case)
+        self._held.close(case)
         return answer
 
     def _check_options(self) -> None:
@@ -376,11 +388,11 @@ class LiveStream(Persistent):
             for notice in self._lab.keep(readings) if readings else ():
                 self.notify(notice)
             if hint := self._keys.add(x, y):
-                self._hint("key", hint)
-        if awaited and not (case in self._held or case in self._labelled):
+                self._troubles.hint("key", hint)
+        if awaited and not self._held.has_met(case):
             loop.hold(x, opinion)
-            if visit:
-                row = {**x, self.patient: visit.patient}
+            if self.ward and visit:
+                row, group = {**x, self.patient: visit.patient}, self.ward.group_of(visit, group)
                 row |= {} if group is None else {self.group: group}
             self._held.add(case, row, opinion.export())
         return self._as_answer(opinion)
@@ -412,75 +424,57 @@ class LiveStream(Persistent):
             self.ward.conclude(patient, x, y, opinion, group)
         else:
             self._loop.conclude(x, y, opinion, group)
-        self._held.remove(case)
-        self._close(case)
+        self._held.close(case)
 
     def _hold(self, row: Event, visit: Visit | None, case: Hashable) -> Answer | None:
-        is_repeat = case in self._held or case in self._labelled
+        is_repeat = self._held.has_met(case)
         answer = self._answer(row, visit, case, None, awaited=True)
         if is_repeat:
             self._note_repeat(case, "answered, but not held again", has_features=True)
-        while len(self._held) > self.max_held:
-            self._trouble(
+        for oldest in self._held.drop_excess():
+            self._troubles.count(
                 "dropped",
                 f"the limit of {self.max_held:,} held cases is reached: the oldest, "
-                f"id {show(self._held.drop_oldest())}, is dropped",
+                f"id {show(oldest)}, is dropped",
             )
         return answer
 
-    def _close(self, case: Hashable) -> None:
-        self._labelled[case] = None
-        while len(self._labelled) > self.max_held:
-            self._labelled.popitem(last=False)
-
     def _note_repeat(self, case: Hashable, consequence: str, *, has_features: bool) -> None:
         """Count a repeated id. Where they keep coming, one hint takes the place of the notices."""
-        self._troubles["repeated"] += 1
-        is_common = self._troubles["repeated"] > max(_FEW_REPEATS, _FEW_SHARE * self.events)
+        troubles = self._troubles
+        is_common = troubles.counts["repeated"] + 1 > max(_FEW_REPEATS, _FEW_SHARE * self.events)
         if has_features and is_common and not self.ward:
-            self._hint(
+            troubles.hint(
                 "id",
                 f"the id {show(self.id)} keeps recurring, so that only its first rows are learned. "
                 f"It may be a patient's key. {ADVICE}. Further repeats are only counted",
             )
-        elif "id" not in self._hints:
-            self.notify(f"repeated id {show(case)}: {consequence}")
-
-    def _hint(self, subject: str, text: str) -> None:
-        if subject not in self._hints:
-            self._hints[subject] = text
-            self.notify(text)
-
-    def _trouble(self, kind: str, message: str) -> None:
-        """Count a problem. Those that come row after row are told at the 1st, 10th, 100th, ..."""
-        count = self._troubles[kind] = self._troubles[kind] + 1
-        if kind not in ("late", "keyless"):
-            self.notify(message)
-        elif str(count).rstrip("0") == "1":
-            self.notify(f"{message} ({count:,} so far)")
+        notice = None if "id" in troubles.hints else f"repeated id {show(case)}: {consequence}"
+        troubles.count("repeated", notice)
 
     def _export(self) -> dict[str, Any]:
         return {
             "held": self._held.export(),
-            "labelled": list(self._labelled),
-            "troubles": self._troubles,
+            "labelled": list(self._held.labelled),
+            "troubles": self._troubles.counts,
             "subject": self._subject.export(),
             "record": self.record.export(),
             "monitor": self.monitor.export(),
             "ward": self.ward and self.ward.export(),
             "keys": vars(self._keys),
-            "hints": self._hints,
+            "hints": self._troubles.hints,
             "forms": self._lab.export(),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._held.restore(state["held"])
         self._lab = RowValues(state["forms"])
-        self._labelled = collections.OrderedDict.fromkeys(state["labelled"])
-        self._troubles = {kind: state["troubles"][kind] for kind in self._troubles}
+        self._held.labelled.update(dict.fromkeys(state["labelled"]))
+        self._troubles.counts |= state["troubles"]
+        self._troubles.hints = state["hints"]
         self._subject.restore(state["subject"])
         self._record.restore(state["record"])
         self.monitor.restore(state["monitor"])
-        self._keys, self._hints = KeyFinder(**state["keys"]), state["hints"]
+        self._keys = KeyFinder(**state["keys"])
         if self.ward and state["ward"]:
             self.ward.restore(state["ward"])

@@ -60,9 +60,12 @@ class LastLabel:
     hits: int = 0
 
     def add(self, y: Any) -> None:
-        self.tries += self.label is not None
-        self.hits += bool(y == self.label)
+        self.compare(self.label, y)
         self.label = y
+
+    def compare(self, before: Any, y: Any) -> None:
+        self.tries += before is not None
+        self.hits += bool(y == before)
 
 
 class Record:

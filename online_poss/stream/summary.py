@@ -23,6 +23,7 @@ _TROUBLES = {
     "dropped": "dropped at the limit",
     "late": "rows after their stay's end, not scored",
     "keyless": "rows without a patient, not used",
+    "unordered": "rows too far out of order for the horizon",
 }
 _ALARMS = {
     "hours of warning": "hours from the alarm to the event, median",
@@ -65,14 +66,14 @@ def summary_lines(stream: LiveStream, spell: Spell) -> dict[str, str]:
 
 def last_label_lines(stream: LiveStream) -> dict[str, str]:
     """Say so if repeating the last label would have been about as accurate as the model."""
-    last, counts = stream.record.last_label, stream.record.overall
-    if stream.ward or last.tries < _ENOUGH_LABELS:
+    last, counts = stream.last_label, stream.record.overall
+    if last.tries < _ENOUGH_LABELS:
         return {}
     if last.hits / last.tries < share(counts.correct, counts.predicted) - _ABOUT_AS_WELL:
         return {}
-    return {
-        "repeating the last label": f"{last.hits / last.tries:.1%}, so the accuracy shows no skill"
-    }
+    whose = "the patient's" if stream.ward else "the"
+    verdict = f"{last.hits / last.tries:.1%}, so the accuracy shows no skill"
+    return {f"repeating {whose} last label": verdict}
 
 
 def patient_lines(figures: dict[str, Any]) -> dict[str, str]:

@@ -114,7 +114,7 @@ def test_a_pipeline_that_ends_in_anothers_model_is_refused():
 
 def test_held_values_come_back_as_they_were_given():
     x = {"a": 1, "b": 1.0, "c": True, "d": None, "e": "text", "f": -0.0, "g": 2**70, 3: math.nan}
-    held, twin = HeldCases(), HeldCases()
+    held, twin = HeldCases(10), HeldCases(10)
     held.add("first", {}, [])
     held.add(("second", 2), x, [7, math.inf, [(0.5, False), None]])
     twin.restore(loads(dumps(held.export()), "held cases"))

@@ -103,7 +103,7 @@ def _stream_from_2(options: Saved, state: Saved) -> None:
     options |= {"patient": None, "time": None, "outcome": "stay", "horizon": None, "long": None}
     options["network"] = None
     state |= {"ward": None, "keys": {}, "hints": {}, "forms": []}
-    state["troubles"] |= {"late": 0, "keyless": 0}
+    state["troubles"] |= {"late": 0, "keyless": 0, "unordered": 0}
     state["record"]["last_label"] = {}
     for counts in state["record"]["overall"], *state["record"]["groups"].values():
         counts |= {"pairs": {}} if "confusion" in counts else {}

@@ -22,6 +22,7 @@ from online_poss.features.values import (
     read_number,
     show,
 )
+from online_poss.stream.patients.options import patient_key
 from online_poss.stream.patients.times import Clock
 
 MAX_CHARTS = 100_000
@@ -106,8 +107,10 @@ class Kinds(dict[Hashable, str]):
     def _kind_of(self, name: Hashable, value: Any, x: Event) -> str:
         if len(self) >= MAX_FEATURES // 2:
             raise FeatureError(f"feature {show(name)} is past a chart's limit of {len(self):,}")
-        if mean_name(name) in x:
-            raise FeatureError(f"rename {show(mean_name(name))}: a chart gives that name to a mean")
+        stem = name.removesuffix(_MEAN) if isinstance(name, str) else name
+        for taken, other in (mean_name(name), mean_name(name)), (name, stem):
+            if other != name and (other in x or other in self):
+                raise FeatureError(f"rename {show(taken)}: a chart gives that name to a mean")
         return "number" if is_number(plain(value)) else "text"
 
 
@@ -175,7 +178,8 @@ class Chart(Persistent, base.Transformer):
 
     def _add(self, x: Event) -> tuple[Hashable, Clock, Entries]:
         row = dict(x)
-        patient, time = read_category(self.by, row.pop(self.by, None)), row.pop(self.time, None)
+        patient = patient_key(read_category(self.by, row.pop(self.by, None)))
+        time = row.pop(self.time, None)
         clock, chart = self._clock, self._charts.get(patient, BLANK)
         if is_missing(time):
             reading = max(chart.times.values(), default=-math.inf)

@@ -6,10 +6,12 @@ from online_poss.stream.patients.stay import Stay
 
 _ENOUGH_STAYS = 20  # for an estimate of D that is within about a third
 _FADE = 0.999  # for each stay, so that D follows a change in how often patients are measured
+# Weights shrink once their sum passes the first multiple of the rows' worth, up to the second.
+_TOLERATED, _SPENT, _LEAST_SHARE = 1.0, 1.2, 0.01
 
 _MARGIN = 4.0  # times the longest recent silence that was broken
 _DECAY = 0.9995  # for each row: an unusual silence is half forgotten after 1,400 rows
-_LEAST_WAIT, _FIRST_WAIT = 50, 5_000  # rows; the second holds until silences have been seen
+_LEAST_WAIT, _FIRST_WAIT = 50, 500  # rows; the second holds until silences have been seen
 _ENOUGH_STEPS = 20
 
 
@@ -26,6 +28,10 @@ class DesignEffect:
         How many have been answered.
     scored_stays, clustered, independent
         How many stays have a residual; the numerator; and the denominator.
+    weighed_rows, weight
+        How many rows have been learned, and the sum of their weights.
+    has_grown
+        Whether any stay has had a further residual since the last stay began.
     """
 
     rows: int = 0
@@ -33,6 +39,9 @@ class DesignEffect:
     scored_stays: int = 0
     clustered: float = 0.0
     independent: float = 0.0
+    weighed_rows: float = 0.0
+    weight: float = 0.0
+    has_grown: bool = False
 
     @property
     def value(self) -> float:
@@ -41,12 +50,28 @@ class DesignEffect:
             return max(self.rows / max(self.stays, 1), 1.0)
         return max(self.clustered / self.independent, 1.0)
 
+    def weigh(self, rows: float) -> float:
+        """Return the weight of rows that are learned while their stay goes on.
+
+        It is rows / D, as a rule. But where many stays begin at once, D starts too low, since it
+        cannot know of the rows to come. What was given too much is then taken from later rows.
+        """
+        excess = self.weight * self.value / (self.weighed_rows + rows)
+        share = min(max((_SPENT - excess) / (_SPENT - _TOLERATED), _LEAST_SHARE), 1.0)
+        return share * rows / self.value
+
+    def spend(self, rows: float, weight: float) -> None:
+        """Count rows that have been learned with this weight."""
+        self.weighed_rows += rows
+        self.weight += weight
+
     def add(self, stay: Stay, residual: float, rows: float) -> None:
         """Count the residual that so many of a stay's rows have."""
-        if residual and not stay.residual:
-            self.scored_stays += 1
-            self.clustered *= _FADE
-            self.independent *= _FADE
+        is_first = bool(residual and not stay.residual)
+        if is_first and self.has_grown:  # stays that begin together do not make each other old
+            for name in "clustered", "independent", "weighed_rows", "weight":
+                setattr(self, name, getattr(self, name) * _FADE)
+        self.scored_stays, self.has_grown = self.scored_stays + is_first, not is_first
         before, stay.residual = stay.residual, stay.residual + rows * residual
         self.clustered += (stay.residual - before) * (stay.residual + before)
         self.independent += rows * residual * residual
@@ -64,7 +89,7 @@ class Silences:
     rows, time
         The longest recent silence that was broken, in rows and by the clock.
     steps
-        How often a patient has come back at a later time.
+        How often a patient has come back at another time.
     now, rewound
         The clock of the latest row, and the last event at which it went back.
     """
@@ -78,18 +103,21 @@ class Silences:
     def note_return(self, rows: int, time: float) -> None:
         """Count a patient's row that came so long after the one before."""
         self.rows, self.time = max(rows, self.rows * _DECAY), max(time, self.time * _DECAY)
-        self.steps += time > 0.0
+        self.steps += time != 0.0
 
     def note_time(self, event: int, clock: float) -> None:
         if self.now is not None and clock < self.now:
             self.rewound = event
         self.now = clock
 
-    def is_quiet(self, stay: Stay, event: int) -> bool:
-        """Return whether a patient has been silent for far longer than any who came back."""
+    def is_quiet(self, stay: Stay, event: int, horizon: float) -> bool:
+        """Return whether a patient has been silent for far longer than any who came back.
+
+        The silence must outlast the `horizon` as well, within which an event may yet be reported.
+        """
         least = _LEAST_WAIT if self.steps >= _ENOUGH_STEPS else _FIRST_WAIT
         if event - stay.seen <= max(least, _MARGIN * self.rows):
             return False
         if self.now is None or self.rewound > stay.seen:
             return True
-        return self.now - stay.clock > _MARGIN * self.time
+        return self.now - stay.clock > max(_MARGIN * self.time, horizon)

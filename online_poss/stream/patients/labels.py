@@ -4,9 +4,9 @@ import math
 from collections.abc import Hashable
 from typing import Any
 
-from online_poss.features.classes import LabelError
+from online_poss.features.classes import LabelError, read_label
 from online_poss.features.values import show
-from online_poss.features.words import truth
+from online_poss.features.words import fold, truth
 from online_poss.stream.loop import Loop
 from online_poss.stream.patients.scores import StayScores
 from online_poss.stream.patients.stay import Stay
@@ -16,7 +16,15 @@ _ROUNDING = 1e-9  # of a horizon, so that 0.1 and 0.2 make 0.3
 
 
 class VisitLabels:
-    """Each row has its own label, so no answer waits for the stay. The other kinds build on it."""
+    """Each row has its own label, so no answer waits for the stay. The other kinds build on it.
+
+    Attributes
+    ----------
+    span
+        The horizon, in the unit of the clock; 0 if there is none.
+    """
+
+    span = 0.0
 
     def __init__(self, loop: Loop) -> None:
         self._loop = loop
@@ -31,6 +39,10 @@ class VisitLabels:
         if not self._loop.is_numeric:
             self._loop.subject.meet(y)
 
+    def is_unordered(self, stay: Stay, clock: float, y: Any) -> bool:
+        """Return whether a row of this time has come too late for the labels to be right."""
+        return False
+
     def note_answer(self, stay: Stay, prediction: Any) -> None:
         """Follow the alarms of a stay whose answers will be scored."""
 
@@ -38,14 +50,11 @@ class VisitLabels:
         """Return whether a row of this time has its label, although the stay goes on."""
         return False
 
-    def label(self, stay: Stay, clock: float, is_complete: bool) -> Any:
-        """Return the label of a row that is due, or of a stay that has ended; None if it has none.
-
-        A stay `is_complete` if a closing row has ended it.
-        """
+    def label(self, stay: Stay, clock: float) -> Any:
+        """Return the label of a row that is due or whose stay has ended; None if it has none."""
         return stay.outcome
 
-    def add_alarms(self, stay: Stay, scores: StayScores, is_complete: bool) -> None:
+    def add_alarms(self, stay: Stay, scores: StayScores) -> None:
         """Count a stay's alarms in the scores. The stay is left as it is."""
 
 
@@ -67,7 +76,7 @@ class StayLabels(VisitLabels):
             stay.alarms.setdefault(prediction, [0, stay.clock])[0] += 1
         stay.prediction = prediction
 
-    def add_alarms(self, stay: Stay, scores: StayScores, is_complete: bool) -> None:
+    def add_alarms(self, stay: Stay, scores: StayScores) -> None:
         for label in () if self._loop.is_numeric else dict.fromkeys([stay.outcome, *stay.alarms]):
             count, first = stay.alarms.get(label, (0, 0.0))
             if had_event := label == stay.outcome:
@@ -84,27 +93,35 @@ class HorizonLabels(VisitLabels):
 
     Attributes
     ----------
-    span
-        The horizon, in the unit of the clock.
     words
         The negative and the positive label that the model is taught, once they are settled.
+    other
+        Beside an event such as "died", the one other word that the target has, such as "home".
     """
 
-    span = 0.0
     words: tuple[Any, Any] | None = None
+    other: Any = None
 
     def check(self, stay: Stay, x: dict[Hashable, Any], y: Any) -> None:
         negative, positive = self._words(y)
-        if truth(y) is None and y not in (negative, positive):
+        read_label(y)
+        if truth(positive) is None and truth(y) == 1:
+            raise LabelError(f"the event is called {show(positive)}, so {show(y)} is ambiguous")
+        is_free = truth(positive) is None and self.other is None and not self._misspells(y)
+        if truth(y) is None and y not in (negative, positive, self.other) and not is_free:
+            remedy = "name the event's label as positive (--positive)"
+            if truth(positive) is None:
+                remedy = f"the labels are {show(positive)} and {show(self.other or negative)}"
             raise LabelError(
                 f"with a horizon, the target says whether the event happens now, but {show(y)} is "
-                "neither yes nor no; name the event's label as positive (--positive)"
+                f"neither yes nor no; {remedy}"
             )
         super().check(stay, x, positive if self._is_event(y) else negative)
 
     def note_label(self, stay: Stay, y: Any, clock: float, scores: StayScores) -> None:
-        self._settle(y)
         stay.outcome = y
+        if y != self._settle(y)[1] and truth(y) is None:
+            self.other = y
         if not self._is_event(y) or clock in stay.events:
             return
         # An event that lasts for several rows counts once, as nothing was forecast in between.
@@ -134,18 +151,29 @@ class HorizonLabels(VisitLabels):
         """At the very end of the horizon, an event could still follow on a row of the same time."""
         return stay.clock - clock > self.span * (1.0 + (-_ROUNDING if is_labelled else _ROUNDING))
 
-    def label(self, stay: Stay, clock: float, is_complete: bool) -> Any:
+    def is_unordered(self, stay: Stay, clock: float, y: Any) -> bool:
+        """A measurement may lag by the horizon, but an event must come in its turn."""
+        if stay.rows and any(stay.clock < time for time in stay.events):
+            return True
+        is_event = y is not None and self._is_event(y) and clock not in stay.events
+        return clock < stay.clock and (is_event or not self._is_within(clock, stay.clock))
+
+    def is_known(self, stay: Stay, clock: float) -> bool:
+        """Return whether a row's label is settled by the stay's rows so far."""
+        return any(clock <= t <= stay.clock for t in stay.events) or self.is_due(stay, clock, True)
+
+    def label(self, stay: Stay, clock: float) -> Any:
         negative, positive = self._settle()
         if clock in stay.events:
             return None  # it was no forecast
         if any(clock < time and self._is_within(clock, time) for time in stay.events):
             return positive
-        return negative if is_complete or self.is_due(stay, clock, True) else None
+        return negative if stay.is_closed or self.is_due(stay, clock, True) else None
 
-    def add_alarms(self, stay: Stay, scores: StayScores, is_complete: bool) -> None:
+    def add_alarms(self, stay: Stay, scores: StayScores) -> None:
         positive = self._words()[1]
         false_alarms = stay.alarms.get(positive, [0])[0] + sum(
-            not was_true and (is_complete or self.is_due(stay, start, True))
+            not was_true and (stay.is_closed or self.is_due(stay, start, True))
             for start, _, was_true in stay.episodes
         )
         scores.alarms[positive].add_stay(stay.had_event, false_alarms)
@@ -156,6 +184,9 @@ class HorizonLabels(VisitLabels):
     def _is_event(self, y: Any) -> bool:
         positive = self._words(y)[1]
         return bool(y == positive or (truth(y) is not None and truth(y) == truth(positive)))
+
+    def _misspells(self, y: Any) -> bool:
+        return fold(str(y)) == fold(str(self._words(y)[1]))
 
     def _words(self, y: Any = None) -> tuple[Any, Any]:
         """Return the two labels, spelled as the model knows them or else like the target's `y`."""

@@ -1,5 +1,6 @@
 """Where a row has its patient and its time, and what its label means."""
 
+import re
 from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
@@ -7,10 +8,21 @@ from online_poss._options import check_choice
 from online_poss.features.values import FeatureError, is_missing, plain, read_category, show
 from online_poss.stream.patients.times import Clock, read_span
 
+_WHOLE = re.compile(r"\d+\.0")  # as pandas writes the whole numbers of a column with a gap
+
+
+def patient_key(name: Hashable) -> Hashable:
+    """Return the key under which a patient is kept. The texts "7" and "7.0" have the same."""
+    return name[:-2] if isinstance(name, str) and _WHOLE.fullmatch(name) else name
+
 
 class Visit(NamedTuple):
-    """A row's patient and time, and the stream's clock once it has read that time."""
+    """A row's patient and time, each as it was given and as it is read.
 
+    `clock` is the stream's clock once it has read that time.
+    """
+
+    name: Hashable
     patient: Hashable
     time: Any
     reading: float | None
@@ -48,7 +60,7 @@ class PatientOptions(NamedTuple):
 
     def read(self, row: dict[Any, Any], clock: Clock) -> Visit:
         """Take the patient and the time out of a row, and leave its measurements as features."""
-        patient = read_category(self.patient, row.pop(self.patient, None))
+        name = read_category(self.patient, row.pop(self.patient, None))
         time = None if self.time is None else row.pop(self.time, None)
         if self.long:
             names, values = self.long
@@ -58,6 +70,6 @@ class PatientOptions(NamedTuple):
                     raise FeatureError(f"the value {show(value)} has no name in {show(names)}")
                 row[test] = value
         if is_missing(time):
-            return Visit(patient, None, None, clock)
+            return Visit(name, patient_key(name), None, None, clock)
         clock, reading = clock.read(time)
-        return Visit(patient, plain(time), reading, clock)
+        return Visit(name, patient_key(name), plain(time), reading, clock)

@@ -10,6 +10,7 @@ from typing import Any
 from online_poss.metrics.scores import Scores, rate
 from online_poss.metrics.tally import Tally
 from online_poss.stream.patients.times import DAY
+from online_poss.stream.record import LastLabel
 
 
 @dataclasses.dataclass
@@ -59,6 +60,10 @@ class StayScores:
     ----------
     stays, time
         How many there are, and their total length.
+    unfinished
+        How many of them were still open at the end of an input.
+    last_label
+        Of rows that have their own label: how often it was the same as the patient's last.
     last
         A tally of each stay's last scored answer.
     alarms
@@ -67,6 +72,7 @@ class StayScores:
 
     def __init__(self) -> None:
         self.stays, self.time, self.last = 0, 0.0, Tally()
+        self.unfinished, self.last_label = 0, LastLabel()
         self.alarms: dict[Hashable, Alarms] = collections.defaultdict(Alarms)
 
     def figures(self, finding: Hashable, is_timed: bool, unit: float | None) -> dict[str, Any]:
@@ -101,12 +107,15 @@ class StayScores:
         return {
             "stays": self.stays,
             "time": self.time,
+            "unfinished": self.unfinished,
+            "last_label": vars(self.last_label),
             "last": self.last.export(),
             "alarms": alarms,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.stays, self.time = state["stays"], state["time"]
+        self.unfinished, self.last_label = state["unfinished"], LastLabel(**state["last_label"])
         self.last.restore(state["last"])
         self.alarms.update((label, Alarms(**kept)) for label, kept in state["alarms"].items())
 

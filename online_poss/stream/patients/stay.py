@@ -45,6 +45,7 @@ class Waiting(NamedTuple):
 
     clock: float
     opinion: Opinion
+    group: Hashable = None
     x: dict[Hashable, Any] | None = None
 
 
@@ -86,8 +87,10 @@ class Stay:
         The number of the stay's latest event in the stream.
     outcome
         The latest label on any of its rows.
-    is_learned
-        Whether the stay had already ended, so that its answers must not be scored.
+    is_closed
+        Whether its latest row had a label and no measurement.
+    learned_until
+        If the stay had already ended: the time up to which the model has learned its labels.
     answers, examples
         Samples of `Waiting` rows: to be scored, and to be learned.
     trace, about
@@ -115,7 +118,8 @@ class Stay:
     chart: Entries = BLANK
     group: Hashable = None
     outcome: Any = None
-    is_learned: bool = False
+    is_closed: bool = False
+    learned_until: float | None = None
     answers: Sample = dataclasses.field(default_factory=list)
     examples: Sample = dataclasses.field(default_factory=list)
     trace: Sample = dataclasses.field(default_factory=list)
@@ -130,6 +134,11 @@ class Stay:
     episodes: list[list[Any]] = dataclasses.field(default_factory=list)
     first_forecast: float = math.inf
     had_event: bool = False
+
+    @property
+    def is_learned(self) -> bool:
+        """Whether the model knows the label of the latest answer, which must not be scored."""
+        return self.learned_until is not None and self.clock <= self.learned_until
 
     def view(self, finding: Hashable, is_numeric: bool) -> OpenStay:
         """Return the stay for showing. Of two classes, its trace is about the `finding`."""
@@ -153,13 +162,15 @@ class Stay:
     def export(self) -> dict[str, Any]:
         state = {name: getattr(self, name) for name in self.__slots__}
         for name in "answers", "examples":
-            state[name] = [[n, row.clock, row.x, *row.opinion.export()] for n, row in state[name]]
+            state[name] = [[n, t, said.export(), *rest] for n, (t, said, *rest) in state[name]]
         return state | {"chart": tuple(self.chart)}
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> Self:
         parts: dict[str, Any] = {
-            name: [[n, Waiting(t, Opinion.restored(said), x)] for n, t, x, *said in state[name]]
+            name: [
+                [n, Waiting(t, Opinion.restored(said), *rest)] for n, t, said, *rest in state[name]
+            ]
             for name in ("answers", "examples")
         }
         parts["chart"] = Entries(*state["chart"])

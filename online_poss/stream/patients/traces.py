@@ -1,5 +1,6 @@
 """Each stay's risk over time, for a screen or a report."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from online_poss.decision.unwrap import predict_interval_one
@@ -45,10 +46,22 @@ class Traces:
         ends = shown and (shown.lower, shown.upper)
         stay.latest = *answer, opinion.reason, opinion.probability, ends, opinion.unfamiliar, point
 
+    def last_forecast(self, stay: Stay) -> tuple[Any, ...]:
+        """Return the prediction of a stay's latest answer, the class of its risk, and that risk."""
+        _, _, prediction, *_, (_, risk, _, _) = stay.latest
+        return prediction, stay.about, risk
+
     def end(self, stay: Stay) -> None:
         """Keep a stay as an example if it suits, in place of an older one with its label."""
-        if stay.is_banded and stay.last:
-            alike = [other for other in self.examples if other.last[0] == stay.last[0]]
-            if len(alike) >= _SHOWN or len(self.examples) >= 2 * _SHOWN:
-                self.examples.remove((alike or self.examples)[0])
-            self.examples.append(stay)
+        self.examples = self.examples_with([stay])
+
+    def examples_with(self, stays: Iterable[Stay]) -> list[Stay]:
+        """Return the examples as they would be if these stays ended now."""
+        examples = list(self.examples)
+        for stay in stays:
+            if stay.is_banded and stay.last:
+                alike = [other for other in examples if other.last[0] == stay.last[0]]
+                if len(alike) >= _SHOWN or len(examples) >= 2 * _SHOWN:
+                    examples.remove((alike or examples)[0])
+                examples.append(stay)
+        return examples

@@ -3,8 +3,9 @@
 import collections
 import copy
 import dataclasses
+import functools
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any
 
 from online_poss.base.learner import schema_of
@@ -14,18 +15,18 @@ from online_poss.features.values import Event, is_missing, show
 from online_poss.stream.answers import Opinion, features_of, forms_of, learner
 from online_poss.stream.loop import Loop
 from online_poss.stream.patients.chart import Entries, Kinds
+from online_poss.stream.patients.ended import EndedStays
 from online_poss.stream.patients.evidence import DesignEffect, Silences
 from online_poss.stream.patients.labels import HorizonLabels, StayLabels, VisitLabels
 from online_poss.stream.patients.options import PatientOptions, Visit
 from online_poss.stream.patients.scores import StayScores
-from online_poss.stream.patients.stay import OpenStay, Stay, Waiting, offer
+from online_poss.stream.patients.stay import OpenStay, Stay
+from online_poss.stream.patients.teaching import Teacher
 from online_poss.stream.patients.times import Clock
 from online_poss.stream.patients.traces import Traces
+from online_poss.stream.troubles import Troubles
 
-_MAX_ANSWERS = 64  # that wait in a stay; a longer one is scored from a sample of its answers
-_MAX_EXAMPLES = 8  # rows of a stay that are learned: a few teach about as well as all
-_MAX_WORTH = 3.0  # in independent rows, however long a stay with one outcome is
-_MAX_ENDED = 100_000  # stays whose end is remembered
+_MANY_STAYS = 20  # with fewer, it is plain that the model has had little to learn from
 
 
 class StayTracker:
@@ -36,8 +37,6 @@ class StayTracker:
 
     Parameters
     ----------
-    trouble
-        Takes the kind of a problem, and a notice about it.
     max_stays
         Past this many open stays, the one that has been silent longest is dropped.
     keeps_all
@@ -47,13 +46,15 @@ class StayTracker:
     ----------
     stays
         The open stays by patient, the one that has been silent longest first.
+    scores
+        The scores by patient, of the stays that have ended.
     """
 
     def __init__(
         self,
         loop: Loop,
         options: PatientOptions,
-        trouble: Callable[[str, str], None],
+        troubles: Troubles,
         max_stays: float,
         *,
         keeps_all: bool = False,
@@ -62,29 +63,30 @@ class StayTracker:
             raise ValueError("a horizon makes labels of yes and no, so it needs a classifier")
         self.options, self.clock, self.traces = options, Clock(options.time), Traces(loop.model)
         self.stays: collections.OrderedDict[Hashable, Stay] = collections.OrderedDict()
-        self.design = DesignEffect()
-        self._loop, self._trouble, self._max_stays = loop, trouble, max_stays
-        self._max_answers = math.inf if keeps_all else _MAX_ANSWERS
+        self._loop, self._troubles, self._max_stays = loop, troubles, max_stays
         self._learner, loop.extras = learner(loop.model), {*loop.extras, "unfamiliar"}
         kind = VisitLabels if options.outcome == "row" else StayLabels
         self._labels = (kind if options.horizon is None else HorizonLabels)(loop)
+        self._teacher = Teacher(loop, self._labels, keeps_all=keeps_all)
         codes = getattr(self._learner, "nominal_attributes", None) or ()
         self._kinds = Kinds(dict.fromkeys(codes, "code"), forms_of(loop.model))
         for feature in features_of(loop.model):
             self._kinds[feature.name] = "code" if isinstance(feature, Nominal) else "number"
-        self._silences, self._scores = Silences(), StayScores()
+        self._silences, self.scores = Silences(), StayScores()
         self._ending: collections.OrderedDict[Hashable, None] = collections.OrderedDict()
-        self._ended: collections.OrderedDict[Hashable, Any] = collections.OrderedDict()
-        self._has_empty_rows = False
+        self._ended = EndedStays(has_horizon=options.horizon is not None)
+
+    @property
+    def design(self) -> DesignEffect:
+        return self._teacher.design
 
     def read(self, row: dict[Any, Any]) -> Visit:
         """Take the patient and the time out of a row, and leave its measurements as features."""
         visit, horizon = self.options.read(row, self.clock), self.options.horizon
-        if isinstance(self._labels, HorizonLabels):
-            if visit.reading is not None:
-                self._labels.span = visit.clock.span(horizon)
-            elif visit.patient is not None and visit.patient not in self.stays:
-                raise ValueError(f"a horizon needs times, but {show(visit.patient)} starts without")
+        if horizon is not None and visit.reading is not None:
+            visit.clock.span(horizon)  # which refuses times that the horizon does not fit
+        elif horizon is not None and visit.patient is not None and not self._find(visit).seen:
+            raise ValueError(f"a horizon needs times, but {show(visit.name)} starts without")
         return visit
 
     def ask(
@@ -103,7 +105,7 @@ class StayTracker:
                 opinion = self._loop.ask(chart.x, case, awaited=awaited)
         # A value is unfamiliar once, and not for as long as it stays on the chart.
         opinion.noticed = {n: why for n, why in (opinion.noticed or {}).items() if n in values}
-        opinion.patient, opinion.time = visit.patient, visit.time
+        opinion.patient, opinion.time = visit.name, visit.time
         return chart, opinion
 
     def process(
@@ -133,7 +135,8 @@ class StayTracker:
             self._open(stay, visit, opinion.event)
         elif not is_own:
             self._loop.scorer.add_outcome(opinion, None)
-            self._trouble("keyless", f"a row without {show(self.options.patient)} is only answered")
+            problem = f"a row without {show(self.options.patient)} is only answered"
+            self._troubles.count("keyless", problem)
             return chart.x, opinion
         stay.chart, stay.group = chart, stay.group if group is None else group
         self.traces.add(stay, opinion)
@@ -156,14 +159,25 @@ class StayTracker:
     ) -> None:
         """Learn and score a row that has its own label."""
         stay = self.stays.get(patient) or Stay(patient)
-        self._loop.learn(x, y, opinion, w=w / self.design.value)
-        stay.group = group
-        self._score(stay, opinion, y, 1, 1.0)
+        before = stay.last and stay.last[0]
+        self._teacher.conclude(stay, x, y, opinion, group, w)
+        self.scores.last_label.compare(before, y)
+
+    def group_of(self, visit: Visit, group: Hashable) -> Hashable:
+        """Return the group of a row: its own, or else the latest in its stay."""
+        return self._find(visit).group if group is None else group
 
     def finish(self) -> None:
-        """End the stays whose outcome is known. The others may yet get theirs."""
-        for patient in list(self._ending):
-            self._end(self.stays[patient])
+        """Learn and score the rows whose label is known, and end the stays that have an outcome.
+
+        Under a horizon no label says that a stay is over, so the next input may go on with it.
+        """
+        for stay in [self.stays[patient] for patient in self._ending]:
+            if isinstance(self._labels, HorizonLabels):
+                self._teacher.release(stay, functools.partial(self._labels.is_known, stay))
+            else:
+                self.scores.unfinished += not stay.is_learned
+                self._end(stay)
 
     def abandon(self) -> None:
         """End all stays, with or without an outcome."""
@@ -175,108 +189,124 @@ class StayTracker:
         return [s.view(finding, self._loop.is_numeric) for s in self.stays.values() if s.rows]
 
     def examples(self, finding: Hashable) -> list[tuple[OpenStay, Any]]:
-        """Return a few of the latest stays that have ended, each with its last scored label."""
-        return [(s.view(finding, self._loop.is_numeric), s.last[0]) for s in self.traces.examples]
+        """Return a few of the latest stays that were scored, each with its last scored label."""
+        shown = self.traces.examples_with(self.stays.values())
+        return [(stay.view(finding, self._loop.is_numeric), stay.last[0]) for stay in shown]
 
     def summary(self, finding: Hashable) -> dict[str, Any]:
         """Return the design effect and the scores by patient, with open stays as they stand."""
-        scores = copy.deepcopy(self._scores)
+        scores = copy.deepcopy(self.scores)
         for stay in self.stays.values():
-            self._add_to(scores, stay, False)
+            self._add_to(scores, stay)
         figures = scores.figures(finding, self.clock.kind is not None, self.clock.seconds_per_unit)
         return {"design effect": self.design.value, "stays": {"open": len(self.stays), **figures}}
 
+    def hints(self) -> list[str]:
+        """Return what the stays so far suggest is wrong with the input or the options."""
+        hints, scores = [], self.scores
+        if alone := [stay.patient for stay in self.stays.values() if not stay.rows]:
+            hints.append(
+                f"the outcomes of {len(alone):,} of the patients, such as {show(alone[0])}, are "
+                "not used, because no measurement has come under their key"
+            )
+        if self._loop.learns and scores.unfinished >= max(_MANY_STAYS, scores.stays / 2):
+            hints.append(
+                f"{scores.unfinished:,} of {scores.stays:,} stays were learned only when the input "
+                "ended, so the scores are those of a model that had learned little. Put each "
+                "stay's rows together or, if each patient has one row, use --outcome row"
+            )
+        return hints
+
+    def exclude_learned(self, teacher: "StayTracker") -> None:
+        """Treat the stays that the model has learned through another tracker as ended."""
+        if teacher._ended.has_horizon == self._ended.has_horizon and self.options.outcome != "row":
+            self._ended.restore(copy.deepcopy(teacher._ended.export()))
+            for stay in teacher.stays.values() if teacher.options.horizon is not None else ():
+                self._ended.add(stay, was_labelled=True)
+
     def forget_scores(self) -> None:
-        self._scores, self.traces.examples = StayScores(), []
+        self.scores, self.traces.examples = StayScores(), []
 
     def export(self) -> dict[str, Any]:
         return {
             "stays": [stay.export() for stay in self.stays.values()],
             "shown": [stay.export() for stay in self.traces.examples],
             "ending": list(self._ending),
-            "ended": dict(self._ended),
+            "ended": self._ended.export(),
             "clock": tuple(self.clock),
             "kinds": dict(self._kinds),
             "forms": self._kinds.lab.export(),
             "labels": {name: kept for name, kept in vars(self._labels).items() if name[0] != "_"},
             "design": dataclasses.asdict(self.design),
             "silences": dataclasses.asdict(self._silences),
-            "scores": self._scores.export(),
-            "has_empty_rows": self._has_empty_rows,
+            "scores": self.scores.export(),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.stays.update((saved["patient"], Stay.restored(saved)) for saved in state["stays"])
         self.traces.examples = [Stay.restored(saved) for saved in state["shown"]]
         self._ending.update(dict.fromkeys(state["ending"]))
-        self._ended.update(state["ended"])
+        self._ended.restore(state["ended"])
         self.clock, self._kinds = Clock(*state["clock"]), Kinds(state["kinds"], state["forms"])
         vars(self._labels).update(state["labels"])
-        self.design, self._silences = DesignEffect(**state["design"]), Silences(**state["silences"])
-        self._scores.restore(state["scores"])
-        self._has_empty_rows = state["has_empty_rows"]
+        self._teacher.design = DesignEffect(**state["design"])
+        self._silences = Silences(**state["silences"])
+        self.scores.restore(state["scores"])
 
     def _find(self, visit: Visit) -> Stay:
         """Return a patient's open stay, or a new one that is not yet among them."""
-        if stay := self.stays.get(visit.patient):
-            return stay
-        stay = Stay(visit.patient)
-        if visit.patient in self._ended:
-            outcome, stay.seen, end, _ = self._ended[visit.patient]
-            # Under a horizon, what happens after the end of a stay is still unknown to the model.
-            if self.options.horizon is None or (visit.reading or 0.0) <= end:
-                stay.outcome, stay.is_learned = outcome, True
-        return stay
+        return self.stays.get(visit.patient) or self._ended.resumed(visit.patient)
 
     def _time_of(self, stay: Stay, visit: Visit) -> float:
         """Return a row's time. Without one, it comes after the patient's other rows."""
         if visit.reading is not None:
             return visit.reading
-        return float(stay.rows) if self.options.time is None else stay.clock
+        return max(stay.clock + 1.0, 0.0) if self.options.time is None else stay.clock
 
     def _open(self, stay: Stay, visit: Visit, event: int) -> None:
         """Count a row in its stay, and move the clocks on."""
-        time, self.clock = self._time_of(stay, visit), visit.clock
+        time = self._time_of(stay, visit)
         if stay.seen:
-            step = time - stay.clock if stay.rows and stay.clock > -math.inf else 0.0
+            step = time - stay.clock if stay.clock > -math.inf else 0.0
             self._silences.note_return(event - stay.seen, step)
         if visit.reading is not None:
             self._silences.note_time(event, time)
         if not stay.rows:
-            self.design.stays += not stay.is_learned
+            self.design.stays += stay.learned_until is None
             self.traces.begin(stay, self.design.stays)
-            self._has_empty_rows |= self._ended.get(stay.patient, [False])[-1]
+            self._ended.note_return(stay.patient)
         self.design.rows += 1
-        stay.rows, stay.seen = stay.rows + 1, event
+        stay.rows, stay.seen, stay.is_closed = stay.rows + 1, event, False
         self._move_clock(stay, visit, time)
         self.stays[stay.patient] = stay
         self.stays.move_to_end(stay.patient)
 
+    def _take_clock(self, visit: Visit) -> None:
+        """Keep what an accepted row has shown of the times, and the horizon in their unit."""
+        self.clock = visit.clock
+        if self.options.horizon is not None and self.clock.kind and not self._labels.span:
+            self._labels.span = self.clock.span(self.options.horizon)
+
     def _move_clock(self, stay: Stay, visit: Visit, time: float) -> None:
+        self._take_clock(visit)
         if time > -math.inf:
             stay.start = min(stay.start, time)
-        if time >= stay.clock:
-            stay.clock, stay.time = time, stay.time if visit.time is None else visit.time
+        if visit.time is not None and (time >= stay.clock or stay.time is None):
+            stay.time = visit.time
+        stay.clock = max(stay.clock, time)
 
     def _hold(self, stay: Stay, visit: Visit, opinion: Opinion, y: Any) -> None:
         """Keep an answer until its label is known, and let go of those whose label now is."""
         if stay.is_learned:
             self._loop.scorer.add_outcome(opinion, None)
-            self._trouble(
-                "late",
-                f"a row of patient {show(stay.patient)} came after the stay had ended and been "
-                "learned: it is answered, but not scored",
-            )
+            self._count_late(stay, "it is answered, but not scored")
         else:
-            if y is not None:
-                self._labels.note_label(stay, y, self._time_of(stay, visit), self._scores)
-            self._release(stay, lambda clock: self._labels.is_due(stay, clock, y is not None))
+            self._note_label(stay, visit, y)
+            self._teacher.release(
+                stay, lambda clock: self._labels.is_due(stay, clock, y is not None)
+            )
             self._labels.note_answer(stay, opinion.prediction)
-            if entry := offer(stay.answers, self._max_answers, opinion.event):
-                entry[1] = Waiting(stay.clock, opinion)
-            if self._loop.learns and (entry := offer(stay.examples, _MAX_EXAMPLES, opinion.event)):
-                self._loop.hold(stay.chart.x, opinion, awaited=False)
-                entry[1] = Waiting(stay.clock, opinion, stay.chart.x)
+            self._teacher.hold(stay, opinion)
         if stay.outcome is not None:
             self._ending[stay.patient] = None
             self._ending.move_to_end(stay.patient)
@@ -285,88 +315,77 @@ class StayTracker:
         """Take a row that has an outcome and no measurement, which as a rule ends the stay."""
         self._labels.check(stay, stay.chart.x, y)
         if visit.patient is None:
-            self._trouble("keyless", f"an outcome without {show(self.options.patient)} is not used")
-        elif not stay.is_learned:
-            was_known, self.clock = stay.outcome is not None, visit.clock
-            time = stay.clock if visit.reading is None else visit.reading
-            self._labels.note_label(stay, y, time, self._scores)
-            if not stay.rows:  # the outcome has come first, and waits for the measurements
-                self.stays[stay.patient] = stay
-                self._tidy()
-            elif not (was_known and self._has_empty_rows):
-                self._move_clock(stay, visit, time)
-                self._end(stay, is_complete=True, may_go_on=was_known)
+            problem = f"an outcome without {show(self.options.patient)} is not used"
+            self._troubles.count("keyless", problem)
+        elif stay.is_learned:
+            if y != stay.outcome:
+                self._count_late(stay, "its label is not used")
+        elif not stay.rows:  # the outcome has come first, and waits for the measurements
+            self._take_clock(visit)
+            self._note_label(stay, visit, y)
+            self.stays[stay.patient] = stay
+            self._tidy()
+        else:
+            was_labelled, stay.is_closed = stay.outcome is not None, True
+            self._move_clock(stay, visit, stay.clock if visit.reading is None else visit.reading)
+            self._note_label(stay, visit, y)
+            if not (was_labelled and self._ended.has_empty_rows):
+                self._end(stay, was_labelled=was_labelled)
+
+    def _note_label(self, stay: Stay, visit: Visit, y: Any) -> None:
+        """Take in a row's label, if it has one, and count the row if it is too late for that."""
+        time = stay.clock if visit.reading is None else visit.reading
+        if self._labels.is_unordered(stay, time, y):
+            self._troubles.count(
+                "unordered",
+                f"a row of patient {show(stay.patient)} came after rows of a later time, so that "
+                "labels within the horizon may be wrong or lost; sort the rows by time",
+            )
+        if y is not None:
+            self._labels.note_label(stay, y, time, self.scores)
+
+    def _count_late(self, stay: Stay, consequence: str) -> None:
+        self._troubles.count(
+            "late",
+            f"a row of patient {show(stay.patient)} came after the stay had ended and been "
+            f"learned: {consequence}",
+        )
 
     def _tidy(self) -> None:
         """End the stays that have gone quiet, and drop those past the limit."""
         while self._ending:
             stay = self.stays[next(iter(self._ending))]
-            if not self._silences.is_quiet(stay, self._loop.scorer.events):
+            if not self._silences.is_quiet(stay, self._loop.scorer.events, self._labels.span):
                 break
             self._end(stay)
         while len(self.stays) > self._max_stays:
             stay = next(iter(self.stays.values()))
             self._end(stay)
-            self._trouble(
+            self._troubles.count(
                 "dropped",
                 f"the limit of {self._max_stays:,} open stays is reached: the one that has been "
                 f"silent longest, patient {show(stay.patient)}, is dropped",
             )
 
-    def _end(self, stay: Stay, *, is_complete: bool = False, may_go_on: bool = False) -> None:
+    def _end(self, stay: Stay, *, was_labelled: bool = True) -> None:
         """Learn and score what can be of a stay, and remember that it has ended.
 
-        An export has its outcome on every row, so there a row without measurements may be only an
-        empty hour. If such a stay does go on, later ones are not ended in that way.
+        It `was_labelled` if it had a label before the closing row, if any, that ends it.
         """
-        self._release(stay, lambda clock: True, is_complete)
-        self._add_to(self._scores, stay, is_complete)
+        self._teacher.release(stay, lambda clock: True)
+        if stay.last and isinstance(self._labels, StayLabels):
+            stay.last = stay.last[0], *self.traces.last_forecast(stay), 0  # not one of a sample
+        self._add_to(self.scores, stay)
         del self.stays[stay.patient]
         self._ending.pop(stay.patient, None)
-        if stay.scored and self.options.outcome != "row":
-            self._ended[stay.patient] = stay.outcome, stay.seen, stay.clock, may_go_on
-            if len(self._ended) > _MAX_ENDED:
-                self._ended.popitem(last=False)
+        if self.options.outcome != "row":
+            self._ended.add(stay, was_labelled=was_labelled)
         self.traces.end(stay)
 
-    def _release(
-        self, stay: Stay, is_due: Callable[[float], bool], is_complete: bool = False
-    ) -> None:
-        """Score and then learn the waiting rows that are due."""
-        worth = 1.0
-        if self.options.horizon is None and stay.rows:
-            worth = min(_MAX_WORTH * self.design.value / stay.rows, 1.0)
-        while stay.answers and is_due(stay.answers[0][1].clock):
-            count, row = stay.answers.pop(0)
-            y = self._labels.label(stay, row.clock, is_complete)
-            self._score(stay, row.opinion, y, count, worth)
-        while stay.examples and is_due(stay.examples[0][1].clock):
-            count, row = stay.examples.pop(0)
-            if (y := self._labels.label(stay, row.clock, is_complete)) is not None:
-                self._loop.learn(row.x, y, row.opinion, w=count * worth / self.design.value)
-
-    def _score(self, stay: Stay, opinion: Opinion, y: Any, count: int, worth: float) -> None:
-        """Score an answer that stands for `count` rows. Toward D, each counts by its `worth`."""
-        if y is None:
-            self._loop.scorer.add_outcome(opinion, None)
-            return
-        if self._loop.is_numeric:
-            self.design.add(stay, float(y) - opinion.guess, count * worth)
-        elif opinion.chance is not None:
-            self.design.add(stay, (y == opinion.about) - opinion.chance, count * worth)
-        elif opinion.probabilities:  # of several classes, none of which is the subject
-            self.design.add(stay, (y == opinion.guess) - opinion.probability, count * worth)
-        key = None if self._loop.is_numeric else y
-        before = stay.scored.get(key, 0)
-        for repeats in range(before, before + count):
-            self._loop.scorer.add_outcome(opinion, y, stay.group, repeats)
-        stay.scored[key] = before + count
-        stay.last = key, opinion.prediction, opinion.about, opinion.chance, 0
-
-    def _add_to(self, scores: StayScores, stay: Stay, is_complete: bool) -> None:
+    def _add_to(self, scores: StayScores, stay: Stay) -> None:
         if stay.scored:
             scores.stays += 1
             scores.time += max(stay.clock - stay.start, 0.0)
             if not self._loop.is_numeric:
                 scores.last.update([stay.last])
-            self._labels.add_alarms(stay, scores, is_complete)
+            self._labels.add_alarms(stay, scores)
