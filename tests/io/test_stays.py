@@ -96,7 +96,10 @@ def test_the_end_of_a_file_stands_once_another_is_read_in_a_later_run(command, u
     command(f"run a b {PATIENT} {KEPT}")
     assert result() == unbroken("".join([header, *lines]))
     command(f"run a {PATIENT} --state apart")
-    assert "answered, but not scored" in command("run b --state apart").err
+    for flag in "--no-learn", "":
+        assert (
+            "after their stay's end, not scored: 110" in command(f"run b --state apart {flag}").err
+        )
 
 
 def test_open_stays_outlive_a_kill(program, command, unbroken):
