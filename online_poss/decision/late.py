@@ -33,7 +33,8 @@ def teach(
         kwargs["w"] = w
     if receipt and any(receipt) and _takes_receipt(model):
         kwargs["receipt"] = receipt
-    model.learn_one(x, y, **kwargs)
+    is_ours = hasattr(model, "predict_quadruple_one")  # some of River's steps change x in place
+    model.learn_one(x if is_ours else dict(x), y, **kwargs)
 
 
 def _takes_receipt(model: Any) -> bool:

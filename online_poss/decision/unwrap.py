@@ -93,6 +93,7 @@ def unwrap(model: Any, x: Event | None = None) -> tuple[Any, Any]:
     while not hasattr(model, "predict_quadruple_one"):
         if is_pipeline(model):
             *steps, model = model.steps.values()
+            x = None if x is None else dict(x)  # some of River's steps change it in place
             for step in steps if x is not None else ():
                 # An anomaly filter only keeps events from being learned.
                 if not _is(step, "river.base", "AnomalyFilter"):

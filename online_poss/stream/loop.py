@@ -94,7 +94,7 @@ class Loop:
         if self._is_direct:
             stack = [(layer, x) for layer in self._layers]
         else:
-            opinion.guess = self.model.predict_one(x)
+            opinion.guess = self.model.predict_one(dict(x))  # River may change it in place
             if isinstance(self.model, ActiveLearningClassifier):
                 guess, opinion.wants_label = opinion.guess
                 opinion.guess = None if isinstance(guess, dict) else guess  # River's "no class yet"

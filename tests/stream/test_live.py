@@ -114,13 +114,13 @@ def test_a_pipeline_that_ends_in_anothers_model_is_refused():
 
 def test_held_values_come_back_as_they_were_given():
     x = {"a": 1, "b": 1.0, "c": True, "d": None, "e": "text", "f": -0.0, "g": 2**70, 3: math.nan}
-    held, twin = HeldCases(10), HeldCases(10)
+    held, twin = HeldCases(1), HeldCases(1)
     held.add("first", {}, [])
     held.add(("second", 2), x, [7, math.inf, [(0.5, False), None]])
     twin.restore(loads(dumps(held.export()), "held cases"))
     for cases in (held, twin):
         assert repr(cases.get(("second", 2))) == repr((x, [7, math.inf, [(0.5, False), None]]))
-        assert cases.drop_oldest() == "first"
+        assert cases.drop_excess() == ["first"]
 
 
 def test_the_least_known_cases_are_recent_and_get_their_outcomes():

@@ -4,12 +4,13 @@ import math
 import random
 
 import pytest
+from river import compose
 
 from online_poss import Chart, Coin, LogisticRegression, TableClassifier, Threshold
 from online_poss.storage.container import dumps, loads
 from online_poss.stream import LiveStream
 from online_poss.stream.summary import summary_lines
-from tests.stream.patients.test_ward import run, stays, ward
+from tests.stream.patients.test_ward import Spy, run, stays, ward
 
 
 def weight(stream):
@@ -125,6 +126,14 @@ def test_a_label_that_a_threshold_would_refuse_later_is_refused_now():
     with pytest.raises(ValueError, match="not a boolean"):
         stream.process({"p": 1, "y": "yes"})
     assert dumps(stream) == before
+
+
+@pytest.mark.parametrize("wrap", [lambda model: model, lambda model: Threshold(model, risk=0.2)])
+def test_a_step_that_changes_its_event_in_place_leaves_the_chart_alone(wrap):
+    stream = ward(wrap(compose.Renamer({"hr": "pulse"}) | (spy := Spy())), outcome="row")
+    run(stream, [{"p": 1, "hr": 70, "y": True}, {"p": 1, "y": False}])
+    assert stream.stays()[0].chart == {"hr": 70, "hr (mean)": 70}
+    assert spy.taught[-1][0] == {"pulse": 70, "hr (mean)": 70}
 
 
 def test_a_first_row_that_is_refused_does_not_settle_the_horizon():
