@@ -111,18 +111,19 @@ def _measure(window: Window, row: Floats, distances: Floats) -> None:
     size = len(distances)
     for j in range(len(window.values)):
         value, column, spread = row[j], window.values[j], window.scales[j, SPREAD]
+        apart = _APART * min(window.scales[j, COUNT], 1.0)  # a few light rows add little
         if math.isnan(value):
             for i in range(size):
-                distances[i] += 0.0 if math.isnan(column[i]) else _APART
+                distances[i] += 0.0 if math.isnan(column[i]) else apart
         elif window.scales[j, NOMINAL] or spread < 1e-300:
             for i in range(size):
-                distances[i] += 0.0 if column[i] == value else _APART
+                distances[i] += 0.0 if column[i] == value else apart
         else:
             unit = 1.0 / spread
             for i in range(size):
                 distance = abs(column[i] - value) * unit
                 capped = distance if distance < _FURTHEST else _FURTHEST
-                distances[i] += _APART if math.isnan(column[i]) else capped
+                distances[i] += apart if math.isnan(column[i]) else capped
 
 
 @vectorised

@@ -20,7 +20,7 @@ class Oracle:
 
     def distance(self, x, other):
         total = 0.0
-        for name in x.keys() | other.keys():
+        for name in [*self.scales, "c"]:  # the features that have had a value
             a, b, spread = x.get(name), other.get(name), self.scales.get(name, [0, 0, 0])[2]
             is_number = isinstance(a, float) and isinstance(b, float) and spread
             total += min(abs(a - b) / spread, 20) if is_number else 1.5 * (a != b)
@@ -75,9 +75,9 @@ def mixed(size, seed=0):
 
 @pytest.mark.parametrize("window_size", [10, 90])
 def test_agrees_with_a_search_by_sorting(window_size):
-    model, oracle = PiKNNClassifier(window_size=window_size, extrapolate=True), Oracle(window_size)
+    model, oracle = PiKNNClassifier(window_size=window_size), Oracle(window_size)
     for i, (x, y) in enumerate(mixed(150)):
-        if i > 5:
+        if i > 5 and not model.unfamiliar_one(x):
             assert model.predict_quadruple_one(x, y) == pytest.approx(
                 oracle.quadruple(x, y), abs=1e-6
             )
@@ -105,6 +105,12 @@ def test_far_neighbours_are_less_evidence_even_inside_the_range():
     assert model.predict_quadruple_one(off).epistemic > 0.9
 
 
+def test_extrapolating_counts_usual_neighbours_in_full():
+    rows, x = [({"a": i / 10}, True) for i in range(100)], {"a": 4.95}
+    wary, trusting = (taught(PiKNNClassifier(extrapolate=e), rows) for e in (False, True))
+    assert trusting.predict_quadruple_one(x).epistemic < wary.predict_quadruple_one(x).epistemic
+
+
 def test_equal_rows_all_count_by_their_weight():
     model = PiKNNClassifier()
     for y, w in [(True, 0.02)] * 100 + [(False, 2)] * 100:
@@ -124,6 +130,15 @@ def test_ten_light_rows_of_a_patient_teach_what_one_row_does():
     events = [dict(enumerate(row)) for row in rng.normal(size=(100, 4))]
     first, second = (np.array([*map(m.predict_quadruple_one, events)]) for m in (light, plain))
     assert np.abs(first - second).mean() < 0.03
+
+
+def test_a_new_feature_in_a_few_light_rows_changes_little():
+    model, x = taught(PiKNNClassifier(), [({"a": i % 10}, i % 10 > 4) for i in range(60)]), {"a": 8}
+    model.learn_one({"a": 7.5}, True)
+    before = model.predict_quadruple_one(x)
+    for _ in range(3):
+        model.learn_one({"a": 1, "new": 1}, False, w=0.002)
+    assert model.predict_quadruple_one(x | {"new": 1}) == pytest.approx(before, abs=0.02)
 
 
 def test_forgets_what_has_left_the_window():
