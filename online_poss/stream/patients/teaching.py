@@ -12,7 +12,9 @@ from online_poss.stream.patients.labels import StayLabels, VisitLabels
 from online_poss.stream.patients.stay import Stay, Waiting, offer
 
 _MAX_ANSWERS = 64  # that wait in a stay; a longer one is scored from a sample of its answers
-_MAX_EXAMPLES = 8  # rows of a stay that are learned: a few teach about as well as all
+# Rows that are learned in place of all, since a few teach about as well: of a stay with one
+# outcome, and of a horizon, whose labels differ.
+_STAY_EXAMPLES, _HORIZON_EXAMPLES = 4, 8
 _MAX_WORTH = 3.0  # in independent rows, however long a stay with one outcome is
 
 
@@ -29,13 +31,14 @@ class Teacher:
         self.design, self._loop, self._labels = DesignEffect(), loop, labels
         self._max_answers = math.inf if keeps_all else _MAX_ANSWERS
         self._takes_whole_stays = isinstance(labels, StayLabels)
+        self._max_examples = _STAY_EXAMPLES if self._takes_whole_stays else _HORIZON_EXAMPLES
 
     def hold(self, stay: Stay, opinion: Opinion) -> None:
         """Keep a stay's latest answer and chart, if they are drawn, until their label is known."""
         row = Waiting(stay.clock, opinion, stay.group)
         if entry := offer(stay.answers, self._max_answers, opinion.event):
             entry[1] = row
-        if self._loop.learns and (entry := offer(stay.examples, _MAX_EXAMPLES, opinion.event)):
+        if self._loop.learns and (entry := offer(stay.examples, self._max_examples, opinion.event)):
             self._loop.hold(stay.chart.x, opinion, awaited=False)
             entry[1] = row._replace(x=stay.chart.x)
 
