@@ -1,5 +1,6 @@
 """Each stay's risk over time, for a screen or a report."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,7 +9,8 @@ from online_poss.stream.answers import Opinion
 from online_poss.stream.patients.stay import Stay, offer
 
 _MAX_POINTS = 48  # two days of hourly rows
-_BANDED = 10  # the first so many stays get intervals, and then one in so many
+# Intervals for one stay in ten took a fifth of a long run's time, so they become rarer.
+_BANDED = {10: 1, 300: 10, math.inf: 100}  # up to this stay, one in so many gets intervals
 _SHOWN = 3  # for each label
 
 
@@ -28,7 +30,7 @@ class Traces:
 
     def begin(self, stay: Stay, number: int) -> None:
         """Decide whether the stream's stay of this number gets intervals."""
-        stay.is_banded = number <= _BANDED or not number % _BANDED
+        stay.is_banded = not number % next(step for last, step in _BANDED.items() if number <= last)
 
     def add(self, stay: Stay, opinion: Opinion) -> None:
         """Keep a stay's latest answer, and perhaps add it to the trace."""
