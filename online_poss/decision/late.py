@@ -1,5 +1,6 @@
 """Receipts through River's pipelines and wrappers, for labels that come late."""
 
+import copy
 from typing import Any
 
 from river.active.base import ActiveLearningClassifier
@@ -34,7 +35,7 @@ def teach(
     if receipt and any(receipt) and _takes_receipt(model):
         kwargs["receipt"] = receipt
     is_ours = hasattr(model, "predict_quadruple_one")  # some of River's steps change x in place
-    model.learn_one(x if is_ours else dict(x), y, **kwargs)
+    model.learn_one(x if is_ours else copy.copy(x), y, **kwargs)
 
 
 def _takes_receipt(model: Any) -> bool:

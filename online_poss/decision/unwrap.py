@@ -1,5 +1,6 @@
 """Our own methods through River's pipelines and wrappers."""
 
+import copy
 import sys
 from collections.abc import Hashable, Iterator
 from typing import Any
@@ -93,7 +94,7 @@ def unwrap(model: Any, x: Event | None = None) -> tuple[Any, Any]:
     while not hasattr(model, "predict_quadruple_one"):
         if is_pipeline(model):
             *steps, model = model.steps.values()
-            x = None if x is None else dict(x)  # some of River's steps change it in place
+            x = copy.copy(x)  # some of River's steps change it in place
             for step in steps if x is not None else ():
                 # An anomaly filter only keeps events from being learned.
                 if not _is(step, "river.base", "AnomalyFilter"):

@@ -184,3 +184,11 @@ def test_threads_lose_no_case(wrap):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(work, range(3)))
     assert coin.predict_quadruple_one({}) == taught(Coin(), STREAM * 3).predict_quadruple_one({})
+
+
+def test_an_event_may_be_whatever_the_first_step_reads():
+    table = TableClassifier()
+    model = Abstain(compose.FuncTransformer(lambda text: {"length": len(text)}) | table)
+    taught(model, [("short", True), ("much longer", False)] * 10)
+    assert model.predict_one("brief") is True
+    assert unfamiliar_one(model, "brief") == {}
