@@ -10,7 +10,7 @@ default_role = "literal"  # so `name` in a docstring is code, as it is in Markdo
 
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
-autodoc_mock_imports = ["pyarrow", "pyspark"]
+autodoc_mock_imports = ["pyspark"]
 # The last option leaves out what River's and Python's own base classes add to every model.
 autodoc_default_options = {"members": True, "inherited-members": "Base, Estimator, tuple, Mapping"}
 napoleon_use_ivar = True
