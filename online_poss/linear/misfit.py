@@ -23,7 +23,8 @@ _NEGLIGIBLE = 0.1  # in log-odds for a deviation of z; no real risk has exactly 
 _CLIP = 2.5  # deviations from the mean, so that a few far values cannot make a finding
 _WARM_UP = 50.0  # the weight that a model must have learned before its answers are judged
 _LEAST_DISTINCT = 6  # a number with fewer values gets no curve from the additive model either
-_BATCH, _LONGEST_BATCH = 128, 512  # rows; a patient's rows stay together up to the second
+# The scores are looked at after so many rows. A look is costly, so it becomes rarer with time.
+_FIRST_BATCH, _LAST_BATCH, _BATCH_SHARE = 128, 512, 1 / 16  # the share is of the weight learned
 _MAX_CURVES, _MAX_PRODUCTS = 256, 48  # the features, in order of arrival, that are tested for each
 _MAX_FINDINGS = 5
 
@@ -67,7 +68,9 @@ class MisfitTest:
         if p is None or answered <= self._doublings[0] or len(self.findings) >= _MAX_FINDINGS:
             return []
         is_new, self._unit = w == 1.0 or event != self._unit, event
-        is_full = len(self._rows) >= (_BATCH if is_new else _LONGEST_BATCH)
+        size = len(self._rows)  # a patient's rows stay together, unless they fill the last batch
+        is_due = is_new and size >= _FIRST_BATCH and size >= _BATCH_SHARE * self._learned
+        is_full = is_due or size >= _LAST_BATCH
         found = self._examine(event) if is_full else []
         self._rows.append(self._schema.read(x)[: 8 * min(len(self._schema.features), _MAX_CURVES)])
         self._cases.append((bool(y), p, w, is_new or is_full))

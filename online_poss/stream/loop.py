@@ -86,27 +86,13 @@ class Loop:
             is_regressor(outer) and not is_pipeline(outer) and subject.positive is None
         )
         self._layers.append(outer)
+        self._is_bare = self._is_direct and outer is model
 
     def ask(self, x: Event, case: Any = None, *, awaited: bool = False) -> Opinion:
         """Return what the model says about the next case. It is `awaited` if its label is late."""
         opinion = Opinion(self.scorer.events + 1, id=case)
         odd = self._network and self._network.odd_combinations_one(x)
-        if self._is_direct:
-            stack = [(layer, x) for layer in self._layers]
-        else:
-            opinion.guess = self.model.predict_one(dict(x))  # River may change it in place
-            if isinstance(self.model, ActiveLearningClassifier):
-                guess, opinion.wants_label = opinion.guess
-                opinion.guess = None if isinstance(guess, dict) else guess  # River's "no class yet"
-            stack = list(layers(self.model, x))
-            if isinstance(stack[0][0], Decider):  # River's wrappers answer from probabilities
-                opinion.guess = prediction_of(*stack[0])
-        for model, x in stack:
-            if not {Abstain, EpistemicSampler}.intersection(type(model).__mro__):
-                break
-            if isinstance(model, Abstain) and (opinion.guess is None or awaited):
-                review = model.review_one(x, awaited=awaited and self.learns)
-                opinion.reason = opinion.reason or review.reason
+        model, x = (self.model, x) if self._is_bare else self._ask_layers(opinion, x, awaited)
         if Classifier in type(model).__mro__:
             self._classify(opinion, model, x)
         elif self.is_numeric and self.subject.positive is None:
@@ -174,8 +160,31 @@ class Loop:
             self.count(x, opinion)
         self.scorer.add_outcome(opinion, y, group)
 
+    def _ask_layers(self, opinion: Opinion, x: Event, awaited: bool) -> tuple[Any, Event]:
+        """Note what the pipelines and wrappers decide.
+
+        Return the outermost layer that does more than withhold answers, and its event.
+        """
+        if self._is_direct:
+            stack = [(layer, x) for layer in self._layers]
+        else:
+            opinion.guess = self.model.predict_one(dict(x))  # River may change it in place
+            if isinstance(self.model, ActiveLearningClassifier):
+                guess, opinion.wants_label = opinion.guess
+                opinion.guess = None if isinstance(guess, dict) else guess  # River's "no class yet"
+            stack = list(layers(self.model, x))
+            if isinstance(stack[0][0], Decider):  # River's wrappers answer from probabilities
+                opinion.guess = prediction_of(*stack[0])
+        for model, x in stack:
+            if not {Abstain, EpistemicSampler}.intersection(type(model).__mro__):
+                break
+            if isinstance(model, Abstain) and (opinion.guess is None or awaited):
+                review = model.review_one(x, awaited=awaited and self.learns)
+                opinion.reason = opinion.reason or review.reason
+        return model, x
+
     def _classify(self, opinion: Opinion, model: Classifier, x: Event) -> None:
-        """Fill in an opinion from the outermost layer that does more than withhold answers."""
+        """Fill in an opinion from a classifier's quadruple and probabilities."""
         classes, label = classes_of(model), self.subject.positive
         if label is None and classes.labels:
             label = classes.default
@@ -191,7 +200,7 @@ class Loop:
                 )
             else:
                 opinion.guess = prediction_of(model, x)
-        probabilities = probabilities_of(model, x)
+        probabilities = model.predict_proba_one(x) if self._is_bare else probabilities_of(model, x)
         if len(probabilities) > 1 and classes.labels:  # else it has no two classes to choose from
             opinion.probabilities = probabilities
             opinion.probability = probabilities.get(opinion.guess if label is None else label)
