@@ -1,6 +1,7 @@
 """The flags that shape a stream. A command that takes them is a function of one dataclass."""
 
 import dataclasses
+import enum
 import inspect
 from collections.abc import Callable
 from pathlib import Path
@@ -8,10 +9,12 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from online_poss.cli.models import Model, ModelFlags
+from online_poss.storage.registry import MODEL_NAMES
 from online_poss.stream.live import MAX_HELD
 
-_LIMITS = ("max_total", "max_epistemic", "max_aleatoric", "rejection_rate", "max_error")
+DEFAULT_MODEL = "logistic"
+
+Model = enum.StrEnum("Model", {name: name for name in [DEFAULT_MODEL, *sorted(MODEL_NAMES)]})  # type: ignore[misc]
 Words = list[str] | None  # the values of a flag that may be repeated
 
 
@@ -97,15 +100,19 @@ class Flags:
     ] = None
 
     @property
-    def of_model(self) -> ModelFlags:
-        """The flags that choose the model and its decisions."""
-        return ModelFlags(
-            name=self.model,
-            options=self.option or [],
-            limits={name: limit for name in _LIMITS if (limit := getattr(self, name)) is not None},
-            risk=self.risk,
-            sensitivity=self.sensitivity,
+    def limits(self) -> dict[str, float]:
+        """The options of an `Abstain` that were given."""
+        return self._given(
+            "max_total", "max_epistemic", "max_aleatoric", "rejection_rate", "max_error"
         )
+
+    @property
+    def cutoff(self) -> dict[str, float]:
+        """The options of a `Threshold` that were given."""
+        return self._given("risk", "sensitivity")
+
+    def _given(self, *names: str) -> dict[str, float]:
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
 
 def as_command(function: Callable[[Any], None]) -> Callable[..., None]:

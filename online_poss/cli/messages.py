@@ -4,7 +4,6 @@ import contextlib
 import os
 import sys
 import time
-from collections.abc import Iterator
 from typing import Any, TextIO
 
 from numba.core import event
@@ -37,9 +36,9 @@ def console() -> Console:
 
 
 class Commentary:
-    """Says which class the answers are about, if that could be mistaken, before they are sent.
+    """Is called before answers are sent, and explains them once if there is no positive class.
 
-    On a terminal that does not show the answers themselves, it also counts them in place.
+    On a terminal that does not show the answers themselves, it also shows a running count.
     """
 
     def __init__(self, state: State, *, shows_answers: bool) -> None:
@@ -68,6 +67,8 @@ def summary(state: State) -> dict[str, str]:
 
 
 class _CompileNotice(event.Listener):
+    """Explains the wait, once, if numba finds no machine code in its cache."""
+
     said = False
 
     def on_start(self, event: Any) -> None:
@@ -76,11 +77,9 @@ class _CompileNotice(event.Listener):
             say("compiling the numerical code; this takes some seconds, and is kept for next time")
 
     def on_end(self, event: Any) -> None:
-        """Nothing to add."""
+        """Do nothing. Numba requires this method."""
 
 
-@contextlib.contextmanager
-def compile_notice() -> Iterator[None]:
-    """Explain the wait, once, if numba finds no machine code in its cache."""
-    with event.install_listener("numba:compile", _CompileNotice()):
-        yield
+def compile_notice() -> contextlib.AbstractContextManager[None]:
+    """Return a context in which the user is told of any compilation."""
+    return event.install_listener("numba:compile", _CompileNotice())

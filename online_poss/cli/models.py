@@ -1,12 +1,11 @@
 """From flags, and what was saved before, to the model that a run starts with."""
 
-import dataclasses
-import enum
 import inspect
 import json
 from typing import Any
 
 from online_poss.base.persistent import options_of
+from online_poss.cli.flags import DEFAULT_MODEL, Flags
 from online_poss.cli.messages import say
 from online_poss.counting.coin import Coin
 from online_poss.decision.abstain import Abstain
@@ -18,29 +17,9 @@ from online_poss.io.read.labels import Labels
 from online_poss.storage.registry import MODEL_NAMES
 from online_poss.stream.answers import core, is_regressor, learner
 
-# What a model of format 1 lacks: the value that it opens with, and that of a new one.
+# Options that format 1 did not have. Each has the value that such an old model opens with, and the
+# default of a new model as --option spells it.
 _SAFEGUARDS = {"extrapolate": (True, "false"), "softness": (0, "1")}
-
-
-_DEFAULT = "logistic"
-
-Model = enum.StrEnum("Model", {name: name for name in [_DEFAULT, *sorted(MODEL_NAMES)]})  # type: ignore[misc]
-
-
-@dataclasses.dataclass(kw_only=True)
-class ModelFlags:
-    """One that is not given keeps its saved value."""
-
-    name: Model | None
-    options: list[str]
-    limits: dict[str, float]
-    risk: float | None
-    sensitivity: float | None
-
-    @property
-    def cutoff(self) -> dict[str, float]:
-        both = {"risk": self.risk, "sensitivity": self.sensitivity}
-        return {name: value for name, value in both.items() if value is not None}
 
 
 class Contradiction(ValueError):
@@ -48,6 +27,7 @@ class Contradiction(ValueError):
 
 
 def require_same(flag: str, value: Any, saved: Any, *, given: bool = False) -> None:
+    """Refuse a flag that differs from its saved value. None means absent, unless it is `given`."""
     if (given or value is not None) and value != saved:
         raise Contradiction(
             f"{flag} is {show(value)}, but the state was made with {show(saved)}; "
@@ -55,13 +35,13 @@ def require_same(flag: str, value: Any, saved: Any, *, given: bool = False) -> N
         )
 
 
-def prepare_model(flags: ModelFlags, saved: Any) -> Any:
+def prepare_model(flags: Flags, saved: Any) -> Any:
     """Return the saved model if the flags agree with it, or a new model if none is saved."""
     if saved is None:
-        kind = MODEL_NAMES[flags.name or _DEFAULT]
+        kind = MODEL_NAMES[flags.model or DEFAULT_MODEL]
         # The same command must give the same answers.
         seed = {"seed": 0} if "seed" in inspect.signature(kind).parameters else {}
-        model = kind(**seed | _options(flags.options, kind))
+        model = kind(**seed | _options(flags.option or [], kind))
     else:
         model = saved
         _check_or_change(learner(saved), flags)
@@ -77,7 +57,7 @@ def prepare_model(flags: ModelFlags, saved: Any) -> Any:
     return model if options_of(abstaining) == options_of(model) else abstaining
 
 
-def add_threshold(state: State, flags: ModelFlags, first_label: str | None) -> None:
+def add_threshold(state: State, flags: Flags, first_label: str | None) -> None:
     """Apply --risk or --sensitivity, now that the top of the input has shown the positive class."""
     stream, labels, inner = state.stream, state.columns.labels, core(state.stream.model)
     if not flags.cutoff:
@@ -112,11 +92,11 @@ def upgrade_notice(model: Any, version: int) -> None:
         )
 
 
-def warn_of_unheld_rates(flags: ModelFlags, saved: Any) -> None:
+def warn_of_unheld_rates(flags: Flags, saved: Any) -> None:
     """Warn of a rate that a run cannot hold, because it scores outcomes without learning."""
     rates = [
         ("--sensitivity", flags.sensitivity, getattr(core(saved), "sensitivity", None)),
-        ("--max-error", flags.limits.get("max_error"), getattr(saved, "max_error", None)),
+        ("--max-error", flags.max_error, getattr(saved, "max_error", None)),
     ]
     for flag, rate, held in rates:
         if rate is not None and held is None:
@@ -126,13 +106,14 @@ def warn_of_unheld_rates(flags: ModelFlags, saved: Any) -> None:
             )
 
 
-def _check_or_change(model: Any, flags: ModelFlags) -> None:
+def _check_or_change(model: Any, flags: Flags) -> None:
+    """Refuse flags that contradict a saved model. Only its safeguards may be changed."""
     names = {kind: name for name, kind in MODEL_NAMES.items()}
     name = names.get(type(model), type(model).__name__)
-    require_same("--model", flags.name and flags.name.value, name)
+    require_same("--model", flags.model and flags.model.value, name)
     holder = _option_holder(model)
     saved, changes = options_of(holder), {}
-    for option, value in _options(flags.options, type(holder)).items():
+    for option, value in _options(flags.option or [], type(holder)).items():
         if option not in _SAFEGUARDS:
             require_same(f"--option {option}", value, saved[option], given=True)
         elif value != saved[option]:

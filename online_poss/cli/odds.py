@@ -8,47 +8,36 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from online_poss.features.kinds import Nominal
 from online_poss.features.values import show
 from online_poss.io.read.labels import Labels
-from online_poss.linear.additive import AdditiveLogisticRegression, Curve, curves
-from online_poss.linear.logistic import BaseLogistic, odds_ratios
-from online_poss.stream.answers import features_of, labels_of, learner
-from online_poss.stream.patients.chart import mean_name
+from online_poss.linear.additive import Curve
+from online_poss.report.odds import MAX_CURVES, odds_of
 
-_MAX_ROWS = 300  # each takes passes over the model's rows
-_MAX_CURVES = 12
 _BAND_WIDTH = 31  # characters; an odd number leaves one in the middle for an odds ratio of 1
 
 
 def print_odds_ratios(out: Console, model: Any, positive: Hashable, labels: Labels) -> None:
     """Print the odds ratios, if the model is a logistic one that has met both classes."""
-    classes, features = labels_of(model), features_of(model)
-    if not (isinstance(learner(model), BaseLogistic) and len(classes) == 2 and features):
+    if not (odds := odds_of(model, positive)):
         return
-    if sum(len(f.categories) if isinstance(f, Nominal) else 1 for f in features) > _MAX_ROWS:
+    if odds.too_many:
         out.print("\nThe odds ratios are too many to list; to_dataframe() gives them.")
         return
-    label, rows = odds_ratios(learner(model), label=positive if positive in classes else None)
     names = (Column(name, overflow="fold") for name in ("feature", "for"))
     figures = (Column(name, justify="right") for name in ("odds ratio", "lower", "upper"))
     table = Table(*names, *figures, box=box.SIMPLE_HEAD, pad_edge=False)
-    for row in rows:
-        if row.category is None or row.category != row.reference:
-            contrast = f"{show(row.category)} against {show(row.reference)}"
-            ratios = (f"{ratio:.5g}" for ratio in (row.odds_ratio, row.lower, row.upper))
-            table.add_row(
-                show(row.feature), "1 more" if row.category is None else contrast, *ratios
-            )
-    out.print(f"\nOdds ratios of {show(labels.spell(label))}, with 95% intervals", style="bold")
+    for row in odds.rows:
+        contrast = f"{show(row.category)} against {show(row.reference)}"
+        ratios = (f"{ratio:.5g}" for ratio in (row.odds_ratio, row.lower, row.upper))
+        table.add_row(show(row.feature), "1 more" if row.category is None else contrast, *ratios)
+    label = show(labels.spell(odds.label))
+    out.print(f"\nOdds ratios of {label}, with 95% intervals", style="bold")
     out.print(table)
-    if isinstance(additive := learner(model), AdditiveLogisticRegression):
-        _, found = curves(additive, label=label, limit=_MAX_CURVES, together=mean_name)
-        for curve in found:
-            if curve.is_curved:
-                _print_curve(out, curve)
-        if len(found) == _MAX_CURVES:
-            out.print("Only the strongest effects are drawn; curve() gives any other.")
+    for curve in odds.curves:
+        if curve.is_curved:
+            _print_curve(out, curve)
+    if len(odds.curves) == MAX_CURVES:
+        out.print("Only the strongest effects are drawn; curve() gives any other.")
 
 
 def _print_curve(out: Console, curve: Curve) -> None:

@@ -86,7 +86,7 @@ def run(flags: RunFlags) -> None:
             skip_bad_rows=flags.on_error == "skip",
             decimal=flags.decimal,
             notify=say,
-            before_rows=lambda label: add_threshold(state, flags.of_model, label),
+            before_rows=lambda label: add_threshold(state, flags, label),
             before_answers=Commentary(state, shows_answers=not output and sys.stdout.isatty()),
             cleanup=stack,
         )

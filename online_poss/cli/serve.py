@@ -58,7 +58,7 @@ def serve(flags: ServeFlags) -> None:
 
     with contextlib.ExitStack() as stack:
         state, file = open_state(flags, stack)
-        add_threshold(state, flags.of_model, None)
+        add_threshold(state, flags, None)
         listener = stack.enter_context(_listen(flags.host, flags.port))
         if file is None:
             say("nothing outlasts this service: that takes --state, without --no-learn")

@@ -59,7 +59,7 @@ def _from_saved(flags: Flags, saved: Any) -> State:
     try:
         return _prepare(flags, saved)
     except Contradiction:
-        # A first attempt that stopped before its first row binds nobody to its mistakes.
+        # A state that has taken no row yet is replaced, so that a mistyped flag can be corrected.
         if isinstance(saved, State) and not flags.no_learn and _is_blank(saved):
             return _prepare(flags, None)
         raise
@@ -75,8 +75,8 @@ def _prepare(flags: Flags, saved: Any) -> State:
     old = saved if isinstance(saved, State) else None
     old_model = old.stream.model if old else saved
     if flags.no_learn:
-        warn_of_unheld_rates(flags.of_model, old_model)
-    model = prepare_model(flags.of_model, old_model)
+        warn_of_unheld_rates(flags, old_model)
+    model = prepare_model(flags, old_model)
     target, case = _key(flags.target), _key(flags.id)
     named = {case} if case and not (old and old.columns.id == case) else set()
     ignore, nominal = _keys(flags.ignore), _keys(flags.nominal)
@@ -139,11 +139,8 @@ def _patients(flags: Flags, old: State | None) -> dict[str, Any]:
     saved |= {"outcome": old.stream.outcome, "horizon": old.stream.horizon}
     if flags.no_learn:
         return saved | given
-    if (
-        flags.horizon
-        and saved["horizon"]
-        and read_span(flags.horizon) == read_span(saved["horizon"])
-    ):
+    horizons = flags.horizon, saved["horizon"]
+    if all(horizons) and len(set(map(read_span, horizons))) == 1:  # such as 6h and 360min
         del given["horizon"]
     for name, value in given.items():
         require_same(f"--{name}", value, saved[name])
