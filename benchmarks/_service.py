@@ -142,6 +142,8 @@ def _be_the_service(folder: Path, flags: list[str], checkpoint_seconds: float) -
         os.chdir(folder)
         sys.stdout = sys.stderr = open("log", "a", buffering=1)  # noqa: SIM115
         service._CHECKPOINT_SECONDS = checkpoint_seconds
+        if checkpoint_seconds < 1:  # so that kills and refusals meet many checkpoints
+            service._CHECKPOINT_ROWS = 1
         main(["serve", "--port", "0", "--state", "state", *flags])
     except SystemExit as ending:
         status = int(ending.code or 0)

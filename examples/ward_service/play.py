@@ -6,6 +6,7 @@ should send: with a key of its own for each request, and the same key for each r
 
 import itertools
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -19,6 +20,7 @@ FLAGS = "--target intensive_care --patient patient --time hour --risk 0.2 --posi
 BEDS = 20
 HISTORY = 24  # thousands of rows that are sent first, so that the model has met 1,000 stays
 HOUR = 3.0  # seconds in which an hour of the ward passes
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))  # the service is local
 
 
 def post(address, rows):
@@ -27,7 +29,7 @@ def post(address, rows):
     request = urllib.request.Request(f"{address}/events", json.dumps(rows).encode(), headers)
     for pause in (0.1, 0.5, 2, 5, 10):
         try:
-            with urllib.request.urlopen(request, timeout=60) as reply:
+            with DIRECT.open(request, timeout=60) as reply:
                 return json.load(reply)
         except urllib.error.HTTPError as error:
             if error.code not in (408, 409, 503):  # the same request would be refused again
@@ -49,6 +51,7 @@ def play(address):
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the service stops too
     command = [sys.executable, "-m", "online_poss", "serve", *FLAGS.split(), *sys.argv[1:]]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as service:
         try:

@@ -2,12 +2,13 @@
 
 import contextlib
 import dataclasses
+import gc
 import signal
 import socket
 import sys
 import tempfile
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from online_poss.cli.flags import Flags, as_command, flag
 from online_poss.cli.messages import say
@@ -64,7 +65,8 @@ def serve(flags: ServeFlags) -> None:
             say("nothing outlasts this service: that takes --state, without --no-learn")
             folder = stack.enter_context(tempfile.TemporaryDirectory())
             file = stack.enter_context(StateFile(Path(folder, "state")))
-        _warm_up(state.stream.model)
+        _warm_up(state.stream)
+        gc.freeze()  # a save took half as long again while the collector searched the libraries
         worker = stack.enter_context(Worker(Service(state, file, say)))
         config = uvicorn.Config(
             build_app(worker, token, say),
@@ -96,12 +98,13 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _warm_up(model: Any) -> None:
+def _warm_up(live: LiveStream) -> None:
     """Teach a blank model of the same kind, so that no client has to wait for the compiler."""
-    stream = LiveStream(learner(model).clone(), target="y", patient="patient")
+    model, network = learner(live.model).clone(), live.network and live.network.clone()
+    stream = LiveStream(model, target="y", patient="patient", network=network)
     stream.notify = lambda message: None
     stream.draw_all_bands()
     with teaching(stream.notify), contextlib.suppress(ValueError):  # its options may name labels
         for i in range(_WARM_UP_ROWS):
-            stream.process({"patient": i, "x": i % 7 + 0.5})
+            stream.process({"patient": i, "x": i % 7 + 0.5, "z": i % 7 + i % 2})
             stream.process({"patient": i, "y": int(i % 7 > 3)})

@@ -1,6 +1,5 @@
 """What the ward board shows, as plain data: the open stays, and one patient's page."""
 
-import collections
 import datetime
 import statistics
 import time
@@ -10,9 +9,11 @@ from typing import Any
 
 from online_poss.decision.unwrap import predict_interval_one
 from online_poss.features.values import is_number
+from online_poss.possibility.quadruple import IGNORANCE
 from online_poss.stream.answers import Answer, core
-from online_poss.stream.live import MAX_HELD, LiveStream
+from online_poss.stream.live import LiveStream
 from online_poss.stream.patients.chart import mean_name
+from online_poss.stream.patients.options import patient_key
 from online_poss.stream.patients.stay import OpenStay
 from online_poss.stream.summary import Spell
 
@@ -21,7 +22,7 @@ STATIC = Path(__file__).with_name("static")
 _URGENCY = {"act": 0, "unknown": 1, "no_action": 2}
 _RECENT = 11  # risks in a row's small line, as many as fit; the trend is over the same ones
 _TREND = 1.5  # a smaller change of the odds is within the usual scatter from row to row
-_NARROW = 4.0  # such an interval fixes the odds to within a factor of two either way
+_NARROW = 4.0  # a ratio of odds; such an interval fixes them to within a factor of two either way
 _MAX_DRIVERS, _LEAST_DRIVER = 5, 0.005  # half a point of risk would not show in a whole percent
 _EPOCH = datetime.datetime(1970, 1, 1)
 
@@ -30,15 +31,18 @@ class Board:
     """Describes a stream's open stays. Reading them changes no later answer."""
 
     def __init__(self) -> None:
-        self._arrivals: collections.OrderedDict[Hashable, float] = collections.OrderedDict()
+        self._arrivals: dict[Hashable, float] = {}
 
-    def note_arrivals(self, answers: Iterable[Answer | None]) -> None:
-        """Note that these rows came just now. That tells their age where times are not dates."""
-        for answer in filter(None, answers):
-            self._arrivals[answer.patient] = time.time()
-            self._arrivals.move_to_end(answer.patient)
-            if len(self._arrivals) > MAX_HELD:
-                self._arrivals.popitem(last=False)
+    def note_arrivals(self, stream: LiveStream, rows: Iterable[dict[Any, Any]]) -> None:
+        """Note the rows that have just come, which dates a measurement whose time is no date."""
+        if not stream.ward:
+            return
+        stays, roles = stream.ward.stays, (stream.patient, stream.time, stream.id, stream.target)
+        for row in rows:
+            if any(value is not None for name, value in row.items() if name not in roles):
+                self._arrivals[patient_key(row.get(stream.patient))] = time.time()
+        if len(self._arrivals) > 2 * len(stays):
+            self._arrivals = {key: at for key, at in self._arrivals.items() if key in stays}
 
     def patients(self, stream: LiveStream, spell: Spell) -> list[dict[str, Any]]:
         """Return the open stays: those to act on, then the unknown, each by falling risk."""
@@ -47,14 +51,14 @@ class Board:
 
     def patient(self, stream: LiveStream, spell: Spell, name: str) -> dict[str, Any] | None:
         """Return a stay with its history, its chart and its drivers; None if it is not open."""
-        stays = {_name(stay.patient): stay for stay in stream.stays()}
-        if (stay := stays.pop(name, None)) is None:
+        stays: dict[Hashable, OpenStay] = {_name(s.patient): s for s in stream.stays()}
+        if (stay := stays.pop(patient_key(name), None)) is None:
             return None
         usual = {
             key: _usual(other.chart.get(key) for other in stays.values()) for key in stay.chart
         }
         history = [
-            {"time": _moment(stream, clock), "risk": risk, "lower": lower, "upper": upper}
+            {"time": _moment(stream, stay, clock), "risk": risk, "lower": lower, "upper": upper}
             for clock, risk, lower, upper in sorted(stay.trace, key=lambda point: point[0])
             if risk is not None and stream.subject is not None
         ]
@@ -62,7 +66,7 @@ class Board:
             {
                 "feature": str(feature),
                 "last": stay.chart[feature],
-                "time": _moment(stream, clock),
+                "time": _moment(stream, stay, clock),
                 "mean": stay.chart.get(mean_name(feature)),
                 "usual": usual[feature],
             }
@@ -85,31 +89,40 @@ class Board:
         else:
             state = "act" if lower > threshold else "no_action"
         recent = [p for _, p, _, _ in stay.trace[-_RECENT:] if p is not None and risk is not None]
-        measured = max(stay.measured.values(), default=stay.clock)
+        measured = max(stay.measured.values(), default=None)
         return {
             "patient": _name(stay.patient),
             "state": state,
             "why": why,
             "unfamiliar": _unfamiliar(stay.answer),
-            "risk_of": None if risk is None else f"{stream.target} is {spell(stream.subject)}",
+            "risk_of": None if risk is None else _outcome(stream, spell),
             "risk": risk,
             "lower": lower,
             "upper": upper,
             "threshold": threshold,
             "trend": _trend(recent),
             "recent": recent,
-            "measured": _moment(stream, measured),
-            "seconds_since_measured": self._age(stream, stay.patient, measured),
+            "measured": _moment(stream, stay, measured),
+            "seconds_since_measured": self._age(stream, stay, measured),
             "time_column": None if stream.time is None else str(stream.time),
         }
 
-    def _age(self, stream: LiveStream, patient: Hashable, clock: float) -> float | None:
+    def _age(self, stream: LiveStream, stay: OpenStay, clock: float | None) -> float | None:
         """Return the seconds since a measurement. A date without a zone is in this machine's."""
-        if _time_kind(stream) == "zoned":
+        if clock is None:
+            return None
+        if (kind := _time_kind(stream, stay)) == "zoned":
             return time.time() - clock
-        if _time_kind(stream) == "local":
+        if kind == "local":
             return (datetime.datetime.now() - _EPOCH).total_seconds() - clock
-        return time.time() - self._arrivals[patient] if patient in self._arrivals else None
+        arrival = self._arrivals.get(stay.patient)
+        return None if arrival is None else time.time() - arrival
+
+
+def _outcome(stream: LiveStream, spell: Spell) -> str:
+    """Return what the risks are of, in words."""
+    outcome = f"{stream.target} is {spell(stream.subject)}"
+    return outcome if stream.horizon is None else f"{outcome} within {stream.horizon}"
 
 
 def _risk(stream: LiveStream, stay: OpenStay) -> tuple[Any, Any, Any]:
@@ -117,6 +130,8 @@ def _risk(stream: LiveStream, stay: OpenStay) -> tuple[Any, Any, Any]:
     _, risk, lower, upper = stay.trace[-1]
     if stream.subject is None or risk is None:
         return None, None, None
+    if stay.answer.reason and stay.answer.uncertainty == IGNORANCE:  # as for an odd combination
+        return risk, 0.0, 1.0
     if lower is None:  # `run` answered this row, and it keeps few intervals
         interval = predict_interval_one(stream.model, dict(stay.chart), stream.subject)
         return _probability(stream, stay.chart), interval.lower, interval.upper
@@ -176,13 +191,20 @@ def _name(patient: Any) -> str:
     return str(int(patient) if isinstance(patient, float) and patient.is_integer() else patient)
 
 
-def _time_kind(stream: LiveStream) -> str | None:
-    return stream.ward.clock.kind if stream.ward else None
+def _time_kind(stream: LiveStream, stay: OpenStay) -> str | None:
+    """Return the kind of a stay's times; None if none of its rows had one."""
+    return stream.ward.clock.kind if stream.ward and stay.time is not None else None
 
 
-def _moment(stream: LiveStream, clock: float) -> float | str:
-    """Return a time as ISO 8601 if the stream's times are dates, and otherwise as its number."""
-    if _time_kind(stream) not in ("local", "zoned"):
+def _moment(stream: LiveStream, stay: OpenStay, clock: float | None) -> float | str | None:
+    """Return a time as ISO 8601 if it is a date, and otherwise as its number; None if unknown."""
+    kind = _time_kind(stream, stay)
+    if clock is None or (kind is None and stream.time is not None):
+        return None
+    if kind not in ("local", "zoned"):
         return clock
-    moment = _EPOCH + datetime.timedelta(seconds=clock)
-    return moment.isoformat() + ("Z" if _time_kind(stream) == "zoned" else "")
+    try:
+        moment = _EPOCH + datetime.timedelta(seconds=clock)
+    except OverflowError:  # such as 9999-12-31T23:59:59-05:00, which stands for "no date"
+        return None
+    return moment.isoformat() + ("Z" if kind == "zoned" else "")

@@ -11,7 +11,7 @@ from fastapi import HTTPException
 
 from online_poss.features.values import show
 from online_poss.io.answering import explain
-from online_poss.io.checkpoint.state import Posting, Reply, State, teaching
+from online_poss.io.checkpoint.state import Posting, Reply, State
 from online_poss.io.checkpoint.state_file import StateFile, read_unsettled
 from online_poss.io.read.columns import Columns
 from online_poss.io.read.json_lines import JsonLines
@@ -21,12 +21,14 @@ from online_poss.serve.bodies import read_rows
 from online_poss.serve.replies import Archive
 from online_poss.stream.answers import Answer
 
-_CHECKPOINT_SECONDS = 10.0  # of events to learn again after a kill, as for a pipe
+# No request is answered during a checkpoint. So one waits for both this many seconds and this many
+# rows, which take about a second to learn again from the journal after a kill.
+_CHECKPOINT_SECONDS, _CHECKPOINT_ROWS = 10.0, 2_000
 _MAX_NOTICES = 100  # about as many as a person will read
 
 
 class Service:
-    """The state behind the routes. Only one thread may use it.
+    """The state behind the routes. Only one thread may use it, under `teaching(notify)`.
 
     Rows are learned first and journalled by `commit`, for several requests at once, since the wait
     for the disk is most of a request's time. No reply may be sent before that. If a list fails
@@ -43,14 +45,16 @@ class Service:
         self._state, self._file, self._log = state, file, log
         self._archive, self._records = Archive(file.path, state), JsonLines(0)
         self._pending: list[Posting] = []
+        self._columns: dict[str, Any]  # what `Columns.export` gave after the last good request
+        self._new_notices = collections.deque[str](maxlen=_MAX_NOTICES)
         self._is_stale = False  # whether the stream has rows of a request that failed
         self._is_full = False  # whether the last write to the journal failed
-        self._has_news = False  # whether there are events since the checkpoint
-        self._next_try = 0.0  # after a checkpoint has failed
+        self._unsaved = 0  # rows in the journal; an empty request counts as one
+        self._next_try = 0.0  # the earliest time for a checkpoint, after one has failed
         state.switch_output(None)
         state.settle()  # what the last run left provisional now stands
         state.columns.begin(None, None, [])
-        self._columns = state.columns.export()  # as the journal has them
+        state.columns.notify = self.notify
         self._adopt(state)
         self._save()
 
@@ -64,6 +68,10 @@ class Service:
             self._adopt(saved)
         return self._state
 
+    def notify(self, message: str) -> None:
+        """Take a notice. It is shown only if it comes from events that are taken."""
+        self._new_notices.append(message)
+
     def post(self, body: bytes, key: str | None) -> str:
         """Return the reply to some events, which `commit` must follow."""
         state, digest = self.state, hashlib.sha256(body).digest() if key else b""
@@ -71,15 +79,14 @@ class Service:
             if earlier.digest != digest:
                 raise HTTPException(422, "this Idempotency-Key was used with another body")
             return earlier.text
-        if self._is_full:  # which also clears away whatever the failed write left
+        if self._is_full:  # a checkpoint also clears away whatever the failed write left
             self._save()
         records, is_list = read_rows(body)
-        notices: list[str] = []
-        state.stream.notify = state.columns.notify = notices.append
+        self._new_notices.clear()
         try:
-            rows = self._read(records, state.columns)
-            with teaching(notices.append):
-                answers = self._answer(rows, self._consume)
+            # Every row is read before any is learned, since most faults show in the reading.
+            rows = self._each(records, lambda pairs: self._read(pairs, state.columns))
+            answers = self._each(rows, self._consume)
         except Exception:
             state.columns.restore(self._columns)
             raise
@@ -87,21 +94,19 @@ class Service:
         reply = Reply(key, digest, text, state.requests + 1) if key else None
         if reply:
             state.keep_reply(reply)
-        columns, used = state.columns.export(), [row for row in rows if row is not None]
+        columns = state.columns.export()
         changed = None if columns == self._columns else columns
-        self._pending.append(Posting(used, changed, reply and tuple(reply)))
+        self._pending.append(Posting(rows, changed, reply and tuple(reply)))
         self._columns, self._is_stale = columns, False
-        self.notices.extend(notices)
-        self.board.note_arrivals([answer for answer in answers if answer])
+        self.notices.extend(self._new_notices)
         return text
 
     def predict(self, body: bytes) -> str:
         """Return the answers that some rows would get, each by itself. Nothing changes."""
         (records, is_list), state = read_rows(body), self.state
         columns = state.columns.copy()
-        columns.notify = lambda message: None
-        answers = self._answer(self._read(records, columns), state.stream.predict)
-        return self._spell(answers, is_list)
+        rows = self._each(records, lambda pairs: self._read(pairs, columns))
+        return self._spell(self._each(rows, state.stream.predict), is_list)
 
     def summary(self) -> dict[str, Any]:
         """Return the stream's summary, and the latest notices."""
@@ -112,15 +117,21 @@ class Service:
     def commit(self) -> None:
         """Put the events of the latest requests on disk, or else raise and forget them all."""
         pending, self._pending = self._pending, []
-        if pending:
-            was_stale, self._is_stale, self._is_full = self._is_stale, True, True
+        if not pending:
+            return
+        try:
             self._file.append(*pending)
-            self._is_stale, self._is_full, self._has_news = was_stale, False, True
+        except Exception:
+            self._is_stale = self._is_full = True
+            raise
+        for posting in pending:
+            self._unsaved += len(posting.rows) or 1
+            self.board.note_arrivals(self._state.stream, posting.rows)
 
     def tend(self, *, closing: bool = False) -> None:
         """Write a checkpoint if one is due. If that fails, the journal still has every event."""
-        is_due = self._is_stale or self._file.is_due(_CHECKPOINT_SECONDS)
-        if self._has_news and (closing or (is_due and time.monotonic() >= self._next_try)):
+        is_due = self._unsaved >= _CHECKPOINT_ROWS and self._file.is_due(_CHECKPOINT_SECONDS)
+        if (closing and self._unsaved) or (is_due and time.monotonic() >= self._next_try):
             try:
                 self._save()
             except OSError as error:
@@ -131,37 +142,37 @@ class Service:
 
     def _adopt(self, saved: State) -> None:
         """Go on from a saved state, with the columns still set up as the flags said."""
-        state, self._columns = self._state, saved.columns.export()
+        state = self._state
+        self._columns = saved.columns.export()
         state.stream, state.replies, state.requests = saved.stream, saved.replies, saved.requests
         state.columns.restore(self._columns)
         state.stream.draw_all_bands()
-        state.stream.notify = self.notices.append
+        state.stream.notify = self.notify
         self._writer = JsonWriter(state.stream, state.columns.labels)
         self._is_stale = False
 
     def _save(self) -> None:
         self._archive.take_from(self.state)
         self._file.checkpoint(self.state)
-        self._is_full = self._has_news = False
+        self._is_full, self._unsaved = False, 0
 
-    def _read(self, records: list[Any], columns: Columns) -> list[dict[str, Any] | None]:
-        """Read every row before any is learned, since most faults show here."""
-        rows = []
-        for number, pairs in enumerate(records, 1):
-            try:
-                rows.append(columns.read(*self._records.record(pairs)))
-            except (ValueError, TypeError) as error:
-                raise self._refusal(number, error, None) from None
-        return rows
+    def _read(self, pairs: Any, columns: Columns) -> dict[str, Any]:
+        """Return a row's values. One that `run` would set aside is refused, rather than lost."""
+        if (row := columns.read(*self._records.record(pairs))) is None:
+            raise ValueError(self._new_notices[-1])
+        return row
 
-    def _answer(self, rows: list[Any], answer: Callable[[Any], Any]) -> list[Answer | None]:
-        answers = []
+    def _each(self, rows: list[Any], function: Callable[[Any], Any]) -> list[Any]:
+        """Apply a function to each row, and refuse the request if it refuses one."""
+        results = []
         for number, row in enumerate(rows, 1):
             try:
-                answers.append(None if row is None else answer(row))
+                results.append(function(row))
             except (ValueError, TypeError) as error:
-                raise self._refusal(number, error, row) from None
-        return answers
+                values = row if isinstance(row, dict) else None
+                problem = explain(error, values, self._state.columns.target)
+                raise HTTPException(422, f"row {number}: {problem}") from None
+        return results
 
     def _consume(self, row: dict[str, Any]) -> Answer | None:
         """Give the stream a row. It then counts as stale until the whole request is taken."""
@@ -171,10 +182,6 @@ class Service:
         except (ValueError, TypeError):  # a row that is refused changes nothing
             self._is_stale = was_stale
             raise
-
-    def _refusal(self, number: int, error: Exception, row: Any) -> HTTPException:
-        problem = explain(error, row, self._state.columns.target)
-        return HTTPException(422, f"row {number}: {problem}")
 
     def _spell(self, answers: list[Answer | None], is_list: bool) -> str:
         objects = [answer and self._writer.record(answer) for answer in answers]

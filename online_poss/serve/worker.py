@@ -37,20 +37,23 @@ class Worker:
         self._tasks.put((functools.partial(function, *arguments), future))
         return await future
 
-    @teaching(lambda message: None)  # a model's warnings quote values, and must not be logged
     def _work(self) -> None:
-        closing = False
-        while not closing:
-            waiting = [self._tasks.get()]
-            waiting += [self._tasks.get() for _ in range(self._tasks.qsize())]
-            tasks, closing = [task for task in waiting if task], None in waiting
-            outcomes = [_attempt(function) for function, _ in tasks]
-            _, failure = _attempt(self.service.commit)
-            if futures := [future for _, future in tasks]:
-                with contextlib.suppress(RuntimeError):  # the server has stopped waiting for them
-                    futures[0].get_loop().call_soon_threadsafe(_settle, futures, outcomes, failure)
-            # If the state cannot be read back, the next task will meet that error too, and tell.
-            _attempt(functools.partial(self.service.tend, closing=closing))
+        with teaching(self.service.notify):  # a model's warnings quote values, so none is logged
+            closing = False
+            while not closing:
+                waiting = [self._tasks.get()]
+                waiting += [self._tasks.get() for _ in range(self._tasks.qsize())]
+                self._answer([task for task in waiting if task])
+                closing = None in waiting
+                # If the state cannot be read back, the next task meets that error and reports it.
+                _attempt(functools.partial(self.service.tend, closing=closing))
+
+    def _answer(self, tasks: list[_Task]) -> None:
+        outcomes = [_attempt(function) for function, _ in tasks]
+        _, failure = _attempt(self.service.commit)
+        if futures := [future for _, future in tasks]:
+            with contextlib.suppress(RuntimeError):  # the server has stopped waiting for them
+                futures[0].get_loop().call_soon_threadsafe(_settle, futures, outcomes, failure)
 
 
 def _settle(

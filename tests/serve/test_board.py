@@ -116,8 +116,25 @@ def test_dates_are_aged_by_the_clock_and_an_empty_row_is_no_measurement(taught, 
     assert stay["seconds_since_measured"] == pytest.approx(3 * 3600, abs=60)
 
 
-def test_other_times_are_aged_from_their_arrival(taught):
+def test_other_times_are_aged_from_the_arrival_of_a_measurement(taught):
     board, stream = Board(), ward(taught, [{"who": "before", "pulse": 140}])
-    board.note_arrivals([stream.process({"who": "after", "pulse": 60}), None])
+    rows = [{"who": "7.0", "pulse": 60}, {"who": "before", "pulse": None}, {"who": "empty"}]
+    for row in rows:
+        stream.process(row)
+    board.note_arrivals(stream, rows)
     ages = {s["patient"]: s["seconds_since_measured"] for s in board.patients(stream, str)}
-    assert ages == {"before": None, "after": pytest.approx(0, abs=60)}
+    assert ages == {"before": None, "7": pytest.approx(0, abs=60), "empty": None}
+    assert board.patient(stream, str, "7.0")["patient"] == "7"
+
+
+def test_an_absent_or_impossible_date_is_not_shown(taught):
+    times = {"a": "2024-01-01T08:00Z", "b": None, "c": "9999-12-31T23:59-05:00"}
+    stream = ward(taught, [{"who": w, "at": at, "pulse": 70} for w, at in times.items()], time="at")
+    a, b, c = Board().patients(stream, str)
+    assert [s["measured"] for s in (a, b, c)] == ["2024-01-01T08:00:00Z", None, None]
+    assert b["seconds_since_measured"] is None
+
+
+def test_a_forecast_names_its_horizon(taught):
+    stream = ward(taught, [{"who": "a", "hour": 0, "pulse": 70}], time="hour", horizon="6h")
+    assert Board().patients(stream, str)[0]["risk_of"] == "ill is True within 6h"

@@ -3,6 +3,7 @@
 import concurrent.futures
 import json
 import os
+import random
 import resource
 import signal
 import subprocess
@@ -96,6 +97,7 @@ def test_a_key_in_flight_is_a_conflict(serve):
         ({"x": "high"}, ["'x'", "'high'"]),
         ({"x": 1, "y": "maybe"}, ["'y'", "third"]),
         (7, ["object"]),
+        ({"x": "Total"}, ["'x'", "totals"]),
     ],
 )
 def test_a_list_is_taken_whole_or_not_at_all(serve, tmp_path, bad, named):
@@ -160,7 +162,35 @@ def test_the_board_is_the_same_after_a_kill(serve):
     assert serve(ON_WARD).get(path).json["history"] == before["history"]
 
 
-def test_the_synthetic_ward_plays_by_itself(program):
+def test_an_odd_combination_is_unknown_on_the_board_and_after_a_kill(serve):
+    flags, rng = "--target y --patient who --outcome row --check-combinations", random.Random(0)
+    server, sizes = serve(flags), [rng.gauss(0, 1) for _ in range(600)]
+    server.post([{"a": a, "b": rng.gauss(a, 0.1), "y": rng.gauss(a, 1) > 0} for a in sizes])
+    odd = {"who": "odd", "a": -1.5, "b": 1.5}
+    usual, answer = server.post([odd | {"who": "usual", "b": -1.5}, odd]).json
+    assert (usual["decision"], answer["decision"]) == ("predict", "abstain_epistemic")
+    server.stop(signal.SIGKILL)
+    server = serve("")
+    assert server.post(odd, path="/predict").json["decision"] == "abstain_epistemic"
+    first, second = server.get("/patients").json
+    assert (first["why"], first["lower"], first["upper"]) == ("strange_value", 0, 1)
+    assert "does not fit" in str(first["unfamiliar"])
+    assert second["state"] == "no_action"
+
+
+def test_a_few_events_stay_in_the_journal_until_the_service_stops(serve):
+    server = serve(checkpoint_seconds=1)
+    saved = Path("state").read_bytes()
+    time.sleep(1)
+    server.post(ROWS)
+    assert events(server) == len(ROWS)
+    assert Path("state").read_bytes() == saved
+    server.stop()
+    assert not Path("state.journal").exists()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_the_synthetic_ward_plays_by_itself_and_stops_its_service(program, number):
     script = Path(__file__).parents[2] / "examples" / "ward_service" / "play.py"
     line = [sys.executable, script, "--port", "0"]
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
@@ -171,5 +201,7 @@ def test_the_synthetic_ward_plays_by_itself(program):
                 assert time.monotonic() < deadline
                 time.sleep(0.05)
         finally:
-            process.send_signal(signal.SIGINT)
+            process.send_signal(number)
     assert process.returncode == 0
+    with pytest.raises(ConnectionError):
+        client.get("/health")

@@ -25,8 +25,8 @@ function element(tag, ...children) {
   return made;
 }
 
-// A risk is never rounded to 0% or 100%, which would claim certainty.
-const percent = (p) => (p < 0.01 ? "<1%" : p > 0.99 ? ">99%" : `${Math.round(100 * p)}%`);
+// A risk is never rounded to 0% or 100%, which would claim certainty. A rare outcome needs a decimal.
+const percent = (p) => (p < 0.001 ? "<0.1%" : p > 0.99 ? ">99%" : `${(100 * p).toFixed(p < 0.0095 ? 1 : 0)}%`);
 // Where the interval rules out next to nothing, a bold number would only mislead.
 const hasRisk = (stay) => stay.risk !== null && stay.upper - stay.lower <= 0.9;
 const interval = (stay) => (stay.risk === null ? "" : `${percent(stay.lower)} to ${percent(stay.upper)}`);
@@ -34,7 +34,8 @@ const value = (v) => (typeof v === "number" ? String(Math.abs(v) < 1000 ? +v.toP
 const selected = () => new URLSearchParams(location.hash.slice(1)).get("patient");
 const polyline = (points) => [points[0], ...points].join(" "); // one point then shows as a dot
 
-function ago(seconds) {
+function ago({ seconds_since_measured: seconds, measured }) {
+  if (seconds === null && measured === null) return "not known";
   if (seconds === null) return "before the last restart";
   if (seconds < -60) return "dated in the future";
   const units = [[86400, "d"], [3600, "h"], [60, "min"]];
@@ -43,12 +44,15 @@ function ago(seconds) {
 }
 
 function moment(time, column) {
+  if (time === null) return "";
   if (typeof time !== "string") return column ? `${column} ${value(time)}` : `row ${time + 1}`;
   return new Date(time).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
 }
 
 function showState(stay, root) {
-  const strange = Object.entries(stay.unfamiliar).map(([name, why]) => `${name}: ${why}`);
+  const reasons = stay.unfamiliar;
+  const names = (why) => Object.keys(reasons).filter((name) => reasons[name] === why).join(", ");
+  const strange = [...new Set(Object.values(reasons))].map((why) => `${names(why)}: ${why}`);
   const words = [strange.length ? `A strange value. ${strange.join("; ")}.` : "", REASONS[stay.why]];
   $(".badge", root).className = `badge ${stay.state}`;
   write(".badge", STATES[stay.state], root);
@@ -73,7 +77,7 @@ function showRow(stay) {
   const points = stay.recent.map((risk, i) => [62 - 6 * (stay.recent.length - 1 - i), 22 - (20 * risk) / top]);
   $("polyline", row).setAttribute("points", polyline(points));
   write(".trend", TRENDS[stay.trend] ?? "", row);
-  write(".age", ago(stay.seconds_since_measured), row);
+  write(".age", ago(stay), row);
   write(".moment", moment(stay.measured, stay.time_column), row);
   return row;
 }
@@ -125,14 +129,16 @@ function showPatient(stay) {
   $("#details").hidden = !stay;
   if (!stay) return;
   showState(stay, $("#details"));
-  const band = stay.risk === null ? "" : `Its 95% interval is ${interval(stay)}. `;
-  write("#answer", `${band}Last measured ${ago(stay.seconds_since_measured)}.`);
+  const band = stay.risk === null ? "" : `that ${stay.risk_of}. Its 95% interval is ${interval(stay)}. `;
+  write("#answer", `${band}Last measured: ${ago(stay)}.`);
   showHistory(stay);
   const drivers = stay.drivers.map(({ feature, change }) => {
     const effect = `${change > 0 ? "raises" : "lowers"} the risk by ${Math.abs(100 * change).toFixed(1)} points`;
     return element("li", element("b", feature), ` ${effect}`);
   });
-  $("#drivers").replaceChildren(...(drivers.length ? drivers : [element("li", "No measurement stands out.")]));
+  const compared = stay.risk !== null && stay.chart.some((entry) => entry.usual !== null);
+  const none = compared ? "No measurement stands out." : "There is nothing to compare with yet.";
+  $("#drivers").replaceChildren(...(drivers.length ? drivers : [element("li", none)]));
   const cells = ({ feature, last, time, mean, usual }) =>
     [feature, last, moment(time, stay.time_column), mean, usual].map((v) => element("td", value(v)));
   $("#chart").replaceChildren(...stay.chart.map((entry) => element("tr", ...cells(entry))));
