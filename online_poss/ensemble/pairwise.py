@@ -1,43 +1,27 @@
 """Many classes from a binary model."""
 
 import copy
-import itertools
-import math
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
-
-import numpy as np
 
 from online_poss.base.classifier import Classifier
 from online_poss.base.learner import check_frame, schema_of
 from online_poss.decision.delegate import Delegate, WrappingClassifier
+from online_poss.decision.unwrap import layers
+from online_poss.ensemble.tournament import Tournament
 from online_poss.features import ranges
-from online_poss.features.classes import PREDICTED, Classes
+from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
 from online_poss.features.notices import FeatureWarning, gathered_warnings, warn
 from online_poss.features.schema import Schema, with_marked_categories
-from online_poss.features.values import (
-    Code,
-    Event,
-    check_event,
-    show,
-)
+from online_poss.features.values import Code, Event, check_event, show
 from online_poss.linear.logistic import BaseLogistic, LogisticRegression
 from online_poss.linear.width import too_wide
-from online_poss.possibility.quadruple import (
-    IGNORANCE,
-    Quadruple,
-    likelihood_cut,
-    opposite,
-    to_parts,
-    widened,
-)
+from online_poss.possibility.quadruple import IGNORANCE, Quadruple, likelihood_cut, widened
 from online_poss.sparse.logistic import SparseLogisticRegression, nominal_names
 
 MAX_CLASSES = 50  # which need 1,275 copies of the model
 _WIDE = "wide"  # among the warnings given
-
-Duels = Callable[[int, int], Quadruple]
 
 
 class Pairwise(WrappingClassifier):
@@ -147,51 +131,29 @@ class Pairwise(WrappingClassifier):
                     self._warned.append(str(warning))
                     warn(warning)
 
-    def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
-        x, novelty = self._read(x)
-        if not self._classes.labels:
-            return IGNORANCE
-        duels = self._duels(x)
-        number, rivals = self._sides(x, label, duels)
-        if threshold != 0.5:
-            duels = self._duels(x, self._pair_threshold(x, number, rivals, threshold))
-        found = [duels(number, rival) for rival in rivals]
-        plus = min(q.positive_plausibility for q in found)
-        minus = max(q.negative_plausibility for q in found)
-        return widened(to_parts(min(plus, 1.0), min(minus, 1.0)), novelty)
-
-    def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
-        """Return the pairs' intervals, coupled as their probabilities are."""
-        x, novelty = self._read(x)
-        if not self._classes.labels or novelty >= likelihood_cut(level):
-            return 0.0, 1.0
-        number, rivals = self._sides(x, label, self._duels(x))
-        ends = []
-        for rival in rivals:
-            if not (model := self._judge(number, rival)):
-                return 0.0, 1.0
-            interval = model.predict_interval_one(x, number < rival, level=level)
-            ends.append((interval.lower, interval.upper))
-        with np.errstate(divide="ignore", over="ignore"):
-            low, high = (1 / (1 + np.sum(1 / np.array(ends) - 1, axis=0))).tolist()
-        if len(rivals) > 1 and number < len(self._classes):
-            # Pairs that disagree can move the normalised probability outside.
-            probability = self._coupled(x)[number]
-            low, high = min(low, probability), max(high, probability)
-        return low, high
-
     def _predict(self, x: Event) -> Any:
-        x, _ = self._read(x)
-        return self._leader(x, self._duels(x))
+        tournament, labels = self._tournament(x)[0], self._classes.by_number
+        return labels[tournament.leader()] if labels else None
 
     def _proba(self, x: Event) -> dict[Any, float]:
-        shares = self._coupled(self._read(x)[0])
+        shares = self._tournament(x)[0].probabilities()
         return {label: shares[number] for label, number in self._classes.known.items()}
 
+    def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
+        tournament, novelty = self._tournament(x)
+        if not self._classes.labels:
+            return IGNORANCE
+        return widened(tournament.against_rest(label, threshold), novelty)
+
+    def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
+        tournament, novelty = self._tournament(x)
+        if not self._classes.labels or novelty >= likelihood_cut(level):
+            return 0.0, 1.0
+        return tournament.interval(label, level)
+
     def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
-        (x, novelty), number = self._read(x), self._classes.known
-        duels = self._duels(x)
-        return [widened(duels(number[a], number[b]), novelty) for a, b in pairs]
+        (tournament, novelty), number = self._tournament(x), self._classes.known
+        return [widened(tournament.duel(number[a], number[b]), novelty) for a, b in pairs]
 
     def _unfamiliar(self, x: Event) -> dict[Hashable, str]:
         if self._schema:
@@ -200,57 +162,10 @@ class Pairwise(WrappingClassifier):
         first, *others = (model.unfamiliar_one(event) for model in self._alone or [self.model])
         return {name: why for name, why in first.items() if all(name in found for found in others)}
 
-    def _leader(self, x: Event, duels: Duels) -> Any:
-        """Return the class that does best against its strongest rival, or else the most probable.
-
-        Once a good class is known, most others are out after a duel with it.
-        """
-        known = self._classes.known
-        if len(known) < 2:
-            return next(iter(known), None)
-        favourite = 0
-        for rival in range(1, len(known)):
-            if self._odds_against(x, favourite, rival) > 1.0:
-                favourite = rival
-        order = [favourite, *(number for number in range(len(known)) if number != favourite)]
-        best, leaders = -math.inf, [favourite]
-        for number in order:
-            worst = 1.0
-            for rival in order:
-                if rival != number and worst >= best:
-                    q = duels(number, rival)
-                    worst = min(worst, q.positive - q.negative)
-            if worst >= best:
-                best, leaders = worst, [*leaders, number] if worst == best else [number]
-        labels = [label for label, number in known.items() if number in leaders]
-        if len(labels) == 1:
-            return labels[0]
-        shares = self._coupled(x)
-        return max(labels, key=lambda label: shares[known[label]])
-
-    def _sides(self, x: Event, label: Hashable, duels: Duels) -> tuple[int, list[int]]:
-        """Return the number of the class that a question is about, and those of its rivals."""
-        classes = self._classes
-        if (number := min(classes.subject(label), len(classes))) == PREDICTED:
-            number = classes.known[self._leader(x, duels)]
-        return number, [rival for rival in range(max(len(classes), 2)) if rival != number]
-
-    def _coupled(self, x: Event) -> list[float]:
-        """Return the probability of each class number, by the rule of Price et al."""
-        totals = [1.0] * len(self._classes.known)
-        for a, b in itertools.combinations(range(len(totals)), 2):
-            odds = self._odds_against(x, a, b)
-            totals[a] += odds
-            totals[b] += 1.0 / odds
-        shares = [1.0 / total for total in totals]
-        whole = math.fsum(shares)
-        return [share / whole for share in shares]
-
-    def _pair_threshold(self, x: Event, number: int, rivals: list[int], threshold: float) -> float:
-        """Turn a threshold among all classes into one against the strongest rival alone."""
-        odds = [self._odds_against(x, number, rival) for rival in rivals]
-        scaled = threshold * (sum(odds) / max(odds))
-        return threshold if len(odds) == 1 else min(scaled / (scaled + 1 - threshold), 1 - 1e-15)
+    def _tournament(self, x: Event) -> tuple[Tournament, float]:
+        """Return the copies' answers about an event, and its novelty."""
+        event, novelty = self._read(x)
+        return Tournament(event, self._classes, self._judge), novelty
 
     def _judge(self, a: int, b: int) -> Classifier | None:
         """Return the copy for two classes, in which True is the earlier; None if both are new."""
@@ -258,25 +173,6 @@ class Pairwise(WrappingClassifier):
         if first >= len(self._alone):
             return None
         return self._pairs.get((first, second), self._alone[first])
-
-    def _odds_against(self, x: Event, a: int, b: int) -> float:
-        p = model.predict_proba_one(x) if (model := self._judge(a, b)) else {}
-        return p.get(a > b, 0.5) / p.get(a < b, 0.5)
-
-    def _duels(self, x: Event, threshold: float = 0.5) -> Duels:
-        """Return the quadruple of one class number against another, each worked out once."""
-        found: dict[tuple[int, int], Quadruple] = {}
-
-        def duel(a: int, b: int) -> Quadruple:
-            if a > b and threshold == 0.5:
-                return opposite(duel(b, a))
-            if (a, b) not in found:
-                model = self._judge(a, b)
-                ask = model.predict_quadruple_one if model else None
-                found[a, b] = ask(x, a < b, threshold=threshold) if ask else IGNORANCE
-            return found[a, b]
-
-        return duel
 
     def _read(self, x: Event) -> tuple[Event, float]:
         """Check an event, and give it as the copies take it, with its novelty.
@@ -386,13 +282,12 @@ def _settings_of(model: Any) -> dict[str, Any]:
 
 def _check_labels_inside(model: Any) -> None:
     """Refuse a `Threshold` on a named class of a binary model, which could learn no pair."""
-    if Delegate in type(model).__mro__:
-        if getattr(model, "label", None) not in (None, False, True) and not model._multiclass:
+    for layer, _ in layers(model):
+        if getattr(layer, "label", None) not in (None, False, True) and not layer._multiclass:
             raise TypeError(
                 "put the Threshold outside Pairwise: the models inside know their two classes as "
-                f"True and False, and never meet {show(model.label)}"
+                f"True and False, and never meet {show(layer.label)}"
             )
-        _check_labels_inside(model.model)
 
 
 def _unwrapped(model: Any) -> Any:
