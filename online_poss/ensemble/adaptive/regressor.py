@@ -41,7 +41,7 @@ class AdaptiveRegressor(AdaptiveModel, base.MiniBatchRegressor, model_name="adap
 
     It weighs members of long and short memory as `Adaptive` does, and predicts their weighted mean.
     Its intervals follow its own recent errors. Epistemic uncertainty rises when plausible members
-    disagree, or when short memories take over.
+    disagree, when short memories take over, and when a value that matters is missing or new.
 
     Attributes
     ----------
@@ -118,17 +118,18 @@ class AdaptiveRegressor(AdaptiveModel, base.MiniBatchRegressor, model_name="adap
     def _ask_members(self, event: Event) -> tuple[Floats, LeafDistribution]:
         """Return the pool's forecast, with the reach of the 90% interval under it, and π."""
         pool, forecast = self._pool, np.zeros((self._pool.n_rows + 1, 1))
+        doubts = np.zeros(len(pool.awake))
         for i, member in pool.members:
-            forecast[i] = member.predict_one(event)
+            forecast[i], doubts[i] = member.estimate(event)
         origin = forecast.item(0)  # so that the mean of equal numbers is exactly that number
         forecast[: len(pool.awake)] -= origin
         fill_means(*pool.weights, forecast[:-1])
         forecast += origin
         said, mean = forecast[: len(pool.awake), 0], forecast.item(-2)
-        plateau = float(np.max(pool.overall * np.abs(said - mean)) / pool.overall.max())
+        plateau, floor = _lack_of_knowledge(pool.overall, np.abs(said - mean), doubts)
         n = min(max(float(pool.overall @ pool.memories), _FEWEST), self._scored)
         spread = (float(self._spread.predict_one(event)) or 1.0) * math.exp(self._stretch)
-        floor = self._schema.ranges.novelty(self._schema.read(event))
+        floor = max(floor, self._schema.ranges.novelty(self._schema.read(event)))
         floor = floor if self._error else max(floor, 1.0 / (n + 1.0))
         pi = LeafDistribution(mean, spread * self._error, n, _GAMMA, plateau, floor)
         said[pool.awake == 0.0], forecast[-1] = math.nan, Mood.cut(pi, _ALPHA)[1] - mean
@@ -185,3 +186,13 @@ class AdaptiveRegressor(AdaptiveModel, base.MiniBatchRegressor, model_name="adap
         self._pool.restore(state["pool"])
         self._scored, self._error, self._stretch = state["errors"]
         self._spread, self.drift_detected = state["spread"], state["drift_detected"]
+
+
+def _lack_of_knowledge(weights: Floats, distances: Floats, doubts: Floats) -> tuple[float, float]:
+    """Return how far the mean could be off, and how possible any value at all is.
+
+    Each member has a weight, a distance from the mean, and a doubt about its own prediction.
+    """
+    possibilities, is_known = weights / weights.max(), np.isfinite(doubts)
+    plateau = np.max(possibilities * distances) + weights[is_known] @ doubts[is_known]
+    return float(plateau), float(possibilities.max(where=~is_known, initial=0.0))

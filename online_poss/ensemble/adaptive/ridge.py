@@ -1,5 +1,6 @@
 """The members of `AdaptiveRegressor`: ridge regression, and a tree for what it leaves over."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -30,9 +31,20 @@ class Ridge(Learner):
 
     def predict_one(self, x: Event) -> float:
         """Return the fitted value at an event."""
+        return self.estimate(x)[0]
+
+    def estimate(self, x: Event) -> tuple[float, float]:
+        """Return the fitted value, and how far it could move if the missing values were known.
+
+        That is two deviations of their part of the line. A number counts as far as it is usually
+        present, since the cost of its usual gaps shows in the errors already.
+        """
         gaps = self._numbers(self._schema.read(x)) - self._means[1:]
-        gaps[np.isnan(gaps)] = 0.0
-        return float(self._means[0] + gaps.clip(-self._reach, self._reach) @ self._slopes)
+        slopes = self._slopes * (is_missing := np.isnan(gaps))
+        gaps[is_missing] = 0.0
+        value = float(self._means[0] + gaps.clip(-self._reach, self._reach) @ self._slopes)
+        squares = max(slopes @ self._products[1:, 1:] @ slopes, 0.0)
+        return value, 2.0 * math.sqrt(squares / max(self._weights[0], 1e-9))
 
     def _learn(self, x: Event, y: float, w: float) -> None:
         values = np.append(y, self._numbers(self._schema.learn(x, w)))
@@ -76,15 +88,20 @@ class RidgeTree(Ridge):
 
     def __init__(self) -> None:
         super().__init__()
-        self._tree = PiTreeRegressor(max_size=20, extrapolate=True)
+        self._tree = PiTreeRegressor(max_size=20)
 
-    def predict_one(self, x: Event) -> float:
-        """Return the sum of the line's prediction and the tree's."""
-        return super().predict_one(x) + float(self._tree.predict_one(x))
+    def estimate(self, x: Event) -> tuple[float, float]:
+        """Add the tree's mean, and the reach of its other leaves that may hold the event.
+
+        In a leaf without evidence, such as that of a new category, the value could be anything.
+        """
+        (value, doubt), pi = super().estimate(x), self._tree.predict_possibility_one(x)
+        return value + pi.mean, math.inf if pi.n < 1.0 <= self._weights[0] else doubt + pi.plateau
 
     def _learn(self, x: Event, y: float, w: float) -> None:
         super()._learn(x, y, w)
-        self._tree.learn_one(x, min(max(y - super().predict_one(x), -_LARGEST), _LARGEST), w=w)
+        residual = y - super().estimate(x)[0]
+        self._tree.learn_one(x, min(max(residual, -_LARGEST), _LARGEST), w=w)
 
     def _export(self) -> dict[str, Any]:
         return super()._export() | {"tree": self._tree}

@@ -158,3 +158,16 @@ def test_the_command_has_it(command):
 
 def test_passes_rivers_checks():
     checks.check_estimator(AdaptiveRegressor())
+
+
+@pytest.mark.parametrize("x", [{"dose": 0.5}, {"ward": "b"}, {"dose": 0.5, "ward": "new"}])
+def test_it_is_not_sure_where_a_value_that_matters_is_missing_or_new(x):
+    stream = [
+        (x | {"bed": i % 7}, y + 20 * (x["ward"] == "a")) for i, (x, y) in enumerate(line(400))
+    ]
+    model = taught(AdaptiveRegressor(), stream)
+    pi = model.predict_possibility_one(x)
+    truths = [y for known, y in stream if known["ward"] == x.get("ward", known["ward"])]
+    assert all(pi(y) >= 0.1 for y in np.quantile(truths or [0, 25], [0.05, 0.95]))
+    assert model.predict_quadruple_one(x, pi.mean - 1).epistemic > 0.5
+    assert model.predict_quadruple_one({"dose": 0.5, "ward": "b"}, 1).positive > 0.9  # no bed
