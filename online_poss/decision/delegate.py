@@ -178,12 +178,14 @@ class Decider(Delegate, WrappingClassifier):  # type: ignore[override]
 
 
 def prediction_of(model: Any, x: Event) -> Any:
-    """`predict_one`, asked so that no transformer learns from it."""
+    """Return `predict_one`, asked so that no transformer learns and no label budget is spent."""
     model, x = unwrap(model, x)
-    if Decider not in type(model).__mro__:
-        return model.predict_one(x)
-    with model._lock:
-        return model._predict(x)
+    if Decider in type(model).__mro__:
+        with model._lock:
+            return model._predict(x)
+    return (
+        prediction_of(model.model, x) if Delegate in type(model).__mro__ else model.predict_one(x)
+    )
 
 
 def probabilities_of(model: Any, x: Event) -> dict[Any, float]:

@@ -6,7 +6,7 @@ from typing import Any
 from river.active.base import ActiveLearningClassifier
 
 from online_poss.base.receipt import Receipt
-from online_poss.decision.unwrap import unwrap
+from online_poss.decision.unwrap import is_pipeline, unwrap
 from online_poss.features.values import Event
 
 
@@ -28,8 +28,7 @@ def teach(
     """
     if not w:  # which only checks the case, and River's steps would learn from it
         model, x = unwrap(model, x)
-    while type(model).learn_one is ActiveLearningClassifier.learn_one:  # it would drop them
-        model = model.classifier
+    model = _without_sampler(model)
     if w != 1.0:
         kwargs["w"] = w
     if receipt and any(receipt) and _takes_receipt(model):
@@ -38,9 +37,23 @@ def teach(
     model.learn_one(x if is_ours else copy.copy(x), y, **kwargs)
 
 
+def _without_sampler(model: Any) -> Any:
+    """Return a model without River's active learner, which would drop the weight and receipt."""
+    if type(model).learn_one is ActiveLearningClassifier.learn_one:
+        return _without_sampler(model.classifier)
+    if is_pipeline(model):
+        *steps, last = model.steps.values()
+        if (inner := _without_sampler(last)) is not last:
+            return type(model)(*steps, inner)
+    return model
+
+
 def _takes_receipt(model: Any) -> bool:
-    """A model selector takes none, as the model that answered may no longer be its best."""
+    """Return whether a receipt would reach a layer that reads it.
+
+    A model selector takes none, as the model that answered may no longer be its best.
+    """
     if hasattr(model, "receipt_one"):
         return True
-    inside = model[-1] if hasattr(model, "steps") else getattr(model, "model", None)
+    inside = model[-1] if is_pipeline(model) else getattr(model, "model", None)
     return inside is not None and _takes_receipt(inside)

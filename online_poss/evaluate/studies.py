@@ -7,9 +7,10 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from river.active.base import ActiveLearningClassifier
 
 from online_poss._options import check_integer
+from online_poss.decision.delegate import prediction_of
+from online_poss.decision.late import teach
 from online_poss.decision.unwrap import predict_quadruple_one
 from online_poss.evaluate.prequential import Stream
 from online_poss.evaluate.steps import LatestLabel, Step, count
@@ -76,16 +77,14 @@ def by_sample_size(model: Any, train: Stream, test: Stream, sizes: Iterable[int]
     for size in sorted(set(sizes)):
         for x, y, *arguments in itertools.islice(examples, size - learned):
             if not is_missing(y):
-                model.learn_one(x, y, **dict(*arguments))
+                teach(model, x, y, **dict(*arguments))
             learned += 1
         if learned < size:
             raise ValueError(f"the size {size:,} is more than the {learned:,} training events")
         summary = _Summary()
         for event, (x, y, *_) in enumerate(test):
             y = None if is_missing(y) else y
-            answer = model.predict_one(x)
-            prediction = answer[0] if isinstance(model, ActiveLearningClassifier) else answer
-            summary.add(Step(event, x, y, prediction, predict_quadruple_one(model, x)))
+            summary.add(Step(event, x, y, prediction_of(model, x), predict_quadruple_one(model, x)))
         rows.append((size, *summary.values()))
     return Table(("size", *_SUMMARY), rows)
 

@@ -63,3 +63,18 @@ def test_under_learn_during_predict_a_scaler_sees_each_event_once(options, delay
     with compose.learn_during_predict():
         list(evaluate.prequential(QUARTER, model, delay=delay))
     assert scaler.counts["a"] == len(QUARTER)
+
+
+def test_weights_pass_an_entropy_sampler_at_the_end_of_a_pipeline():
+    model, stream = TableClassifier(), [(x | {"bed": 2}, y, {"w": 0.01}) for x, y in QUARTER]
+    evaluate.prequential(stream, compose.Discard("bed") | WRAPPERS["entropy"](model)).finish()
+    expected = TableClassifier()
+    evaluate.prequential([({"a": 1}, *rest) for _, *rest in stream], expected).finish()
+    assert model.predict_quadruple_one({"a": 1}) == expected.predict_quadruple_one({"a": 1})
+
+
+@pytest.mark.parametrize("name", ["drift", "entropy"])
+def test_a_study_by_sample_size_keeps_the_decision_and_the_weights(name):
+    model, train = Threshold(Coin(), risk=0.1), [(x, y, {"w": 0.5}) for x, y in QUARTER]
+    found = evaluate.by_sample_size(WRAPPERS[name](model), train, QUARTER, [40])
+    assert found.rows == evaluate.by_sample_size(model, train, QUARTER, [40]).rows
