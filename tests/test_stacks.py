@@ -92,3 +92,10 @@ def test_sparse_copies_agree_on_what_is_a_number_and_what_a_category():
         with pytest.raises(ValueError, match="'age' is numeric"):
             model.learn_one({"age": "old"}, label)
     assert dumps(model) == before
+
+
+@pytest.mark.parametrize("names", ["Pairwise-Abstain", "Pairwise-Adaptive", "Adaptive-Pairwise"])
+def test_a_code_that_was_declared_nominal_is_so_in_every_layer(names):
+    outer, inner = (WRAPPERS[name] for name in names.split("-"))
+    model = taught(outer(inner(LogisticRegression(nominal_attributes=["level"]))), STREAM)
+    assert model.unfamiliar_one({"level": 1.5}) == {"level": "1.5 is a new category"}

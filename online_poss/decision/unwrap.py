@@ -114,6 +114,14 @@ def has_pipeline(model: Any) -> bool:
     return is_pipeline(model) or (_is_delegate(model) and has_pipeline(model.model))
 
 
+def nominal_attributes_of(model: Any) -> list[Hashable]:
+    """Return the features that were declared nominal to a model, or to any model inside it."""
+    inside = getattr(model, "model", None)
+    models = [] if inside is None else inside if isinstance(inside, list) else [inside]
+    own = getattr(model, "nominal_attributes", None) or ()
+    return [*own, *(name for inner in models for name in nominal_attributes_of(inner))]
+
+
 def _inside(model: Any) -> Any:
     for module, name, attribute in _SOUND:
         if _is(model, module, name):

@@ -7,7 +7,7 @@ from typing import Any
 from online_poss.base.classifier import Classifier
 from online_poss.base.learner import check_frame, schema_of
 from online_poss.decision.delegate import Delegate, WrappingClassifier
-from online_poss.decision.unwrap import layers
+from online_poss.decision.unwrap import layers, nominal_attributes_of
 from online_poss.ensemble.tournament import Tournament
 from online_poss.features import ranges
 from online_poss.features.classes import Classes
@@ -66,7 +66,7 @@ class Pairwise(WrappingClassifier):
         self._classes = Classes()
         # The schema reads each event first, so that no copy refuses what another has learned. Its
         # cost grows with all the features ever met, so sparse copies check an event themselves.
-        nominal, half_life = (getattr(model, n, None) for n in ("nominal_attributes", "half_life"))
+        nominal, half_life = nominal_attributes_of(model), getattr(model, "half_life", None)
         is_sparse = isinstance(_unwrapped(model), SparseLogisticRegression)
         self._schema: Any = None if is_sparse else Schema(nominal, half_life=half_life)
         self._alone: list[Classifier] = []

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from online_poss.decision.unwrap import layers, unwrap
+from online_poss.decision.unwrap import layers, nominal_attributes_of, unwrap
 from online_poss.evaluate.steps import Run, Step, StepQueue
 from online_poss.features.lab_events import RowValues
 from online_poss.features.values import Event, is_missing, plain
@@ -164,7 +164,7 @@ def _clocks(model: Any, x: Event, moment: Any, delay: Any) -> set[Hashable]:
     if not names:
         return names
     *_, (learner, _) = layers(model)
-    names -= set(getattr(learner, "nominal_attributes", None) or ())
+    names -= set(nominal_attributes_of(learner))
     try:
         *_, (_, x) = layers(model, x)
     except TypeError:  # a transformer cannot use them either

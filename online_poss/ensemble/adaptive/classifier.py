@@ -12,6 +12,7 @@ from online_poss.base.guard import locked
 from online_poss.base.learner import check_frame, schema_of
 from online_poss.base.receipt import Receipt
 from online_poss.decision.delegate import Delegate
+from online_poss.decision.unwrap import nominal_attributes_of
 from online_poss.ensemble.adaptive import mix, supmin
 from online_poss.ensemble.adaptive.calibration import fill_calibrated, fit_powers
 from online_poss.ensemble.adaptive.expert import RestartSchedule
@@ -75,7 +76,7 @@ class Adaptive(AdaptiveModel, Classifier, model_name="adaptive"):
             binary=any(classes_of(blank).binary for blank in blanks),
         )
         inner = [getattr(template, "model", template) for template in self._templates]
-        nominal = [name for m in inner for name in getattr(m, "nominal_attributes", None) or ()]
+        nominal = nominal_attributes_of(self)
         # It reads each event first, and remembers the ranges that short memories would forget.
         self._schema: Any = Schema(nominal) if not inner or any(map(schema_of, inner)) else None
         self._extrapolates = bool(inner) and all(getattr(m, "extrapolate", True) for m in inner)
