@@ -18,7 +18,7 @@ from online_poss._jit import Floats
 from online_poss.base.classifier import Classifier as StreamingClassifier
 from online_poss.base.persistent import Persistent, options_of
 from online_poss.counting.coin import Coin
-from online_poss.decision.delegate import Decider, prediction_of
+from online_poss.decision.delegate import Decider, prediction_of, probabilities_of
 from online_poss.decision.late import teach
 from online_poss.decision.unwrap import is_pipeline, predict_quadruple_one, unwrap
 from online_poss.ensemble.adaptive.classifier import Adaptive
@@ -103,7 +103,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the probabilities for each row, with a column for each of `classes_`."""
-        found = [self.model_.predict_proba_one(x) for x in self._events(X)]
+        events = self._events(X)
+        found = [probabilities_of(self.model_, x) for x in events]
         shares = np.array([[p.get(label, 0.0) for label in self.classes_.tolist()] for p in found])
         return shares / shares.sum(axis=1, keepdims=True)
 
@@ -170,13 +171,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _frame(self, X: Any, *, reset: bool) -> Frame:
         """Check rows as scikit-learn does, and give their columns the names that `fit` saw."""
-        if not (hasattr(X, "columns") and len(X)):
-            is_mixed = isinstance(X, np.ndarray) and X.dtype == object
-            has_text = is_mixed and any(isinstance(value, str) for value in X.flat)
-            dtype = None if has_text else "numeric"
-            rows = check_array(X, dtype=dtype, ensure_all_finite=not has_text and "allow-nan")
-        else:
+        if hasattr(X, "columns") and len(X):
             rows = X
+        elif _has_text(X):
+            rows = check_array(X, dtype=object, ensure_all_finite=False)
+        else:
+            rows = check_array(X, ensure_all_finite="allow-nan")
         validate_data(self, X, reset=reset, skip_check_array=True)
         return Frame(rows).renamed(getattr(self, "feature_names_in_", range(self.n_features_in_)))
 
@@ -218,6 +218,12 @@ def _shuffled(frame: Frame, y: list[Any], w: Floats) -> Examples:
 
 def _is_ours(model: Any) -> bool:
     return Persistent in type(model).__mro__  # to isinstance, a pipeline passes as its last step
+
+
+def _has_text(X: Any) -> bool:
+    if not (isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.dtype.kind in "OU")):
+        return False
+    return any(isinstance(value, str) for value in np.asarray(X, dtype=object).flat)
 
 
 def _labels(y: Any) -> np.ndarray:

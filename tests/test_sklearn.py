@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from river import compose
+from river import active, compose
 from sklearn.datasets import load_iris
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -79,3 +79,14 @@ def test_an_abstention_is_none_and_a_class_not_yet_met_has_no_probability():
 def test_a_regressor_is_refused():
     with pytest.raises(TypeError, match="must be a classifier"):
         Classifier(PiTreeRegressor()).fit(X, Y)
+
+
+@pytest.mark.parametrize("rows", [[[50, "m"], [None, "f"]], np.array([["m"], ["f"]])])
+def test_lists_and_arrays_may_hold_text(rows):
+    assert Classifier(TableClassifier()).fit(rows, [0, 1]).predict(rows).tolist() == [0, 1]
+
+
+def test_the_model_inside_rivers_sampler_answers():
+    sampled = Classifier(active.EntropySampler(LogisticRegression())).partial_fit(X, Y)
+    plain = Classifier(LogisticRegression()).partial_fit(X, Y)
+    assert sampled.predict_proba(X) == pytest.approx(plain.predict_proba(X))
