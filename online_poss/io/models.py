@@ -37,7 +37,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
             f"save takes a model or wrapper of online_poss, and then a path; got a "
             f"{type(model).__name__}, for which there is pickle"
         )
-    if is_pipeline(model):
+    if is_pipeline(model) and not is_model(model[-1]):
         unwrap(model)  # which refuses one that does not end in a model of ours
     path = Path(path)
     if path.is_file() and (old := path.read_bytes()):

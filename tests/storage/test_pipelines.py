@@ -14,6 +14,7 @@ from river import preprocessing as pp
 from online_poss import (
     Abstain,
     LogisticRegression,
+    PiNetwork,
     PiTreeRegressor,
     SparseLogisticRegression,
     Threshold,
@@ -165,3 +166,9 @@ def test_the_command_runs_describes_and_keeps_a_saved_pipeline(command):
     assert load("model.poss").predict_one({"ward": "b"}) is True
     Path("twin.poss").write_bytes(Path("model.poss").read_bytes())
     assert "holds a pipeline" in command("merge model.poss twin.poss --output both", status=1).err
+
+
+def test_a_pipeline_may_end_in_the_anomaly_detector(tmp_path):
+    model = taught(compose.Discard("b") | PiNetwork(), NUMBERS)
+    save(model, tmp_path / "pipeline")
+    assert load(tmp_path / "pipeline").score_one({"a": 3.5}) == model.score_one({"a": 3.5})
