@@ -13,7 +13,7 @@ from online_poss.decision.unwrap import layers, nominal_attributes_of, unwrap
 from online_poss.evaluate.steps import Run, Step, StepQueue
 from online_poss.features.lab_events import RowValues
 from online_poss.features.values import Event, is_missing, plain
-from online_poss.stream.answers import forms_of, is_numeric_in
+from online_poss.stream.answers import forms_of, is_numeric_in, is_regressor
 from online_poss.stream.extras import named_label, read_extras
 from online_poss.stream.loop import Loop
 from online_poss.stream.patients.keys import KeyFinder
@@ -76,7 +76,11 @@ def prequential(
     >>> prequential(datasets.ChestPain(seed=1), Abstain(TableClassifier()), delay=30).finish()
     Accuracy 93.11% at coverage 84.74%, over 1,199 labelled events
     """
-    unwrap(model)
+    if is_regressor(unwrap(model)[0]) and label is None:
+        raise TypeError(
+            "prequential scores classes; for a regressor's errors, use LiveStream or River's "
+            "progressive_val_score"
+        )
     if progress:
         stream = _with_progress_bar(stream)
     names = read_extras(extras) or []

@@ -131,7 +131,11 @@ def test_late_targets_reward_what_was_said_at_the_time():
     rng = random.Random(0)
     stream = [({"noise": rng.random()}, i // 20 % 2 + rng.gauss(0, 0.1)) for i in range(300)]
     prompt, ours, rivers = (AdaptiveRegressor() for _ in range(3))
-    evaluate.prequential(stream, ours, delay=20).finish()
+    live = LiveStream(ours, target="y", id="id")
+    for i, (x, _) in enumerate(stream):
+        live.process(x | {"id": i})
+        if i >= 19:
+            live.process({"id": i - 19, "y": stream[i - 19][1]})
     progressive_val_score(stream, rivers, metrics.MAE(), delay=20)
     assert taught(prompt, stream).members[0].memory == 1
     assert min(ours.members[0].memory, rivers.members[0].memory) > 20
@@ -171,3 +175,8 @@ def test_it_is_not_sure_where_a_value_that_matters_is_missing_or_new(x):
     assert all(pi(y) >= 0.1 for y in np.quantile(truths or [0, 25], [0.05, 0.95]))
     assert model.predict_quadruple_one(x, pi.mean - 1).epistemic > 0.5
     assert model.predict_quadruple_one({"dose": 0.5, "ward": "b"}, 1).positive > 0.9  # no bed
+
+
+def test_its_numbers_are_not_scored_as_classes():
+    with pytest.raises(TypeError, match="use LiveStream"):
+        evaluate.prequential(line(5), AdaptiveRegressor())
