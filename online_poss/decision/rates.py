@@ -96,7 +96,7 @@ class ErrorRate:
         """
         usual = self._coverage * Backlog.SPAN
         most = max(usual + 2.0 * math.sqrt(usual), self._AT_STAKE - self.debt)
-        is_surge = awaited and len(self._backlog) > most
+        is_surge = awaited and len(self._backlog.tickets) > most
         return is_surge or self.rate * (len(self._cases) * self._weight + 1) < 1.0
 
     def hold(self, answered: bool) -> int:
@@ -124,9 +124,8 @@ class ErrorRate:
             self._set_cutoff()
 
     def _set_cutoff(self) -> None:
-        kept = int(
-            min(500.0 / self.rate / self._weight, _LONGEST)
-        )  # a burst of errors must not fill it
+        # So many cases are kept that a burst of errors cannot outweigh the rest.
+        kept = int(min(500.0 / self.rate / self._weight, _LONGEST))
         del self._cases[:-kept]
         cases = np.array(self._cases)
         aim = self.rate * (1.0 - self.debt / self._MOST_DEBT)
@@ -157,14 +156,14 @@ class ErrorRate:
             "weight": self._weight,
             "unused": self._unused,
             "coverage": self._coverage,
-            "backlog": self._backlog.export(),
+            "backlog": vars(self._backlog),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.debt, self.cutoff, self._unused = state["debt"], state["cutoff"], state["unused"]
         self._cases, self._coverage = array("d", state["cases"]), state["coverage"]
         self._weight = state["weight"]
-        self._backlog.restore(state["backlog"])
+        self._backlog = Backlog(state["backlog"]["clock"], list(state["backlog"]["tickets"]))
 
 
 def _errors_to_spare(cases: Floats, w: float, aim: float) -> tuple[Floats, Floats]:

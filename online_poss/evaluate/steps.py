@@ -86,12 +86,20 @@ class StepQueue:
             yield self._steps.popleft()
 
 
-def count(step: Step, tally: Tally) -> None:
-    """Add a step to a tally, if it has a label."""
-    if step.y is not None:
-        tally.update(
-            [(step.y, step.prediction, *forecast(step.probabilities, step.label), step.repeats)]
-        )
+class StepTally(Tally):
+    """Counts steps. Its `label` is that of the step that was answered last, whenever that came."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.label: Hashable = None
+        self._latest = -1
+
+    def add(self, step: Step) -> None:
+        if step.event > self._latest:
+            self.label, self._latest = step.label, step.event
+        if step.y is not None:
+            about, chance = forecast(step.probabilities, step.label)
+            self.update([(step.y, step.prediction, about, chance, step.repeats)])
 
 
 class Run:
@@ -109,15 +117,14 @@ class Run:
     ) -> None:
         self._steps, self._ward = iter(steps), ward
         self._columns = [column for name in read_extras(extras) or () for column in EXTRAS[name]]
-        self._tally, self._latest = Tally(), LatestLabel()
+        self._tally = StepTally()
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> Step:
         step = next(self._steps)
-        count(step, self._tally)
-        self._latest.add(step)
+        self._tally.add(step)
         return step
 
     def __repr__(self) -> str:
@@ -139,7 +146,7 @@ class Run:
     @property
     def scores(self) -> Scores:
         """All the scores: the confusion matrix, sensitivity, AUC, calibration and the rest."""
-        return Scores(self._tally, scored_class(self._tally, self._latest.label))
+        return Scores(self._tally, scored_class(self._tally, self._tally.label))
 
     def summary(self) -> dict[str, Any]:
         """Return the scores as plain data, with the design effect and the scores by patient."""
@@ -169,15 +176,3 @@ class Run:
         )
         columns = ("event", *keys, "y", "prediction", *Quadruple._fields, *names)
         return Table(columns, rows).to_dataframe(library)
-
-
-class LatestLabel:
-    """The `label` of the step that was answered last. Steps come in the order of their labels."""
-
-    def __init__(self) -> None:
-        self.label: Hashable = None
-        self._event = -1
-
-    def add(self, step: Step) -> None:
-        if step.event > self._event:
-            self.label, self._event = step.label, step.event

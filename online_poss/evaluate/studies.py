@@ -13,10 +13,9 @@ from online_poss.decision.delegate import prediction_of
 from online_poss.decision.late import teach
 from online_poss.decision.unwrap import predict_quadruple_one
 from online_poss.evaluate.prequential import Stream
-from online_poss.evaluate.steps import LatestLabel, Step, count
+from online_poss.evaluate.steps import Step, StepTally
 from online_poss.features.values import Event, is_missing, sort_key
 from online_poss.metrics.scores import RATES, Scores, scored_class, share
-from online_poss.metrics.tally import Tally
 from online_poss.possibility.quadruple import Quadruple
 from online_poss.table import Table
 
@@ -30,27 +29,21 @@ class Groups(Table):
     scores: dict[Hashable, Scores]
 
 
-class _Summary:
+class _Summary(StepTally):
     """The score and the mean uncertainties of some steps."""
 
-    def __init__(self) -> None:
-        self.events, self.tally, self._aleatoric, self._epistemic = 0, Tally(), 0.0, 0.0
+    events, _aleatoric, _epistemic = 0, 0.0, 0.0
 
     def add(self, step: Step) -> None:
+        super().add(step)
         self.events += 1
-        count(step, self.tally)
         self._aleatoric += step.quadruple.aleatoric
         self._epistemic += step.quadruple.epistemic
 
     def values(self) -> tuple[float, ...]:
+        accuracy, coverage = share(self.correct, self.predicted), share(self.predicted, self.scored)
         aleatoric, epistemic = self._aleatoric / self.events, self._epistemic / self.events
-        return (
-            share(self.tally.correct, self.tally.predicted),
-            share(self.tally.predicted, self.tally.scored),
-            aleatoric,
-            epistemic,
-            aleatoric + epistemic,
-        )
+        return accuracy, coverage, aleatoric, epistemic, aleatoric + epistemic
 
 
 def by_sample_size(model: Any, train: Stream, test: Stream, sizes: Iterable[int]) -> Table:
@@ -117,10 +110,9 @@ def by_group(
     """
     groups: dict[Hashable, _Summary] = collections.defaultdict(_Summary)
     is_present = group is None or callable(group)
-    overall, latest = Tally(), LatestLabel()
+    overall = StepTally()
     for step in steps:
-        count(step, overall)
-        latest.add(step)
+        overall.add(step)
         if group is None:
             key: Hashable = _describe(step.x)
         elif callable(group):
@@ -131,8 +123,8 @@ def by_group(
     if groups and not is_present:
         raise ValueError(f"no event has the feature {group!r}")
     ranked = sorted(groups.items(), key=lambda item: -item[1].events)
-    label = scored_class(overall, latest.label)
-    found = {key: Scores(summary.tally, label) for key, summary in ranked}
+    label = scored_class(overall, overall.label)
+    found = {key: Scores(summary, label) for key, summary in ranked}
     more = _SCORES if scores else ()
     rows = [(key, s.events, *s.values(), *_cells(found[key], more)) for key, s in ranked]
     table = Groups(("group", "size", *_SUMMARY, *more), rows)

@@ -25,12 +25,8 @@ class RankedLosses:
     def update(self, logarithms: Any, losses: Sequence[float]) -> None:
         """Count events, by the logarithm of each one's uncertainty, or its `log_odds`."""
         places = np.rint(np.clip(logarithms, -_REACH, _REACH) * _BINS_PER_UNIT).astype(int)
-        bins = self._bins
         for place, loss in zip(places.tolist(), losses, strict=True):
-            try:
-                sums = bins[place]
-            except KeyError:
-                sums = bins[place] = [0.0, 0.0]
+            sums = self._bins.setdefault(place, [0.0, 0.0])
             sums[0] += 1.0
             sums[1] += loss
 

@@ -62,19 +62,13 @@ class Tally:
                 self.predicted += 1
                 if prediction == y:
                     self.correct += 1
-            try:
-                confusion[y][prediction] += 1
-            except KeyError:
-                if y in confusion or len(confusion) < MAX_CLASSES:
-                    row = confusion.setdefault(y, {})
-                    if len(row) <= MAX_CLASSES:
-                        row[prediction] = 1
+            if y in confusion or len(confusion) < MAX_CLASSES:
+                row = confusion.setdefault(y, {})
+                if prediction in row or len(row) <= MAX_CLASSES:
+                    row[prediction] = row.get(prediction, 0) + 1
             if probability is not None:
-                place = bisect_left(EDGES, probability)
-                try:
-                    sums = forecasts[about][place]
-                except KeyError:
-                    sums = forecasts.setdefault(about, {})[place] = [0.0, 0.0, 0.0]
+                bins = forecasts.setdefault(about, {})
+                sums = bins.setdefault(bisect_left(EDGES, probability), [0.0, 0.0, 0.0])
                 sums[0] += 1.0
                 sums[2] += probability
                 if y == about:
