@@ -28,7 +28,8 @@ def teach(
     """
     if not w:  # which only checks the case, and River's steps would learn from it
         model, x = unwrap(model, x)
-    model = _without_sampler(model)
+    if w != 1.0 or receipt or kwargs:
+        model = _without_sampler(model)
     if w != 1.0:
         kwargs["w"] = w
     if receipt and any(receipt) and _takes_receipt(model):

@@ -29,10 +29,6 @@ class Ridge(Learner):
         self._weights, self._means, self._products = np.zeros(1), np.zeros(1), np.zeros((1, 1))
         self._fit()
 
-    def predict_one(self, x: Event) -> float:
-        """Return the fitted value at an event."""
-        return self.estimate(x)[0]
-
     def estimate(self, x: Event) -> tuple[float, float]:
         """Return the fitted value, and how far it could move if the missing values were known.
 

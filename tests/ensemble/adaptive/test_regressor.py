@@ -36,7 +36,7 @@ def test_ridge_agrees_with_scikit_learn_whatever_the_units():
     Z = X - np.average(X, axis=0, weights=w)
     Z /= np.sqrt(np.average(Z**2, axis=0, weights=w))
     expected = linear_model.Ridge(alpha=1.0).fit(Z, y, sample_weight=w).predict(Z)
-    assert [model.predict_one(dict(enumerate(row))) for row in X] == pytest.approx(
+    assert [model.estimate(dict(enumerate(row)))[0] for row in X] == pytest.approx(
         expected, abs=1e-5
     )
 
