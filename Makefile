@@ -16,12 +16,12 @@ docs: $(VENV)/.docs
 	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs site
 
 test: $(VENV)/.dev
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 	@echo "Left out: make test-browser, which needs Chromium, and make test-spark (Java 17)"
 
 # The kernels' tests again, with every index checked.
 test-bounds: $(VENV)/.dev
-	NUMBA_BOUNDSCHECK=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 \
+	NUMBA_BOUNDSCHECK=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal \
 		$(addprefix tests/,possibility features counting linear sparse tree ensemble/adaptive \
 			neighbours density network)
 
