@@ -1,5 +1,6 @@
 """Our own methods through River's pipelines and wrappers."""
 
+import contextlib
 import copy
 import sys
 from collections.abc import Hashable, Iterator
@@ -102,6 +103,18 @@ def unwrap(model: Any, x: Event | None = None) -> tuple[Any, Any]:
         else:
             model = _inside(model)
     return model, x
+
+
+@contextlib.contextmanager
+def refusing(model: Any) -> Iterator[None]:
+    """Turn the failure of one of River's parts on an event into a refusal of that event.
+
+    A stream skips a refused event, and stops for good at any other error.
+    """
+    try:
+        yield
+    except (LookupError, ArithmeticError, AttributeError) as error:
+        raise ValueError(f"{model} cannot take this event: {error!r}") from error
 
 
 def is_pipeline(model: Any) -> bool:

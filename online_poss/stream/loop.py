@@ -11,7 +11,7 @@ from online_poss.decision.abstain import Abstain
 from online_poss.decision.delegate import Decider, prediction_of, probabilities_of
 from online_poss.decision.late import receipt_of, teach
 from online_poss.decision.sampler import EpistemicSampler
-from online_poss.decision.unwrap import is_pipeline, layers
+from online_poss.decision.unwrap import is_pipeline, layers, refusing
 from online_poss.features.classes import LabelError
 from online_poss.features.notices import FeatureWarning, gathered_warnings, warn
 from online_poss.features.values import Event, read_number, show
@@ -135,7 +135,11 @@ class Loop:
         """Teach the model a case. A label that it refuses changes nothing."""
         is_new = not self.is_numeric and self.subject.is_new(y)
         if self.learns and opinion.wants_label:
-            teach(self.model, x, y, opinion.receipt, w=w, **kwargs)
+            if self._is_direct:
+                teach(self.model, x, y, opinion.receipt, w=w, **kwargs)
+            else:
+                with refusing(self.model):
+                    teach(self.model, x, y, opinion.receipt, w=w, **kwargs)
             if self._network:
                 with gathered_warnings() as warnings:
                     self._network.learn_one(x, w=w)
@@ -168,7 +172,8 @@ class Loop:
         if self._is_direct:
             stack = [(layer, x) for layer in self._layers]
         else:
-            opinion.guess = self.model.predict_one(dict(x))  # River may change it in place
+            with refusing(self.model):
+                opinion.guess = self.model.predict_one(dict(x))  # River may change it in place
             if isinstance(self.model, ActiveLearningClassifier):
                 guess, opinion.wants_label = opinion.guess
                 opinion.guess = None if isinstance(guess, dict) else guess  # River's "no class yet"

@@ -5,6 +5,7 @@ import random
 from unittest import mock
 
 import pytest
+from river import compose, feature_extraction, stats
 
 from online_poss import LogisticRegression, TableClassifier, datasets
 from online_poss.spark.processor import Layout, Processor
@@ -63,3 +64,13 @@ def test_a_checkpoint_without_patients_refuses_a_query_with_them():
     stream = LiveStream(TableClassifier(), target="y", patient="who")
     with pytest.raises(ValueError, match="began with patient=None, and cannot go on with patient="):
         run(stream, ["y", "who"], [[(2, True, "a")]], state)
+
+
+def test_a_pipeline_keeps_what_its_steps_learned_between_batches():
+    steps = feature_extraction.Agg("pulse", "ward", stats.Mean()) + compose.Select("pulse")
+    stream = LiveStream(steps | LogisticRegression(), target="y")
+    rows, inputs = (
+        [(i, i % 7 + 0.5, "ab"[i % 2], i % 7 > 3) for i in range(40)],
+        ["pulse", "ward", "y"],
+    )
+    assert run(stream, inputs, [rows[:15], rows[15:]])[0] == run(stream, inputs, [rows])[0]

@@ -172,3 +172,13 @@ def test_a_pipeline_may_end_in_the_anomaly_detector(tmp_path):
     model = taught(compose.Discard("b") | PiNetwork(), NUMBERS)
     save(model, tmp_path / "pipeline")
     assert load(tmp_path / "pipeline").score_one({"a": 3.5}) == model.score_one({"a": 3.5})
+
+
+@pytest.mark.parametrize("wrap", [lambda model: model, Abstain], ids=["bare", "wrapped"])
+@pytest.mark.parametrize("lacking", ["a", "b"])
+def test_a_row_that_a_step_cannot_take_is_refused_and_the_stream_goes_on(wrap, lacking):
+    stream = LiveStream(wrap(fx.Agg("a", "b", stats.Mean()) | LogisticRegression()), target="y")
+    row = {"a": 1.5, "b": 0, "y": True}
+    with pytest.raises(ValueError, match=rf"cannot take this event: KeyError\('{lacking}'\)"):
+        stream.process({name: row[name] for name in row if name != lacking})
+    assert stream.process(row).event == 1
