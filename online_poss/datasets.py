@@ -103,7 +103,7 @@ class ChestPain(base.SyntheticDataset):
 
     @staticmethod
     def probability(x: dict[str, bool]) -> float:
-        """The true probability of disease for a patient with these findings."""
+        """Return the true probability of disease for a patient with these findings."""
         logit = _INTERCEPT + sum(math.log(_FINDINGS[name][0]) for name in _FINDINGS if x[name])
         return 1 / (1 + math.exp(-logit))
 
@@ -188,6 +188,6 @@ def _check_stream(n_samples: int | None, seed: int | None) -> None:
 
 
 def _draws(n_samples: int | None, seed: int | None) -> Iterator[random.Random]:
-    """One seeded generator, handed out once for each event."""
+    """Return the same seeded generator once for each event."""
     rng = random.Random(None if seed is None else int(seed))
     return itertools.repeat(rng) if n_samples is None else itertools.repeat(rng, n_samples)

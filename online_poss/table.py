@@ -40,7 +40,7 @@ class Table:
         return "\n".join("  ".join(map(str.rjust, line, widths)) for line in lines)
 
     def to_dataframe(self, library: str = "pandas") -> Any:
-        """The table as a frame of "pandas" or "polars"."""
+        """Return the table as a frame of "pandas" or "polars"."""
         check_choice("library", library, ("pandas", "polars"))
         try:
             module = importlib.import_module(library)

@@ -46,7 +46,7 @@ class Decision(NamedTuple):
 
 
 class _Verdict(NamedTuple):
-    """All that a rate needs of an answer."""
+    """How a case was judged, which `rejection_rate` and `max_error` need with its label."""
 
     guess: Any  # the model's prediction, even if it was withheld; None without `max_error`
     answered: bool
@@ -133,7 +133,7 @@ class Abstain(Decider):
 
     @locked
     def decide_one(self, x: Event) -> Decision:
-        """The prediction or the reason for abstaining, with the quadruple behind it."""
+        """Return the prediction or the reason for abstaining, with the quadruple behind it."""
         learn_during_predict(self.model, x)
         return self.review_one(x, awaited=False)
 
@@ -184,7 +184,7 @@ class Abstain(Decider):
             self._errors.record(first.sureness, wrong, first.answered, first.ticket, min(w, 1.0))
 
     def predict_one(self, x: Event, **kwargs: Any) -> Any:
-        """The model's prediction, or None where it is too uncertain."""
+        """Return the model's prediction, or None where it is too uncertain."""
         prediction = self.decide_one(x).prediction
         if prediction is None and _ADAPTER in sys.modules and not self._multiclass:
             _refuse_the_adapter()
@@ -195,7 +195,7 @@ class Abstain(Decider):
         return None if reason else guess
 
     def _judge(self, x: Event, awaited: bool = False) -> tuple[Any, str | None, Quadruple]:
-        """The model's prediction, the reason to withhold it if any, and its quadruple."""
+        """Return the model's prediction, the reason to withhold it if any, and its quadruple."""
         model, event = unwrap(self.model, x)
         quadruple = model.predict_quadruple_one(event)
         reason = self._reason(quadruple)
@@ -224,7 +224,7 @@ class Abstain(Decider):
         return None
 
     def _sureness(self, x: Event, guess: Any, q: Quadruple) -> float:
-        """The probability of a preferred guess, as far as epistemic uncertainty lets it be trusted.
+        """Return the probability of a preferred guess, lowered where knowledge is lacking.
 
         That ranks errors better than the preference, and a strange case still ranks low.
         """
@@ -260,7 +260,7 @@ def _larger_part(q: Quadruple) -> str:
 
 
 def _refuse_the_adapter() -> None:
-    """River's adapter casts a binary model's predictions to integers, and offers no hook."""
+    """Raise a clear error if the caller is River's scikit-learn adapter, which cannot take None."""
     if any(frame.f_globals.get("__name__") == _ADAPTER for frame, _ in traceback.walk_stack(None)):
         raise TypeError(
             "Abstain gave no answer for a row, which scikit-learn's predict cannot express; "

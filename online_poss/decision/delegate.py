@@ -27,7 +27,7 @@ from online_poss.possibility.quadruple import Quadruple
 
 
 class WrappingClassifier(base.Wrapper[Any], Classifier):
-    """River asks that a wrapper's methods take keyword arguments."""
+    """A classifier around another, whose methods take keyword arguments as River asks."""
 
     def learn_many(self, X: Any, y: Any, *, w: Any = 1.0, **kwargs: Any) -> None:
         super().learn_many(X, y, w=w, **kwargs)
@@ -85,7 +85,7 @@ class Delegate(base.Wrapper[Any], Learner):
 
     @locked
     def learn_many(self, X: Any, y: Any, *, w: Any = 1.0, **kwargs: Any) -> None:
-        """`learn_one` for each row of a frame or array. One bad row refuses them all."""
+        """Learn each row of a frame or array. One bad row refuses them all."""
         frame, labels, weights = Frame(X).examples(y, w)
         self._check_frame(frame, labels)
         for x, label, weight in zip(frame.events(), labels, weights.tolist(), strict=True):
@@ -95,23 +95,23 @@ class Delegate(base.Wrapper[Any], Learner):
     def predict_quadruple_one(
         self, x: Event, label: Hashable = None, *, threshold: float | None = None
     ) -> Quadruple:
-        """The wrapped model's quadruple, by default at that model's own threshold."""
+        """Return the wrapped model's quadruple, by default at that model's own threshold."""
         return predict_quadruple_one(self.model, x, label, threshold=threshold)
 
     @locked
     def predict_interval_one(self, x: Event, label: Hashable = None, *, level: float = 0.95) -> Any:
-        """The wrapped model's interval for the probability of `label`."""
+        """Return the wrapped model's interval for the probability of `label`."""
         return predict_interval_one(self.model, x, label, level=level)
 
     @locked
     def predict_preferences_one(self, x: Event) -> dict[tuple[Any, Any], Quadruple]:
-        """The wrapped model's quadruple for each ordered pair of classes."""
+        """Return the wrapped model's quadruple for each ordered pair of classes."""
         model, x = unwrap(self.model, x)
         return dict(model.predict_preferences_one(x))
 
     @locked
     def predict_set_one(self, x: Event) -> set[Any]:
-        """The classes that no other class beats, for the wrapped model."""
+        """Return the classes that no other class beats, for the wrapped model."""
         model, x = unwrap(self.model, x)
         return set(model.predict_set_one(x))
 
@@ -137,18 +137,18 @@ class Delegate(base.Wrapper[Any], Learner):
 class Decider(Delegate, WrappingClassifier):  # type: ignore[override]
     """Turns its model's answers into decisions, and may steer a rate by how those turned out.
 
-    At worst, an interrupt leaves a case that was learned out of the rate's tally.
+    After an interrupt, the model may have learned one case that the rate has not counted.
     """
 
     @locked
     def predict_one(self, x: Event, **kwargs: Any) -> Any:
-        """The class that is decided on; None for no answer."""
+        """Return the class that is decided on, or None for no answer."""
         learn_during_predict(self.model, x)
         return self._predict(x)
 
     @locked
     def predict_proba_one(self, x: Event, **kwargs: Any) -> dict[Any, float]:
-        """The wrapped model's probabilities."""
+        """Return the wrapped model's probabilities."""
         learn_during_predict(self.model, x)
         return self._proba(x)
 
@@ -156,7 +156,7 @@ class Decider(Delegate, WrappingClassifier):  # type: ignore[override]
     def predict_quadruple_many(
         self, X: Any, label: Hashable = None, *, threshold: float | None = None
     ) -> Any:
-        """`predict_quadruple_one` for each row, with a column for each of the four parts."""
+        """Return the quadruple for each row, with a column for each of the four parts."""
         frame = Frame(X)
         if threshold is not None:
             check_threshold(threshold)
@@ -167,7 +167,7 @@ class Decider(Delegate, WrappingClassifier):  # type: ignore[override]
         return probabilities_of(self.model, x) or dict.fromkeys(self._probable_labels(), 0.5)
 
     def _subject(self) -> Hashable:
-        """The class that quadruples are about unless told otherwise."""
+        """Return the class that quadruples are about unless told otherwise."""
         return subject_of(self.model)
 
     def _check_option(self, name: str, value: Any) -> None:
@@ -189,7 +189,7 @@ def prediction_of(model: Any, x: Event) -> Any:
 
 
 def probabilities_of(model: Any, x: Event) -> dict[Any, float]:
-    """`predict_proba_one`, asked so that no transformer learns and no label budget is spent."""
+    """Return the probabilities, asked so that no transformer learns and no budget is spent."""
     model, x = unwrap(model, x)
     if isinstance(model, Delegate):
         return probabilities_of(model.model, x)
@@ -197,7 +197,7 @@ def probabilities_of(model: Any, x: Event) -> dict[Any, float]:
 
 
 def subject_of(model: Any) -> Hashable:
-    """The class that a classifier's quadruples are about by default; None for the predicted one."""
+    """Return the class that a model's quadruples are about, or None for the predicted one."""
     model = unwrap(model)[0]
     if isinstance(model, Decider):
         return model._subject()

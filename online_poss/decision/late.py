@@ -26,7 +26,7 @@ def teach(
 
     Some of River's wrappers take neither.
     """
-    if not w:  # which only checks the case, and River's steps would learn from it
+    if not w:  # A weight of 0 only checks the case, but River's steps would learn from it.
         model, x = unwrap(model, x)
     if w != 1.0 or receipt or kwargs:
         model = _without_sampler(model)

@@ -31,7 +31,7 @@ class Quota:
         return self.rate * (self.seen + 1) - self.picked
 
     def wants(self, score: float) -> bool:
-        """Whether the next event would be picked. Nothing changes."""
+        """Return whether the next event would be picked. Nothing changes."""
         if self.rate in (0.0, 1.0):
             return bool(self.rate)
         ranked = self._window.ranked

@@ -22,7 +22,7 @@ _LONGEST = 50_000  # the most cases that are kept
 
 
 class MissRate:
-    """The risk below which cases can be ruled out, so that a share `rate` of the positives is."""
+    """Finds the risk below which to rule cases out, so as to miss a share `rate` of positives."""
 
     def __init__(self, rate: float) -> None:
         self.rate, self.debt = rate, 0.0
@@ -30,7 +30,7 @@ class MissRate:
 
     @property
     def cutoff(self) -> float | None:
-        """None while nobody can be ruled out."""
+        """The risk below which a case is ruled out, or None while nobody can be."""
         ranked = self._window.ranked
         places = len(ranked) * self._weight + 1  # where the next positive could fall among these
         aim = self.rate * (1.0 - self.debt / self._most_debt)
@@ -40,7 +40,7 @@ class MissRate:
 
     @property
     def _most_debt(self) -> float:
-        """The debt at which it stops ruling out."""
+        """The number of misses beyond the target at which nobody is ruled out any more."""
         return max(100.0 * self.rate, 5.0)
 
     def record(self, probability: float | None, missed: bool, w: float) -> None:
@@ -69,12 +69,12 @@ class MissRate:
 
 
 class ErrorRate:
-    """The least sure case that can be answered, so that a share `rate` of answers is wrong.
+    """Finds how sure a guess must be to be given, so that a share `rate` of answers is wrong.
 
     Attributes
     ----------
     cutoff
-        How sure that case is; infinite while nothing can be answered.
+        That sureness. It is infinite while nothing can be answered.
     """
 
     _MOST_DEBT = 100.0  # at which it aims at no errors at all
@@ -137,7 +137,7 @@ class ErrorRate:
         self._unused = 0
 
     def _repaying_cutoff(self, cases: Floats, recent: int) -> float:
-        """The cutoff that pays a debt back fastest, if it has also held on the `recent` cases.
+        """Return the cutoff that pays a debt back fastest, if it has held on the `recent` cases.
 
         With no answers, a debt could never be paid.
         """
@@ -167,7 +167,7 @@ class ErrorRate:
 
 
 def _errors_to_spare(cases: Floats, w: float, aim: float) -> tuple[Floats, Floats]:
-    """Each cutoff, and how many more errors the cases that reach it could have had at this aim."""
+    """Return each cutoff, and how many more errors the aim allows among the cases that reach it."""
     cases = cases[np.argsort(-np.abs(cases))]
     cutoffs, errors = np.abs(cases), w * np.cumsum(cases < 0.0)
     # The next case counts as an error. The best of many cutoffs is likely to have been lucky, hence

@@ -71,13 +71,13 @@ class EpistemicSampler(Delegate, ActiveLearningClassifier):
 
     @locked
     def predict_one(self, x: Event, **kwargs: Any) -> tuple[Any, bool]:  # type: ignore[override]
-        """The model's prediction, and whether the label is wanted."""
+        """Return the model's prediction, and whether the label is wanted."""
         prediction = self.model.predict_one(x, **kwargs)
         return prediction, self._ask_for_label(x, prediction)
 
     @locked
     def predict_proba_one(self, x: Event, **kwargs: Any) -> tuple[Any, bool]:  # type: ignore[override]
-        """The model's probabilities, and whether the label is wanted."""
+        """Return the model's probabilities, and whether the label is wanted."""
         probabilities = self.model.predict_proba_one(x, **kwargs)
         return probabilities, self._ask_for_label(x, probabilities)
 

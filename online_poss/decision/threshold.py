@@ -75,7 +75,7 @@ class Threshold(Decider):
         self._check_labels([])
 
     def __setattr__(self, name: str, value: Any) -> None:
-        """A risk takes the place of a sensitivity, and the other way round."""
+        """Set an attribute. Setting a risk clears the sensitivity, and the other way round."""
         other = {"risk": "sensitivity", "sensitivity": "risk"}.get(name)
         if other is None:
             super().__setattr__(name, value)
@@ -131,7 +131,7 @@ class Threshold(Decider):
     def predict_quadruple_one(
         self, x: Event, label: Hashable = None, *, threshold: float | None = None
     ) -> Quadruple:
-        """The quadruple for flagging or, given another class, for ruling out.
+        """Return the quadruple for flagging the case or, given another class, for ruling it out.
 
         With a `threshold`, it is the model's own quadruple at that one.
         """
@@ -149,13 +149,13 @@ class Threshold(Decider):
 
     @locked
     def predict_interval_one(self, x: Event, label: Hashable = None, *, level: float = 0.95) -> Any:
-        """The model's interval for a probability, by default that of the class to look out for."""
+        """Return the model's interval for a class, by default the one to look out for."""
         label = self._subject() if label is None else label
         return super().predict_interval_one(x, label, level=level)
 
     @locked
     def predict_preferences_one(self, x: Event) -> dict[tuple[Any, Any], Quadruple]:
-        """The model's quadruples for pairs, but flagging against ruling out where it is one."""
+        """Return a quadruple for each pair, at the risk if it has the class to look out for."""
         preferences, subject = super().predict_preferences_one(x), self._subject()
         quadruple = self.predict_quadruple_one(x)
         for a, b in preferences:
@@ -164,7 +164,7 @@ class Threshold(Decider):
         return preferences
 
     def predict_set_one(self, x: Event) -> set[Any]:
-        """The classes that no other class beats, at this risk."""
+        """Return the classes that no other class beats, at this risk."""
         return Classifier.predict_set_one(self, x)
 
     def _subject(self) -> Hashable:

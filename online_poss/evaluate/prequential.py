@@ -161,7 +161,7 @@ def _steps_of_stays(
 
 
 def _clocks(model: Any, x: Event, moment: Any, delay: Any) -> set[Hashable]:
-    """The features that time the replay, and that the model would get but could not use."""
+    """Return the dates and durations that only time the replay, which the model would refuse."""
     now = moment(x) if callable(moment) else None
     named = [name for name in (moment, delay) if isinstance(name, str)]
     names = {n for n in x if isinstance(x[n], _TIMES) and (n in named or x[n] is now)}

@@ -52,7 +52,7 @@ class Step(Detailed, _Fields):
 
     @property
     def correct(self) -> bool | None:
-        """None where there was no answer, or no label."""
+        """Whether the prediction was right; None where there was no answer, or no label."""
         return (
             None if self.prediction is None or self.y is None else bool(self.prediction == self.y)
         )
@@ -87,7 +87,7 @@ class StepQueue:
 
 
 class StepTally(Tally):
-    """Counts steps. Its `label` is that of the step that was answered last, whenever that came."""
+    """Counts steps, and keeps the `label` that the latest event's quadruple was about."""
 
     def __init__(self) -> None:
         super().__init__()

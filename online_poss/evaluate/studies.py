@@ -47,7 +47,7 @@ class _Summary(StepTally):
 
 
 def by_sample_size(model: Any, train: Stream, test: Stream, sizes: Iterable[int]) -> Table:
-    """Accuracy, coverage and mean uncertainty on `test`, after each number of events of `train`.
+    """Return accuracy, coverage and mean uncertainty on `test`, at each size of `train`.
 
     A fresh clone of `model` does the learning.
 
@@ -88,7 +88,7 @@ def by_group(
     *,
     scores: bool = False,
 ) -> Groups:
-    """Accuracy, coverage and mean uncertainty for each group of events, the largest first.
+    """Return accuracy, coverage and mean uncertainty for each group of events, the largest first.
 
     Parameters
     ----------
@@ -138,7 +138,7 @@ def rank_correlation(
     *,
     probabilities: bool = False,
 ) -> float:
-    """Spearman's correlation between our uncertainty and an outside measure of doubt.
+    """Return Spearman's correlation between our uncertainty and an outside measure of doubt.
 
     Pairs with a missing value are left out. The result is NaN if either side is constant.
 

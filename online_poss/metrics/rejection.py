@@ -31,7 +31,7 @@ class RankedLosses:
             sums[1] += loss
 
     def points(self) -> list[tuple[float, float]]:
-        """(rejection rate, mean loss on the rest), from no rejection upward."""
+        """Return pairs of a rejection rate and the mean loss on the rest, from a rate of 0 up."""
         if not self._bins:
             return []
         kept, losses = self.export()[:, 1:].cumsum(axis=0)[::-1].T
@@ -45,7 +45,7 @@ class RankedLosses:
 
 
 def log_odds(uncertainties: Any) -> Any:
-    """Of uncertainties that lie in [0, 1]."""
+    """Return the log-odds of uncertainties that lie in [0, 1]."""
     return np.log(np.maximum(uncertainties, 1e-300) / np.maximum(1.0 - uncertainties, 1e-300))
 
 
@@ -91,7 +91,7 @@ class RejectionCurve:
         self._errors.update([log_odds(float(doubt))], [not correct])
 
     def points(self) -> list[tuple[float, float]]:
-        """(rejection rate, accuracy on the rest), from no rejection upward."""
+        """Return pairs of a rejection rate and the accuracy on the rest, from a rate of 0 up."""
         return [(rejected, 1 - error) for rejected, error in self._errors.points()]
 
     @property
@@ -117,7 +117,7 @@ class RejectionCurve:
         return round(float(risks.sum() / events.sum()), 12)
 
     def to_dataframe(self, library: str = "pandas") -> Any:
-        """The points as a frame of "pandas" or "polars"."""
+        """Return the points as a frame of "pandas" or "polars"."""
         return Table(("rejection", "accuracy"), self.points()).to_dataframe(library)
 
     def __getstate__(self) -> dict[str, Any]:

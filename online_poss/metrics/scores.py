@@ -19,7 +19,7 @@ _Z = 1.959963984540054  # for 95%
 
 
 class Rate(NamedTuple):
-    """A share and its 95% Wilson interval. Of no cases it is NaN, between 0 and 1."""
+    """A share and its 95% Wilson interval. With no cases it is NaN, and the interval is 0 to 1."""
 
     value: float
     lower: float
@@ -129,13 +129,13 @@ class Scores:
         return "\n".join(lines)
 
     def confusion(self) -> Table:
-        """How often each true label met each prediction. A prediction of None is no prediction."""
+        """Return how often each true label met each prediction, with None for no prediction."""
         rows = [(y, said, n) for y, row in self._cells.items() for said, n in row.items()]
         rows.sort(key=lambda row: (sort_key(row[0]), row[1] is None, sort_key(row[1])))
         return Table(("y", "prediction", "cases"), rows)
 
     def calibration(self, groups: int = 10) -> Table:
-        """Expected against observed risk, in up to `groups` groups of about the same size."""
+        """Return expected against observed risk, in up to `groups` groups of similar size."""
         check_integer("groups", groups, 1)
         bins = self._bins[1:]
         which = (bins[0].cumsum() - bins[0] / 2) * groups // max(bins[0].sum(), 1)
@@ -147,7 +147,7 @@ class Scores:
         return Table(("cases", "expected", "observed", "lower", "upper"), rows)
 
     def net_benefit(self, risks: Iterable[float] = RISKS) -> Table:
-        """The decision curve: the gain from acting above each risk, and from acting on all.
+        """Return the decision curve: the gain from acting above each risk, and from acting on all.
 
         It is in true positives for each case, with a false positive costing the odds of the risk.
         A risk is rounded down to the edge of a bin, and the table shows the one that was used.
@@ -177,7 +177,7 @@ class Scores:
 
 
 def figures(scores: Scores) -> dict[str, Any]:
-    """The scores that are defined, as plain data."""
+    """Return the scores that are defined, as plain data."""
     found: dict[str, Any] = {}
     for name in ("accuracy", "coverage", "baseline", "auc", "expected", "observed"):
         if not math.isnan(value := getattr(scores, name)):
@@ -204,7 +204,7 @@ def _cluster_sizes(tally: Tally, label: Hashable) -> tuple[float, float]:
 
 
 def _bins(tally: Tally, label: Hashable) -> np.ndarray:
-    """By occupied bin of `label`'s probability: the place, cases, positives and probabilities."""
+    """Return the place, cases, positives and summed risk of each used bin of `label`'s risk."""
     bins = np.zeros((3, len(EDGES) + 1))
     is_binary = len({label, *tally.confusion, *tally.forecasts}) == 2
     for about, counted in tally.forecasts.items() if label is not None else ():

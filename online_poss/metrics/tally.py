@@ -20,7 +20,7 @@ NO_FORECAST: Forecast = None, None
 
 
 def forecast(probabilities: Mapping[Any, float], label: Hashable) -> Forecast:
-    """What can be scored of a model's probabilities: that of `label`, or of one class of two."""
+    """Return the class to score and its probability: `label`, or else one class of two."""
     if label is None:
         return next(iter(probabilities.items())) if len(probabilities) == 2 else NO_FORECAST
     return (label, probabilities[label]) if label in probabilities else NO_FORECAST
@@ -95,5 +95,5 @@ class Tally:
 
 
 def as_rows(bins: dict[int, list[float]]) -> np.ndarray:
-    """A row for each bin, in order: its place, and then its sums."""
+    """Return a row for each bin, in order: its place, and then its sums."""
     return np.array([[place, *bins[place]] for place in sorted(bins)], dtype=float)

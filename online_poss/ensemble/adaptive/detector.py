@@ -14,7 +14,7 @@ _SETTLING = 256  # events after an alarm, by which members of the new world have
 
 @dataclasses.dataclass
 class Detector:
-    """Sums the `evidence` that short memories predict better, since the world `settled`."""
+    """Sums the `evidence` that short memories predict better, from the clock `settled` on."""
 
     evidence: float = 0.0
     settled: float = 0.0

@@ -28,7 +28,7 @@ def upgrade(name: str, version: int, *content: Any) -> None:
 
 
 def upgrade_model(name: str, saved: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The options and the state of a saved model, in the present format."""
+    """Return the options and the state of a saved model, in the present format."""
     upgrade(name, saved["format"], saved["options"], saved["state"])
     if saved["format"] < 3:
         models.features_from_2(saved["state"])

@@ -6,7 +6,7 @@ STATE, JOURNAL_ENTRY = "state of the command", "journal entry"
 
 
 def _state_from_1(state: Saved) -> None:
-    """Format 1 learned a line without an end for good, so none of its rows is provisional."""
+    """Format 1 never took back a line that was cut short, so none of its rows is provisional."""
     columns = state["columns"]
     state["ignored"], state["nominal"] = columns.pop("ignored"), columns.pop("nominal")
     state["inputs"], state["outputs"] = state.pop("bookmarks"), state.pop("receipts")

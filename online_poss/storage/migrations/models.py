@@ -40,7 +40,7 @@ def _table_from_1(options: Saved, state: Saved) -> None:
 
 
 def _regressor_from_1(options: Saved, state: Saved) -> None:
-    """It answers as it did. The splits' borders are measured along with the ranges."""
+    """A tree of format 1 always extrapolated. Its splits' widths are measured when it opens."""
     schema_from_1(state["schema"])
     options["extrapolate"] = True
     state["nodes"] |= {"width": 0.0, "other_side": 1.0}
@@ -52,7 +52,7 @@ def _trees_from_1(options: Saved, state: Saved) -> None:
 
 
 def _trees_from_2(options: Saved, state: Saved) -> None:
-    """Format 2 took a leaf's rows to share one risk. A leaf goes on so until its next look."""
+    """Format 2 gave all rows of a leaf one risk. That holds until the leaf is next examined."""
     state["nodes"]["dispersion"] = 0.0
 
 

@@ -38,7 +38,7 @@ def _stream_from_1(options: Saved, state: Saved) -> None:
 
 
 def _held_from_1(cases: list[Any]) -> Saved:
-    """From a dict and an answer for each case. No probability or first answer was kept."""
+    """Format 1 held a dict and an answer for each case, with no probability and no receipt."""
     places: dict[Any, int] = {}
     ids, which, sizes, numbers, others = [], [], [], array.array("d"), []
     for x, (event, case, _, parts, reason), guess in cases:
