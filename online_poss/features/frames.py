@@ -12,7 +12,7 @@ from river.utils import dataframe
 
 from online_poss._jit import Floats
 from online_poss.features.kinds import Nominal, Numeric
-from online_poss.features.lab import Form
+from online_poss.features.lab import Form, fold
 from online_poss.features.lab_events import LabValues, is_lab_text
 from online_poss.features.notices import FeatureWarning, warn
 from online_poss.features.schema import Schema
@@ -26,7 +26,7 @@ from online_poss.features.values import (
     plain,
     read_weight,
 )
-from online_poss.features.words import fold, is_numeral
+from online_poss.features.words import is_numeral
 
 _CHUNK_CELLS = 2**19  # frames are encoded in pieces of about this many values
 
@@ -76,7 +76,7 @@ class Frame:
                 yield dict(zip(chunk._columns, values, strict=True))
 
     def chunks(self) -> Iterator[tuple[int, "Frame"]]:
-        """Pieces of bounded size, each with the position of its first row."""
+        """Yield pieces of bounded size, each with the position of its first row."""
         step = max(_CHUNK_CELLS // max(len(self._columns), 1), 1)
         for start in range(0, len(self), step):
             yield start, self[start : start + step]

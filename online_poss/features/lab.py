@@ -1,6 +1,7 @@
 """Values as a laboratory writes them: "<0.01", "12 mg", "120/80", and lists of words.
 
-This is the one rule for them. The command, `LiveStream` and the estimators all read by it.
+`is_lab_value` says which text starts a numeric feature, and `read_text` gives the value of any text
+in such a feature. The command, `LiveStream` and the estimators all call these two.
 """
 
 import functools
@@ -34,6 +35,9 @@ _UNIT = re.compile(rf"\[.+\]|(?![x×*\de]+$)/?({_SIMPLE_UNIT})s?(/({_SIMPLE_UNIT
 _SPELLINGS = {"mcg": "μg", "ug": "μg", "umol": "μmol", "ul": "μl", "cc": "ml", "bpm": "/min"}
 _SPELLINGS |= {"c": "°c", "oc": "°c", "f": "°f", "y": "year", "yr": "year", "d": "day", "hr": "h"}
 _SPELLINGS |= {"cel": "°c", "degf": "°f", "mo": "month", "wk": "week", "hour": "h", "sec": "s"}
+_SPELLINGS |= dict.fromkeys(["beat", "breath", "cell"], "")  # so that "beats/min" is "/min"
+_MEGA = re.compile(r"[\d \[]M(?i:i?u(?!.*/ ?.?l\b))")  # no concentration is in millions of units
+_POWER = re.compile(r"(?<=\d)(?=[⁰¹²³⁴-⁹⁺⁻])")
 _PART = re.compile(r" \((has |(other|systolic|diastolic)\)$)")
 
 
@@ -59,12 +63,16 @@ class Form(NamedTuple):
         The topics of the notices that have been given.
     members
         The words that its lists have held.
+    mark
+        The decimal mark that its numbers have shown. A reader of files keeps one for each input
+        instead.
     """
 
     first: str = ""
     unit: str = ""
     noticed: tuple[str, ...] = ()
     members: tuple[str, ...] = ()
+    mark: str | None = None
 
 
 class Reading(NamedTuple):
@@ -73,6 +81,11 @@ class Reading(NamedTuple):
     value: Any
     form: Form
     notice: str = ""
+
+
+def fold(text: str, *, keep_case: bool = False) -> str:
+    """Fold text that may be a number. `words.fold` alone would turn "10⁵" into "105"."""
+    return words.fold(text if text.isascii() else _POWER.sub("^", text), keep_case=keep_case)
 
 
 def split_quantity(word: str) -> Quantity | None:
@@ -108,6 +121,11 @@ def measurement(word: str) -> Quantity | None:
     """Return the parts of a number whose unit, if it has one, is known; None for another word."""
     quantity = split_quantity(word)
     return quantity if quantity and (not quantity.unit or is_unit(quantity.unit)) else None
+
+
+def is_lab_value(word: str) -> bool:
+    """Return whether a word starts a numeric feature, although it is not a plain number."""
+    return is_pressure(word) or (measurement(word) is not None and not words.is_numeral(word))
 
 
 def part_name(name: Hashable, part: str) -> str:
@@ -146,24 +164,32 @@ def read_digits(
 
 
 def read_text(
-    name: Hashable, text: str, form: Form, number: Callable[[str], float | None]
+    name: Hashable, text: str, form: Form, number: Callable[[str], float | None] | None = None
 ) -> Reading | None:
     """Read text in a feature of numbers or pressures; return None if it must be refused.
 
-    `number` gives the value of the digits, since only the caller can know the decimal mark.
+    A caller that knows the decimal mark passes `number`, which gives the value of some digits.
     """
-    word = words.fold(text)
+    word = fold(text)
     if is_pressure(form.first):
         if (found := _PRESSURE.fullmatch(word)) and int(found[1]) > _DAYS_IN_A_MONTH:
             names = part_name(name, "systolic"), part_name(name, "diastolic")
-            return Reading(dict(zip(names, map(float, found.group(1, 2)), strict=True)), form)
+            values = map(number or float, found.group(1, 2))
+            return Reading(dict(zip(names, values, strict=True)), form)
     elif (quantity := split_quantity(word)) and not _is_other_side(form.first, quantity):
         unit = unit_key(quantity.unit)
+        if unit.startswith("m") and _MEGA.search(text):  # "MU" is a billion times "mU"
+            unit = unit.capitalize()
         is_known = not unit or unit == form.unit or is_unit(quantity.unit)
         if is_known or unit.isalpha():
             check_units(name, form.unit, unit)
         if is_known:
-            reading = Reading(number(quantity.digits), form._replace(unit=unit or form.unit))
+            if number:
+                value, mark = number(quantity.digits), form.mark
+            else:
+                where = f"{show(text)} in feature {show(name)}"
+                value, mark = read_digits(quantity.digits, where, form.mark)
+            reading = Reading(value, form._replace(unit=unit or form.unit, mark=mark))
             if quantity.bound:
                 notice = f"{show(name)} has {show(text)}; such a bound is read as the number itself"
                 return _once(reading, "bound", notice)
@@ -205,19 +231,20 @@ def is_word_list(value: Any) -> bool:
 
 
 def export_forms(forms: dict[Any, Form]) -> list[list[Any]]:
-    return [[name, f.first, f.unit, list(f.noticed), list(f.members)] for name, f in forms.items()]
+    return [[name, *form] for name, form in forms.items()]
 
 
 def restore_forms(saved: list[list[Any]]) -> dict[Any, Form]:
-    return {name: Form(a, b, tuple(c), tuple(d)) for name, a, b, c, d in saved}
+    return {name: Form(*fields) for name, *fields in saved}
 
 
 @functools.lru_cache(maxsize=256)
 def unit_key(unit: str) -> str:
     """Return one spelling for "mcg/L" and "µg/l", and one for "day" and "days"."""
-    parts = re.sub(r"^x?10e?(?=\d+/)", "10^", re.sub(r"[ ^*×\[\]]", "", unit)).split("/")
+    unit = re.sub(r"[ ^*×\[\]]|\{\w*\}", "", unit)  # UCUM has remarks in braces: "{beats}/min"
+    parts = re.sub(r"^x?10e?(?=\d+/)", "10^", unit).split("/")
     parts = [part.removesuffix("s") if len(part) > 2 else part for part in parts]
-    return "/".join(_SPELLINGS.get(part, part) for part in parts)
+    return "/".join(_SPELLINGS.get(part, part) for part in parts) or unit
 
 
 def _is_other_side(first: str, quantity: Quantity) -> bool:

@@ -9,9 +9,12 @@ from typing import Any
 from online_poss.features import lab, words
 from online_poss.features.values import Code, Event, plain, show
 
-# Set by a reader of files, which has decided for itself that text such as "2" is a category.
+# True while the command or the service teaches. It has applied the rule already, knowing flags such
+# as --nominal, so whatever text is left is a category. That must reach each member of a wrapper,
+# and hold for cases that are learned long after they were read.
 TEXT_IS_VETTED = ContextVar("text_is_vetted", default=False)
 
+_READABLE = str, list
 _MAX_FORMS = 10_000  # as many features as a model keeps
 _DECIMAL = re.compile(r"-?(0|[1-9]\d{0,14})\.\d{1,20}")
 _CATEGORIES, _LISTS = lab.Form(first="categories"), lab.Form(first="lists")
@@ -23,8 +26,7 @@ Readings = dict[Hashable, lab.Reading]
 
 @functools.lru_cache(maxsize=4_096)
 def _starts_numbers(text: str) -> bool:
-    word = words.fold(text)
-    return lab.is_pressure(word) or bool(lab.measurement(word) and not words.is_numeral(word))
+    return lab.is_lab_value(lab.fold(text))
 
 
 def is_lab_text(value: Any) -> bool:
@@ -45,8 +47,10 @@ class LabValues:
     def read(self, x: Event, is_numeric: IsNumeric) -> tuple[Event, Readings]:
         """Return an event with numbers for its lab values, and what `keep` should remember."""
         readings: Readings = {}
+        if TEXT_IS_VETTED.get():
+            return x, readings
         for name, value in x.items():
-            if isinstance(value, str | list) and (reading := self._read(name, value, is_numeric)):
+            if isinstance(value, _READABLE) and (reading := self._read(name, value, is_numeric)):
                 readings[plain(name)] = reading
         if not readings:
             return x, readings
@@ -80,12 +84,12 @@ class LabValues:
         if (form := self.forms.get(name)) is None:
             if (kind := is_numeric(name)) is False or not is_lab_text(value):
                 return None
-            if TEXT_IS_VETTED.get() or lab.is_part(str(name)):
+            if lab.is_part(str(name)):
                 return None
-            form = lab.Form(first="" if kind else words.fold(value))
+            form = lab.Form(first="" if kind else lab.fold(value))
         if (word := words.fold(value)) in words.BLANKS or word in words.NUMBER_BLANKS:
             return lab.Reading(None, form)
-        return lab.read_text(name, value, form, lambda digits: _number(name, digits, form))
+        return lab.read_text(name, value, form)
 
 
 class RowValues(LabValues):
@@ -97,9 +101,11 @@ class RowValues(LabValues):
 
     def _read(self, name: Hashable, value: Any, is_numeric: IsNumeric) -> lab.Reading | None:
         form = self.forms.get(name)
-        if form == _CATEGORIES or TEXT_IS_VETTED.get() or lab.is_part(str(name)):
+        if form == _CATEGORIES or lab.is_part(str(name)):
             return None
         if form and form.first == _LISTS.first:
+            if type(value) is not list and words.fold(value) in words.BLANKS:
+                return lab.Reading(None, form)
             texts = value if type(value) is list else [str(value)]
             return lab.read_list(name, texts, form) if lab.is_word_list(texts) else None
         if form or (kind := is_numeric(name)) or (kind is None and is_lab_text(value)):
@@ -114,12 +120,5 @@ class RowValues(LabValues):
                 f"{show(name)} has numbers written as text, such as {show(value)}, which are read "
                 f"as numbers; if they are codes, {lab.AS_NOMINAL}"
             )
-            return lab.Reading(float(value), lab.Form(first=value), notice)
+            return lab.Reading(float(value), lab.Form(first=value, mark="."), notice)
         return lab.Reading(value, _CATEGORIES)
-
-
-def _number(name: Hashable, digits: str, form: lab.Form) -> float:
-    """Return the value of digits, by the decimal mark that the feature's first value shows."""
-    where, first = f"{show(digits)} in feature {show(name)}", lab.split_quantity(form.first)
-    marks = words.parse_number(first.digits) if first else {}
-    return lab.read_digits(digits, where, min(marks) if len(marks) == 1 else None)[0]

@@ -16,7 +16,7 @@ FLAGS = {"yes": 1, "y": 1, "true": 1, "no": 0, "n": 0, "false": 0}
 _FINDINGS = {"present", "positive", "pos", "+", "abnormal", "detected", "reactive", "malignant"}
 _FINDINGS |= {"case", "ill", "sick", "diseased", "dead", "died", "death", "deceased", "expired"}
 _ALL_CLEAR = {"absent", "negative", "neg", "-", "normal", "undetected", "benign", "control"}
-_ALL_CLEAR |= {"well", "healthy", "alive", "survived", "survivor", "lived", "none"}
+_ALL_CLEAR |= {"well", "healthy", "alive", "survived", "survivor", "lived", "none", "free"}
 _NEGATIONS = ("no", "not", "non", "without")
 
 # No pattern may have two ways to match one text, or a long cell takes quadratic time.
@@ -86,7 +86,7 @@ def finding_among(first: object, second: object) -> object | None:
     >>> finding_among("absent", "present"), finding_among("stroke", "no stroke")
     ('present', 'stroke')
     """
-    a, b = (re.findall(r"[^\W_]+|^[-+]$", fold(str(label))) for label in (first, second))
+    a, b = (re.findall(r"[^\W_]+|[-+]$", fold(str(label))) for label in (first, second))
     lead = _side(first, a, b) - _side(second, b, a)
     return first if lead > 0 else second if lead < 0 else None
 

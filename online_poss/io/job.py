@@ -157,7 +157,7 @@ class Job:
             self._tend()
 
     def _tend(self) -> None:
-        """Send the answers, and save the state if that is due. No wait for a pipe comes first."""
+        """Send the answers, and save the state if that is due. This runs before any wait."""
         self._flush()
         if (file := self.session.file) and file.is_due(_CHECKPOINT_SECONDS[self.source.live]):
             self.session.save()

@@ -53,7 +53,7 @@ class Service:
         self._next_try = 0.0  # the earliest time for a checkpoint, after one has failed
         state.switch_output(None)
         state.settle()  # what the last run left provisional now stands
-        state.columns.begin(None, None, [])
+        state.columns.begin(None, ".", [])
         state.columns.notify = self.notify
         self._adopt(state)
         self._save()

@@ -18,6 +18,7 @@ from online_poss import (
     Threshold,
 )
 from online_poss.evaluate import prequential
+from online_poss.features.words import finding_among
 from online_poss.stream import LiveStream
 from online_poss.stream.answers import features_of
 
@@ -99,6 +100,26 @@ def test_a_label_of_the_wrong_type_is_refused(make):
     model.learn_one({"x": 1}, 1)
     with pytest.raises(ValueError, match="the labels have 1"):
         model.predict_quadruple_one({"x": 1}, "1")
+
+
+def test_a_feature_keeps_the_decimal_mark_that_any_of_its_values_has_shown():
+    model = TableClassifier()
+    for dose, y in [("5 mg", "a"), ("0,5 mg", "b"), ("1.000 mg", "c")]:
+        model.learn_one({"dose": dose}, y)
+        model = pickle.loads(pickle.dumps(model))
+    assert [model.predict_one({"dose": dose}) for dose in (5, 0.5, 1000)] == ["a", "b", "c"]
+
+
+def test_a_blank_in_place_of_a_list_is_missing():
+    stream = LiveStream(TableClassifier(), target="y", patient="p")
+    for dx in (["I10"], "NA"):
+        stream.process({"p": "a", "dx": dx})
+    assert stream.stays()[0].chart["dx (has i10)"] == 1
+
+
+@pytest.mark.parametrize("labels", [("HIV+", "HIV-"), ("relapse", "relapse-free")])
+def test_the_finding_is_known_by_the_end_of_a_label(labels):
+    assert finding_among(*labels) == finding_among(*labels[::-1]) == labels[0]
 
 
 def test_a_question_settles_no_unit():

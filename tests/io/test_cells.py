@@ -57,6 +57,13 @@ def test_windows_1252_that_is_also_utf_8_is_not_misread_in_silence(run, word):
     assert "--encoding" in run(f"x,y\n{word},no\n".encode("cp1252")).err
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le"])
+@pytest.mark.parametrize("name", ["t°", "пол"])
+def test_wide_text_without_a_mark_may_start_with_any_letter(run, encoding, name):
+    run(f"{name},y\na,no\n".encode(encoding))
+    assert learned() == {name: ["a"]}
+
+
 def test_a_named_encoding_is_held_to(run):
     error = run(b"x,y\na,no\n\xe9,yes\n", "--encoding utf-8", status=1).err
     assert "damaged or cut short in line 3" in error

@@ -91,6 +91,38 @@ def test_a_style_may_give_a_unit_or_the_zeros_of_a_code(command):
     assert lines("in.xlsx") == ["5 mg,250.00,2.125"]
 
 
+@pytest.mark.parametrize(
+    ("style", "text"),
+    [
+        ("0.0%_)", "50%"),
+        ("[Blue]0%;-0%", "50%"),
+        ('General" mg"', "0.5 mg"),
+        ("0.0\\ \\g", "0.5 g"),
+        ("0.0\\%", "0.5 %"),
+        ('0.0" or so"', "0.5"),
+    ],
+)
+def test_a_unit_is_found_however_the_style_spells_it(command, style, text):
+    (book := openpyxl.Workbook()).active.append([0.5])
+    book.active["A1"].number_format = style
+    book.save("in.xlsx")
+    assert lines("in.xlsx") == [text]
+
+
+def test_an_ods_cell_keeps_the_unit_that_it_shows(command):
+    pd.DataFrame([[2.25]]).to_excel("bare.ods", index=False, header=False)
+    with zipfile.ZipFile("bare.ods") as old, zipfile.ZipFile("in.ods", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b">2.25<", b">2,3 mg<"))
+    assert lines("in.ods") == ["2.25 mg"]
+
+
+def test_a_sas_data_set_is_read():
+    """The file is made up. The readstat program converted it from a Stata file."""
+    path = Path(__file__).with_name("visits.sas7bdat.gz")
+    assert lines(path) == ["age,ward,y", "61,süd,no", ",,yes", "48.5,north,no"]
+
+
 @pytest.mark.parametrize("flag", ["", "--decimal ,"])
 def test_a_stored_number_keeps_its_value_beside_text_with_a_decimal_comma(command, flag):
     sheet = (book := openpyxl.Workbook()).active
@@ -143,7 +175,7 @@ def test_a_missing_extra_gets_its_install_command(command, patients, monkeypatch
 
 
 def test_parquet_may_have_lists_and_parts(command):
-    table = pa.table({"dx": [["I10"], []], "vitals": [{"hr": 80}, None], "y": [True, False]})
+    table = pa.table({"dx": [["I10", None], []], "vitals": [{"hr": 80}, None], "y": [True, False]})
     pq.write_table(table, "in.parquet")
     command("run in.parquet --target y --model table --state s")
     assert [feature.name for feature in features_of(load("s"))] == ["dx (has i10)", "vitals.hr"]

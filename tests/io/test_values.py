@@ -42,6 +42,9 @@ def read(*cells, decimal=None, preview=True):
         (["5 µg/L", "6 mcg/l", "7 ug / l"], [5, 6, 7], 0),
         (["5.2 x10^9/L", "6.1 10*9/L", "7 ×10⁹/l"], [5.2, 6.1, 7], 0),
         (["1 day", "3 days"], [1, 3], 0),
+        (["250 10³/µL", "7.2 10^3/uL"], [250, 7.2], 0),
+        (["80 bpm", "70 beats/min", "60 [{beats}/min]"], [80, 70, 60], 0),
+        (["2 mIU/L", "3 MIU/L"], [2, 3], 0),
         (["1,162,000", "265,000", "950", "1,62,000"], [1162000, 265000, 950, 162000], 1),
         (["1.234,5", "2.000", "1 500,25"], [1234.5, 2000, 1500.25], 1),
         (["$1'200.50", "$3"], [1200.5, 3], 1),
@@ -64,6 +67,8 @@ def test_lab_values_are_numbers(cells, numbers, notices, preview):
         ["160/25", "80/12"],
         ["1.5x10^3", "2.5x10^3"],
         ["6 months", "1 year", "2 years", "1 year", "2 years", "6 months"],
+        ["none", "5 mg", "1 g", "7 mg"],
+        ["<1 year", "6 months", "2 years"],
         ["<65", ">=65"],
         [">7", "norm", ">8"],
         ["<30", "30-60", ">60"],
@@ -89,6 +94,52 @@ def test_a_pressure_is_two_features():
         {"x (other)": "12/25"},
         {"x": None},
     ]
+
+
+def test_a_missing_code_holds_in_a_pressure():
+    columns = Columns("y", None)
+    columns.declare((), (), missing=["999"])
+    events = [columns.read((("x",),), [cell]) for cell in ("120/80", "130/999")]
+    assert events[1] == {"x (systolic)": 130, "x (diastolic)": None}
+
+
+def test_a_power_of_ten_is_not_a_further_digit():
+    with pytest.raises(ValueError, match="'10⁵' in column 'x' is not a number"):
+        read("100", "10⁵")
+
+
+def test_units_that_differ_in_case_alone_are_not_mixed():
+    with pytest.raises(ValueError, match="in 'mu' and in 'Mu'"):
+        read("5 mU", "6 MU")
+
+
+def test_categories_in_several_units_get_a_notice_that_names_two():
+    assert "has values in 'mg' and in 'g'" in read("held", "5 mg", "1 g")[1][0]
+
+
+def test_text_in_json_may_have_a_decimal_comma(run):
+    run('{"x": "<0,5", "y": "a"}\n{"x": "1,250", "y": "b"}\n{"x": 2.5, "y": "c"}\n')
+    assert [load("s").predict_one({"x": x}) for x in (0.5, 1.25, 2.5)] == list("abc")
+    assert "be in thousands" in run('{"x": "1,234", "y": "a"}\n', status=1).err
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "last"),
+    [
+        ("seen", "2024-01-31", "Total"),
+        ("", "0", "TOTAL"),
+        ("id", "a", "Total:"),
+        ("n", "1", "Mean"),
+    ],
+)
+def test_a_summary_is_not_learned_where_no_case_could_start_so(run, name, first, last):
+    result = run(f"{name},x,y\n{first},2,1\n{last},2,1\n", "--id id" * (name == "id"))
+    assert (len(result.rows), "row of totals, which is set aside" in result.err) == (1, True)
+
+
+def test_a_total_that_may_be_a_category_is_read_with_a_notice(run):
+    result = run("resection,y\npartial,0\nTotal,1\naverage,\n")
+    assert (len(result.rows), "'Total' in column 'resection' is read as" in result.err) == (3, True)
 
 
 def test_thousands_in_doubt_are_named_and_settled_by_the_flag():
@@ -255,7 +306,7 @@ def test_a_rare_second_unit_is_refused_though_the_values_are_few():
 
 
 def test_a_row_of_plain_numbers_is_read_as_its_cells_are():
-    """The first rows settle the column, so that the last one meets the test of a whole row."""
+    """The first rows settle the column, so that the last one meets the shortcut for numbers."""
     for cell, number, notices in [("-2.50", -2.5, 0), ("", None, 0), ("007", 7, 1)]:
         events, said = read("1.5", "2.5", cell)
         assert (events[-1], len(said)) == ({"x": number}, notices)

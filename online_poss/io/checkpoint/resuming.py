@@ -30,7 +30,7 @@ _MAX_PROVISIONAL = 8  # batches; each start has to learn them all again
 
 
 class Resumption:
-    """Brings an input, of which no line has been taken, and a state into step."""
+    """Finds the line of an input from which a state goes on. No line may have been taken yet."""
 
     def __init__(
         self, session: Session, source: Source, path: str, lines: Lines, records: Records
@@ -67,7 +67,7 @@ class Resumption:
         return offset
 
     def answer_partial_line(self, offset: InputOffset) -> Answering | None:
-        """Answer what is left at the end: a line without an end, or a quote that is still open."""
+        """Answer a last line that has no line end, or a last record whose quote is still open."""
         lines, partial = self.lines.buffered(), self.lines.partial_line
         if not lines and partial is None:
             self.session.output.offer("")

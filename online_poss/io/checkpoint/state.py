@@ -135,7 +135,7 @@ class State:
         self.inputs = [*others[1 - _MAX_INPUTS :], offset]
 
     def switch_output(self, offset: OutputOffset | None) -> str:
-        """Return the provisional answers that an output has had. Others stay where they went."""
+        """Return the provisional answers that this output already has; it gets no earlier ones."""
         for batch in self.provisional:
             if offset is not (self.outputs[-1] if batch.to_file else None):
                 if batch.to_file:
@@ -165,7 +165,7 @@ class State:
         self.replies[reply.key], self.requests = reply, reply.number
 
     def settle(self) -> Self:
-        """Let all that is provisional stand, to have the model and the scores as they now stand."""
+        """Learn the provisional rows for good, and finish the stream if its input has ended."""
         while self.provisional:
             self.take_in(self.provisional.pop(0))
         if self.has_ended:

@@ -13,7 +13,7 @@ class Unfinished(Exception):
 
 
 class Lines:
-    """Lines without their ends. A block is asked for only when a line of it is.
+    """The lines of an input, without their ends. No block is read before it is needed.
 
     Attributes
     ----------
@@ -53,7 +53,7 @@ class Lines:
                 return
 
     def ahead(self, *, partial: bool = True) -> Iterator[str]:
-        """The coming lines, without taking them."""
+        """Yield the coming lines, without taking them."""
         for distance in itertools.count():
             while self._taken + distance >= len(self._buffer):
                 if not self._fill():
@@ -63,13 +63,13 @@ class Lines:
             yield self._buffer[self._taken + distance]
 
     def continuation(self) -> Iterator[str]:
-        """The lines on which a record may go on. If they run out, more may still be written."""
+        """Yield the coming lines for a record to go on in. It is `Unfinished` if more may come."""
         yield from self.ahead(partial=False)
         if self.may_grow:
             raise Unfinished
 
     def buffered(self) -> list[str]:
-        """The complete lines that have come and have not been taken. This never waits."""
+        """Return the complete lines that have come and have not been taken. This never waits."""
         return self._buffer[self._taken :]
 
     def skip(self, count: int) -> None:
@@ -79,7 +79,7 @@ class Lines:
             self._taken, self.partial_line = len(self._buffer), None
 
     def finish(self) -> None:
-        """Be done with every line taken so far."""
+        """Mark every line taken so far as finished with, so that `release` returns it."""
         self._done = self._taken
 
     def put_back(self) -> None:
@@ -87,7 +87,7 @@ class Lines:
         self._taken = self._done
 
     def release(self) -> list[str]:
-        """Give up the lines that the reader has finished with: all before the one it is at."""
+        """Remove and return the lines that the reader has finished with."""
         done = self._buffer[: self._done]
         del self._buffer[: self._done]
         self._dropped += self._done

@@ -33,7 +33,7 @@ _BASELINE, _TIMED, _UNTIMED, _OUTCOME = -1, 0, 1, 2  # the sides, in their order
 
 
 def check_company(path: str, earlier: list[str]) -> None:
-    """Refuse a file that was read before in other company, where its rows had another order."""
+    """Refuse a file that was merged with other files before, or was read alone and now is not."""
     for other in set(earlier) - {path}:
         for file in set(path.splitlines()) & set(other.splitlines()):
             if not file.endswith(" merged"):

@@ -40,11 +40,14 @@ class Survey(NamedTuple):
         are too few to tell.
     mark
         The decimal mark that they prove, if any.
+    units
+        Two of their units, if they are categories such as "6 months" and "1 year".
     """
 
     has_numerals: bool = False
     typical: str | None = None
     mark: str | None = None
+    units: tuple[str, ...] = ()
 
 
 def survey(values: collections.Counter[str], missing: MissingCodes, *, is_typed: bool) -> Survey:
@@ -54,7 +57,7 @@ def survey(values: collections.Counter[str], missing: MissingCodes, *, is_typed:
     """
     counts, marks = collections.Counter[str](), collections.Counter[str]()
     for text, count in values.most_common(_SURVEYED):
-        word = words.fold(text)
+        word = lab.fold(text)
         if not (word in missing or word in words.NUMBER_BLANKS or words.is_failure(word)):
             counts[word] += count
     quantities = {word: quantity for word in counts if (quantity := lab.measurement(word))}
@@ -64,14 +67,10 @@ def survey(values: collections.Counter[str], missing: MissingCodes, *, is_typed:
         marks.update(dict.fromkeys(readings if len(readings) == 1 else (), counts[word]))
     mark = None if marks[","] == marks["."] else max(",.", key=marks.__getitem__)
     mark = "," if is_typed and marks[","] else mark
-    units = {lab.unit_key(quantity.unit) for quantity in quantities.values()}
-    if (
-        len(units) > 1
-        and "" not in units
-        and len(counts) <= _MAX_GROUPS
-        and min(counts.values()) > 1
-    ):
-        return Survey(typical="")  # a few recurring answers, such as "6 months" and "1 year"
+    first = next((word for word in map(lab.fold, values) if word not in missing), "")
+    units = tuple({lab.unit_key(quantity.unit): None for quantity in quantities.values()})
+    if len(units) > 1 and "" not in units and _are_answers(counts, first):
+        return Survey(typical="", units=units[:2])
     exact = [word for word, quantity in quantities.items() if not quantity.bound]
     if exact and 2 * sum(map(counts.__getitem__, quantities)) >= counts.total():
         return Survey(any(map(words.is_numeral, exact)), exact[0], mark)
@@ -80,6 +79,17 @@ def survey(values: collections.Counter[str], missing: MissingCodes, *, is_typed:
     # Bounds beside words, or on both sides of one number as in "<65" and ">=65", are groups.
     limits = {quantity.digits for quantity in quantities.values()}
     return Survey(typical="" if len(counts) > max(len(limits), 1) else None)
+
+
+def _are_answers(counts: collections.Counter[str], first: str) -> bool:
+    """Return whether values in several units are a form's answers, and not measurements.
+
+    Such a column starts with a word, as "never", "6 months", "1 year" does. Or else it has few
+    values, which all recur or start with a bound.
+    """
+    if (start := lab.split_quantity(first)) is None:
+        return True
+    return len(counts) <= _MAX_GROUPS and (bool(start.bound) or min(counts.values()) > 1)
 
 
 def may_be_value(word: str) -> bool:

@@ -64,7 +64,8 @@ class Opening:
         elif isinstance(records, DelimitedTable):
             records.find_row_names(Lines([top]))
         rows = [] if live else list(preview(records, Lines([top])))
-        columns.begin(records.separator, decimal, rows, is_typed=self.lines.is_grid)
+        is_typed = self.lines.is_grid or records.names is None
+        columns.begin(records.separator, decimal, rows, is_typed=is_typed)
         if top and top[0] is not self.lines.partial_line and self._describes_columns(top[0]):
             records.start += 1
             self.notify(

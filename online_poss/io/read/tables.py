@@ -27,6 +27,8 @@ MAX_WORKBOOK_MIB, MAX_ODS_MIB = 256, 64
 _MAX_ROWS, _MAX_COLUMNS = 2**20, 2**14  # of a sheet, in Excel and in LibreOffice
 _BATCH = 1_000  # rows
 _NEEDS_QUOTES = re.compile(r'[",]')
+# In a cell's style: quoted text, an escaped letter, and then padding, colours and later sections.
+_LITERAL = re.compile(r'"([^"]*)"|\\(.)|[_*].|\[[^][]*\]|;.*')
 
 Rows = Iterator[Sequence[Any]]
 
@@ -146,7 +148,8 @@ class TableFile:
             sheet = book[name or self._choose(visible)]
             sheet.reset_dimensions()  # which many programs state wrongly
             for number, row in enumerate(sheet.iter_rows(), 1):
-                self._check_place(number, len(row))
+                _check_place(number, _MAX_ROWS)
+                _check_place(len(row), _MAX_COLUMNS)
                 yield sheet.title, number, row
 
         formulas = None
@@ -179,7 +182,9 @@ class TableFile:
             lines = (child for child in cell.childNodes if child.isInstanceOf(text.P))
             shown = " ".join(map(teletype.extractText, lines))
             if kind in ("float", "currency", "percentage") and not re.match(r"0\d|#\w|Err:", shown):
-                return _as_shown(float(office["value"]), "%" * (kind == "percentage"))
+                unit = shown.lstrip("-−0123456789., \xa0")
+                style = "%" if kind == "percentage" else f'"{unit}"'
+                return _as_shown(float(office["value"]), style)
             if kind == "boolean":
                 return office["boolean-value"] == "true"
             return office.get("date-value") or shown or office.get("string-value")
@@ -195,7 +200,7 @@ class TableFile:
                 if item in (None, "", []):
                     gap += times
                     continue
-                self._check_place(count, 0) if most == _MAX_ROWS else self._check_place(0, count)
+                _check_place(count, most)
                 yield from itertools.chain(itertools.repeat("", gap), itertools.repeat(item, times))
                 gap = 0
 
@@ -227,10 +232,6 @@ class TableFile:
                 "save it as CSV or Parquet"
             )
 
-    def _check_place(self, row: int, column: int) -> None:
-        if row > _MAX_ROWS or column > _MAX_COLUMNS:
-            raise ValueError("it has cells beyond the last row or column of any sheet")
-
 
 # By first bytes: a format's name, its extra, and our method or pyreadstat's function that reads it.
 _FORMATS = {
@@ -249,14 +250,21 @@ def format_of(head: bytes) -> Any:
     return next((found for magic, found in _FORMATS.items() if re.match(magic, head)), None)
 
 
+def _check_place(place: int, most: int) -> None:
+    if place > most:
+        raise ValueError("it has cells beyond the last row or column of any sheet")
+
+
 def _as_shown(value: Any, style: str | None) -> Any:
     """Return a cell's value with what its style adds to the meaning: a unit, or a code's zeros."""
     if type(value) not in (int, float) or not style:
         return value
-    if style.endswith("%") and not style.endswith("\\%"):
+    literal = "".join(map("".join, _LITERAL.findall(style))).strip()
+    style = _LITERAL.sub("", style).strip()
+    if "%" in style:
         return f"{value * 100:.15g}%"
-    if (unit := re.fullmatch(r'[#,0.\\ ]+"(.+)"', style)) and is_unit(f" {fold(unit[1])}"):
-        return f"{_text(value)} {unit[1].strip()}"
+    if literal and is_unit(f" {fold(literal)}"):
+        return f"{_text(value)} {literal}"
     if re.fullmatch(r"0+(\.0+)?", style):
         shown = f"{value:0{len(style)}.{len(style.partition('.')[2])}f}"
         return shown if float(shown) == value else value
@@ -270,7 +278,7 @@ def _text(value: Any) -> str:
         minutes, seconds = divmod(round(value.total_seconds()), 60)
         return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
     if isinstance(value, list):
-        return json.dumps(value, default=str)
+        return json.dumps([item for item in value if item is not None], default=str)
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return "" if value is None else str(value)

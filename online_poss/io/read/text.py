@@ -16,10 +16,12 @@ from online_poss.io.read.source import Source, Unreadable
 # reads "µg" as Korean. Any other is for the user to name.
 _ENCODINGS = ("utf-8", "cp1252", *(f"utf-{n}{end}" for n in (16, 32) for end in ("", "-le", "-be")))
 _HEAD = 20  # bytes, which is enough to tell any format
+_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
 _ADVICE = "name the encoding with --encoding"
 _NOT_ASCII = re.compile(rb"[\x80-\xff][^\r\n]*[\r\n]?")
-# Windows-1252 text that is valid UTF-8 by chance gives such letters: "É’" becomes "ɒ".
-_DOUBTFUL = re.compile("[\u0100-\u1fff\u2c00-\ufefe]")
+# The letters that may be misread, by whether Windows-1252 was chosen. If it was, that is all of
+# them. If not, they are those that it gives by chance as UTF-8: "É’" becomes "ɒ".
+_DOUBTFUL = {True: re.compile("[^\0-\x7f]"), False: re.compile("[\u0100-\u1fff\u2c00-\ufefe]")}
 
 
 def read_lines(
@@ -50,11 +52,10 @@ def read_lines(
 
 
 def _detect(sample: bytes) -> str:
-    """Return chardet's name for the encoding. ASCII is masked: it takes "BMI" for a bitmap."""
+    """Return chardet's name for the encoding. It wants more than a few bytes, so they recur."""
     import chardet  # slow to import, and ASCII does not need it
 
-    masked = re.sub(rb"[\x01-\x7f]+", b"a", sample) * 8  # it wants more than a few bytes
-    found = chardet.detect(masked, include_encodings=_ENCODINGS, compat_names=False)
+    found = chardet.detect(sample * 8, include_encodings=_ENCODINGS, compat_names=False)
     return found["encoding"] or _ENCODINGS[0]
 
 
@@ -88,7 +89,9 @@ class _Decoder:
             yield self._check(rest)
 
     def _decode(self, head: bytes, chunks: Iterator[bytes], may_grow: bool) -> Iterator[str]:
-        sample = head[:4] if b"\0" in head[:4] or head[:2] in (b"\xff\xfe", b"\xfe\xff") else b""
+        start = head[: min(len(head) // 4 * 4, _HEAD)]  # whole characters, however wide they are
+        is_wide = b"\0" in start.partition(b"\n")[0] or b"\0" in start[:4] or start[:2] in _MARKS
+        sample = start if is_wide else b""
         # ASCII is the same in UTF-8 and Windows-1252, so the choice waits for the first other line.
         while not (self._encoding or sample):
             found = _NOT_ASCII.search(head)
@@ -97,8 +100,8 @@ class _Decoder:
             is_whole = found and (found[0].endswith((b"\r", b"\n")) or len(head) > 4 * MAX_LINE)
             if not is_whole and (chunk := next(chunks, b"")):
                 head += chunk
-            elif found:
-                sample, self._is_guess = found[0].replace(b"\0", b"") + b"\n", True
+            elif found:  # ASCII is masked, since chardet takes "BMI" for the start of a bitmap
+                sample, self._is_guess = re.sub(rb"[\0-\x7f]+", b"a", found[0] + b"\n"), True
             else:
                 return
         self._encoding = self._encoding or _detect(sample)
@@ -118,8 +121,9 @@ class _Decoder:
             is_legacy = self._encoding == "cp1252"
             if is_legacy and "\ufffd" not in line.encode("cp1252").decode(errors="replace"):
                 raise self._error(f"Windows-1252 seems to change to UTF-8 here; {_ADVICE}")
-            if not self._is_announced and (is_legacy or _DOUBTFUL.search(line)):
-                word = next(word for word in re.split(r"[,;|\t]", line) if not word.isascii())
+            doubtful = _DOUBTFUL[is_legacy].search
+            if not self._is_announced and doubtful(line):
+                word = next(filter(doubtful, re.split(r"[,;|\t]", line)))
                 reading = "not UTF-8, so read as Windows-1252" if is_legacy else "read as UTF-8"
                 self._notify(str(self._error(f"{reading}; if {show(word)} looks wrong, {_ADVICE}")))
             self._is_announced = True

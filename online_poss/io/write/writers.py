@@ -1,7 +1,5 @@
 """Answers as CSV or JSON Lines, by the kinds of their columns."""
 
-import csv
-import io
 import json
 import math
 import re
@@ -74,8 +72,4 @@ def _csv_text(text: str) -> str:
     """Return text that a spreadsheet will neither split nor take for a formula."""
     if _FORMULA.match(text):
         text = "'" + text
-    if not _NEEDS_QUOTES.search(text):
-        return text
-    cell = io.StringIO()
-    csv.writer(cell, quoting=csv.QUOTE_ALL, lineterminator="").writerow([text])
-    return cell.getvalue()
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
