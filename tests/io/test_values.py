@@ -68,6 +68,7 @@ def test_lab_values_are_numbers(cells, numbers, notices, preview):
         ["1.5x10^3", "2.5x10^3"],
         ["6 months", "1 year", "2 years", "1 year", "2 years", "6 months"],
         ["none", "5 mg", "1 g", "7 mg"],
+        ["none", "5 mg", "7 mg", "2 tablets"],
         ["<1 year", "6 months", "2 years"],
         ["<65", ">=65"],
         [">7", "norm", ">8"],
@@ -81,8 +82,13 @@ def test_categories_that_look_like_lab_values_stay_categories(cells):
 
 
 def test_a_pipe_that_began_like_numbers_still_takes_categories():
-    events, notices = read("<65", ">=65", "old", preview=False)
-    assert events == [{"x": 65}, {"x (other)": ">=65"}, {"x (other)": "old"}]
+    events, notices = read("<65", ">=65", "old", "average", preview=False)
+    assert events == [
+        {"x": 65},
+        {"x (other)": ">=65"},
+        {"x (other)": "old"},
+        {"x (other)": "average"},
+    ]
     assert "--nominal x" in notices[-1]
 
 

@@ -210,7 +210,8 @@ class Columns(Cells):
             return False
         name, is_total = columns[i], bool(found[1])
         has_no_words = self.kinds.get(name) in (NUMBER, DATE) or name in ("", self.time)
-        if name in self.nominal or not (is_total or has_no_words):
+        may_be_category = not has_no_words or self.forms.get(name, lab.Form()).first
+        if name in self.nominal or (may_be_category and not is_total):
             return False
         where = f"{show(cells[i])} in column {show(name)}"
         label = dict(zip(columns, cells, strict=True)).get(self.target, "")

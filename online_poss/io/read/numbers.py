@@ -68,8 +68,8 @@ def survey(values: collections.Counter[str], missing: MissingCodes, *, is_typed:
     mark = None if marks[","] == marks["."] else max(",.", key=marks.__getitem__)
     mark = "," if is_typed and marks[","] else mark
     first = next((word for word in map(lab.fold, values) if word not in missing), "")
-    units = tuple({lab.unit_key(quantity.unit): None for quantity in quantities.values()})
-    if len(units) > 1 and "" not in units and _are_answers(counts, first):
+    units = _units(counts)
+    if quantities and len(units) > 1 and "" not in units and _are_answers(counts, first):
         return Survey(typical="", units=units[:2])
     exact = [word for word, quantity in quantities.items() if not quantity.bound]
     if exact and 2 * sum(map(counts.__getitem__, quantities)) >= counts.total():
@@ -79,6 +79,13 @@ def survey(values: collections.Counter[str], missing: MissingCodes, *, is_typed:
     # Bounds beside words, or on both sides of one number as in "<65" and ">=65", are groups.
     limits = {quantity.digits for quantity in quantities.values()}
     return Survey(typical="" if len(counts) > max(len(limits), 1) else None)
+
+
+def _units(values: Collection[str]) -> tuple[str, ...]:
+    """Return the units that could not share a column: the known ones, and words as in "2 puffs"."""
+    units = [quantity.unit for quantity in map(lab.split_quantity, values) if quantity]
+    keys = {lab.unit_key(unit): lab.is_unit(unit) for unit in units}
+    return tuple(key for key, is_known in keys.items() if is_known or key.isalpha() or not key)
 
 
 def _are_answers(counts: collections.Counter[str], first: str) -> bool:
