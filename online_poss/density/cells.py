@@ -8,6 +8,9 @@ from online_poss._jit import Floats, Ints, kernel, routine
 from online_poss.possibility.discrete import agresti_coull, sidak
 from online_poss.possibility.tails import two_sided_z
 
+_STRAYS = 0.1  # the share of the weight, in the rarest values, that need not lie on a grid
+_LEAST_GRID = 4  # fewer common values are spikes, and show no rounding
+
 
 class Cells(NamedTuple):
     """Step functions over the pieces between `edges`, with one more step beyond either end."""
@@ -21,13 +24,14 @@ class Cells(NamedTuple):
 def find_cells(bins: Floats, gamma: float) -> Cells:
     """Return the density of values that lie in sorted, disjoint bins: rows of ends and weight.
 
-    The pieces are the bins and the gaps between them. Each bin is widened by the smallest gap, so
-    that rounded values stand for all that rounds to them.
+    The pieces are the bins and the gaps between them. Each bin is widened by the grain, so that
+    rounded values stand for all that rounds to them.
     """
-    lows, highs, weights = bins.T
-    grain = np.min(lows[1:] - highs[:-1]) if len(lows) > 1 else 0.0
+    (lows, highs, weights), grain = _on_grid(bins)
     margin = np.maximum(0.5 * grain, np.spacing(np.maximum(np.abs(lows), 1e-280)))
-    edges = np.maximum.accumulate(np.column_stack([lows - margin, highs + margin]).ravel())
+    borders = np.r_[-np.inf, 0.5 * highs[:-1] + 0.5 * lows[1:], np.inf]  # between the bins
+    starts, ends = np.maximum(lows - margin, borders[:-1]), np.minimum(highs + margin, borders[1:])
+    edges = np.column_stack([starts, ends]).ravel()
     running = np.repeat(np.append(0.0, weights.cumsum()), 2)[1:-1]  # the weight below each edge
     n, cuts = running[-1], _cuts(edges, running, gamma)
     shares, widths, pieces = np.diff(running[cuts]) / n, np.diff(edges[cuts]), np.diff(cuts)
@@ -48,6 +52,26 @@ def find_cells(bins: Floats, gamma: float) -> Cells:
         np.pad(np.repeat(upper, pieces), 1, "edge"),
         np.pad(possibility, 1, constant_values=agresti_coull(0.0, n, z)),
     )
+
+
+def _on_grid(bins: Floats) -> tuple[Floats, float]:
+    """Return the columns of the bins, and the grain to which the values seem to be rounded.
+
+    That is the smallest gap between the common values. A stray near one of them joins it, or else
+    a single 80.01 among whole numbers would turn each of them into a spike.
+    """
+    lows, highs, weights = bins.T
+    rising = np.sort(weights)
+    is_common = weights >= rising[rising.cumsum().searchsorted(_STRAYS * rising.sum())]
+    grid = lows[is_common]
+    grid = grid[np.diff(grid, prepend=-np.inf) > 4 * np.spacing(np.abs(grid))]  # 0.3 is 0.1 * 3
+    if is_common.all() or len(grid) < _LEAST_GRID or (lows < highs)[is_common].any():
+        return bins.T, np.min(lows[1:] - highs[:-1]) if len(lows) > 1 else 0.0
+    grain = np.diff(grid).min()
+    nearest = grid[(0.5 * grid[:-1] + 0.5 * grid[1:]).searchsorted(lows)]
+    lows, highs = np.where(np.abs(lows - nearest) <= 0.5 * grain, nearest, [lows, highs])
+    lows, starts = np.unique(lows, return_index=True)
+    return np.array([lows, highs[starts], np.add.reduceat(weights, starts)]), grain
 
 
 @kernel

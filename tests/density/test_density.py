@@ -137,3 +137,19 @@ def test_a_copy_goes_on_as_the_original_which_questions_do_not_change(tmp_path):
         for value in values[1500:]:
             other.update(value)
         assert other.region() == fitted(values).region()
+
+
+@pytest.mark.parametrize("strays", [[37.001], [36.999, 36.52, 37.28], np.arange(360, 380) * 0.1])
+def test_strays_and_rounding_errors_do_not_break_up_rounded_values(strays):
+    density = PiDensity()
+    for value in [*np.random.default_rng(0).normal(37, 0.5, 5000).round(1), *strays]:
+        density.update(value)
+    assert density.region(0.9) == [pytest.approx((36.15, 37.85), abs=0.11)]
+    assert density.pdf(37.0) == pytest.approx(0.8, abs=0.08)
+
+
+def test_the_region_of_minute_values_holds_them():
+    density, values = PiDensity(), 1e-300 * np.random.default_rng(0).random(500)
+    for value in values:
+        density.update(value)
+    assert np.mean([density.possibility(value) > 0.1 for value in values]) >= 0.9
