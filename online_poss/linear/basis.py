@@ -155,7 +155,7 @@ class CurvedDesign(Design):
                 factors = np.linalg.lstsq((known / sizes).T, terms(grid, mine), 1e-9)[0] / sizes
                 if column["absence"]:  # where the value is missing, so is the constant
                     sources, factors = [*sources, column["absence"]], [*factors, -factors[0]]
-                for source, row in zip(sources, factors, strict=True):
+                for source, row in zip(sources, np.asarray(factors).tolist(), strict=True):
                     yield from zip([source] * len(row), targets, row, strict=True)
 
 

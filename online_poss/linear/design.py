@@ -164,12 +164,14 @@ class Design:
     def read_back(self, rows: Floats) -> Floats:
         """Return the schema's rows from which stored ones were made, up to rounding."""
         values = np.full((len(rows), len(self._schema.features)), math.nan)
-        for j, column in enumerate(self.columns):
-            entries = rows[:, column.slot]
-            if column.kind == CATEGORY:
-                values[entries == (j if column.listed else 1), column.feature] = column.origin
-            elif column.kind == NUMBER:
-                numbers = 2 * (0.5 * column.origin + entries * column.unit)
+        for (kind, _, _), j in self.places.items():
+            if kind == CATEGORY:
+                column = self.columns[j]
+                has_it = rows[:, column.slot] == (j if column.listed else 1)
+                values[has_it, column.feature] = column.origin
+            elif kind == NUMBER:
+                column = self.columns[j]
+                numbers = 2 * (0.5 * column.origin + rows[:, column.slot] * column.unit)
                 numbers[abs(numbers) < 1e-14 * abs(column.origin)] = 0.0  # not just above zero
                 if column.absence:
                     numbers[rows[:, self.columns[column.absence].slot] == 1.0] = math.nan

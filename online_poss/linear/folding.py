@@ -13,17 +13,15 @@ import numpy as np
 from scipy.special import expit
 
 from online_poss._jit import Floats
+from online_poss.linear.covariance import Covariance
 from online_poss.linear.posterior import BLOCK, Posterior, evaluate, hessian
-from online_poss.linear.updates import Fit
 
 _NEGLIGIBLE = 0.01  # the variance that a sample may add to the fit, as a share of its own
 
 
-def quadratic(posterior: Posterior, which: np.ndarray, theta: Floats) -> tuple[Floats, Floats]:
-    """Return the precision and the pull that match the loss of some rows at θ."""
-    rows, weights, dense, _, _, pull, columns, _ = posterior
-    nothing = np.zeros((0, 0)), 0.0 * pull, columns, 0.0
-    part = Posterior(rows[which], weights[which], dense, 1.0, *nothing)
+def quadratic(posterior: Posterior, theta: Floats) -> tuple[Floats, Floats]:
+    """Return the precision and the pull that match the loss of the rows alone at θ."""
+    part = posterior._replace(scale=1.0, folded=np.zeros((0, 0)), pull=0.0 * posterior.pull, l2=0.0)
     _, gradient, curvature = evaluate(part, theta)
     precision = hessian(part, curvature)
     return precision, precision @ theta - gradient
@@ -31,28 +29,40 @@ def quadratic(posterior: Posterior, which: np.ndarray, theta: Floats) -> tuple[F
 
 @np.errstate(under="ignore")
 def condense(
-    posterior: Posterior, fit: Fit, size: int, unsettled: bool
+    posterior: Posterior, theta: Floats, covariance: Covariance, size: int, unsettled: bool
 ) -> tuple[np.ndarray, Floats, np.ndarray]:
     """Return a mask of at most `size` rows to keep, their new weights, and the rows to fold.
 
     If the fit is known to be `unsettled`, none are folded.
     """
-    weights, (t, spread) = posterior.weights, logits(posterior, fit)
-    nearest = np.maximum(np.abs(t) - spread, 0.0)
-    curvature = weights.sum(axis=1) * expit(nearest) * expit(-nearest)  # as it may come to be
+    weights, (t, spread) = posterior.weights, logits(posterior, theta, covariance)
+    curvature = reachable_curvature(weights, t, spread)
 
     # Each label gets a part of the sample, and the rest goes by what rows tell about the fit.
     needs = np.column_stack([weights, curvature * spread])
-    chances = _inclusion(needs @ (1 / np.maximum(needs.sum(axis=0), 1e-300)), size)
+    chances = inclusion(needs @ (1 / np.maximum(needs.sum(axis=0), 1e-300)), size)
     pulls = (weights[:, 0] * expit(t) - weights[:, 1] * expit(-t)) * spread
-    if unsettled or (1 / chances - 1) @ pulls**2 <= _NEGLIGIBLE * len(fit.theta):
-        kept = np.diff(np.floor(chances.cumsum() + 0.5), prepend=0.0) > 0  # systematic sampling
+    if unsettled or (1 / chances - 1) @ pulls**2 <= _NEGLIGIBLE * len(theta):
+        kept = draw(chances)
         return kept, weights[kept] / chances[kept, None], np.zeros(len(t), bool)
-
-    # The error of a row's quadratic grows with the third power of its logit's move.
-    kept = np.zeros(len(t), bool)
-    kept[np.argsort(curvature * spread**3, kind="stable")[-size:]] = True
+    kept = least_quadratic(curvature, spread, size)
     return kept, weights[kept], ~kept
+
+
+def reachable_curvature(weights: Floats, t: Floats, reach: Floats) -> Floats:
+    """Return the greatest curvature of each row's loss within `reach` of its logit t."""
+    nearest = np.maximum(np.abs(t) - reach, 0.0)
+    return weights.sum(axis=1) * expit(nearest) * expit(-nearest)
+
+
+def least_quadratic(curvature: Floats, spread: Floats, size: int) -> np.ndarray:
+    """Return a mask of the `size` rows that a quadratic describes worst.
+
+    Its error grows with the third power of the move of a row's logit.
+    """
+    worst = np.zeros(len(spread), bool)
+    worst[np.argsort(curvature * spread**3, kind="stable")[-size:]] = True
+    return worst
 
 
 def is_lopsided(weights: Floats) -> bool:
@@ -66,7 +76,7 @@ def is_lopsided(weights: Floats) -> bool:
     return abs(math.log(older[1] / older[0] * newer[0] / newer[1])) > 1.5
 
 
-def _inclusion(needs: Floats, size: int) -> Floats:
+def inclusion(needs: Floats, size: int) -> Floats:
     """Return probabilities that sum to `size`, in proportion to `needs` but none above 1."""
     needs = np.maximum(needs, 1e-100)
     rising = np.sort(needs)
@@ -75,10 +85,15 @@ def _inclusion(needs: Floats, size: int) -> Floats:
     return np.minimum(needs / bars.min(), 1.0)
 
 
-def logits(posterior: Posterior, fit: Fit) -> tuple[Floats, Floats]:
+def draw(chances: Floats) -> np.ndarray:
+    """Return the mask of a systematic sample, in which each row has its chance."""
+    return np.diff(np.floor(chances.cumsum() + 0.5), prepend=0.0) > 0
+
+
+def logits(posterior: Posterior, theta: Floats, covariance: Covariance) -> tuple[Floats, Floats]:
     """Return each row's logit, and its standard error."""
-    rows, dense = posterior.rows, posterior.dense
-    by_column = np.column_stack([fit.theta, fit.factor])
+    rows, dense, (factor, diagonal) = posterior.rows, posterior.dense, covariance
+    by_column = np.column_stack([theta, factor])
     t, variance = np.empty(len(rows)), np.empty(len(rows))
     for start in range(0, len(rows), BLOCK):
         block = slice(start, start + BLOCK)
@@ -87,5 +102,5 @@ def logits(posterior: Posterior, fit: Fit) -> tuple[Floats, Floats]:
         for numbers in listed.T:
             products += by_column[numbers] * (numbers > 0)[:, None]
         t[block] = products[:, 0]
-        variance[block] = np.sum(products[:, 1:] ** 2, axis=1) + fit.diagonal[listed].sum(axis=1)
+        variance[block] = np.sum(products[:, 1:] ** 2, axis=1) + diagonal[listed].sum(axis=1)
     return t, np.sqrt(variance)

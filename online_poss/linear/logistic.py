@@ -92,7 +92,7 @@ class BaseLogistic(RowClassifier):
         """Show how far each feature moves the event's log-odds from a baseline's and the answer."""
         label, packed = explained_label(self), self._schema.read(x)
         (low, high), q = self._interval(x, label, 0.95), self.predict_quadruple_one(x, label)
-        terms = self._coefficients().explain(x, self._ask().expand(packed)[0], decimals)
+        terms = self._coefficients().explain(x, self._state.expand(packed)[0], decimals)
         return "\n".join(
             [
                 f"Log-odds of {show(label)}",

@@ -18,9 +18,10 @@ from online_poss.linear.laplace import Estimate, sensitivity
 from online_poss.linear.posterior import BLOCK, Posterior, penalise, sigmoid_at
 from online_poss.linear.series import lesser_odds
 from online_poss.linear.support import crossing, support
-from online_poss.linear.updates import Arrays
+from online_poss.linear.updates import Fit
 
 Sums = tuple[float, float, float, float, float, float]
+Fields = tuple[float, ...]  # of a `Quartic`, as kernels take and give them
 
 _FURTHEST = 3.0  # in standard errors: beyond, a polynomial says nothing
 SAMPLE = 6 * BLOCK  # the rows that tell how concentrated an event's evidence is
@@ -48,7 +49,8 @@ class Quartic(NamedTuple):
         may lie in a few rows like the event itself, and a share μ of that kind adds μ².
         """
         hidden = abs(self.c2 - 1.0) + _UNSEEN_SHARE
-        return min(1.0, self.c5 / self.spread + hidden * hidden) if self.known > 0.999 else 1.0
+        move = math.hypot(self.c3, self.leaving) + self.c5  # a bound on the skew, and any walls
+        return min(1.0, move / self.spread + hidden * hidden) if self.known > 0.999 else 1.0
 
     def upper_bound(self, z: float, sign: float) -> Estimate:
         """Return the largest value of sign·t at which the profile is at most z²/2."""
@@ -68,39 +70,46 @@ class Quartic(NamedTuple):
 
 
 @kernel
-def along_line(bound: Arrays, packed: bytes, sampled: bool) -> tuple[float, ...]:
-    """Return the fields of a row's `Quartic`, from all the rows or from a sample."""
-    fit, store, dense, folded, pull = bound.arrays
-    status, theta, x = fit.status[0], fit.theta, fit.scratch[0]
-    rows, weights, scale = store.rows[: status.n_rows], store.weights, 1.0 / status.inflation
-    posterior = Posterior(rows, weights, dense, scale, folded, pull, fit.columns, status.l2)
-    step = len(rows) // (SAMPLE // BLOCK) + 1 if sampled else BLOCK  # a block stands for so many
+def along_line(fit: Fit, posterior: Posterior, packed: bytes, stride: int) -> tuple[Fields, Floats]:
+    """Return the fields of a row's `Quartic`, and one step along its line.
+
+    It reads a block of the rows in every `stride` of them.
+    """
+    status, x, whitened = fit.status[0], fit.scratch[0], fit.scratch[1, : fit.factor.shape[1]]
     unknown = expand(np.frombuffer(packed, np.float64), fit.columns, fit.curves, x)[0] / status.l2
-    whitened, direction = fit.scratch[1, : fit.factor.shape[1]], fit.scratch[2]
-    v = project(fit.factor, fit.diagonal, x, whitened)
-    t, spread = dot(theta, x), math.sqrt(v + unknown)
-    unproject(fit.factor, fit.diagonal, x, whitened, direction)
-    leading, leading_moves, shrinkage = np.empty(rows.shape[1]), np.empty(rows.shape[1]), x
-    penalise(posterior, theta, leading, shrinkage)
-    c1 = (dot(shrinkage, direction) - scale * dot(pull, direction)) / spread
-    penalise(posterior, direction, leading_moves, shrinkage)
-    c2 = (dot(shrinkage, direction) + unknown) / (v + unknown)
-    sums = c1, c2, 0.0, 0.0, 0.0, 0.0
-    logits, moves, scale = np.empty(BLOCK), np.empty(BLOCK), scale * step / BLOCK
-    for start in range(0, len(rows), step):
+    v, step = project(fit.factor, fit.diagonal, x, whitened), np.empty(len(x))
+    t, spread, known = dot(fit.theta, x), math.sqrt(v + unknown), v / (v + unknown)
+    unproject(fit.factor, fit.diagonal, x, whitened, step)
+    for j in range(len(step)):
+        step[j] /= spread
+    c1, c2, c3, c4, c5, turn = derivatives(posterior, fit.theta, step, stride)
+    c2 += 1.0 - known
+    # A projection bounds how fast the gradient leaves the line; the part along it is c3.
+    leaving = math.sqrt(max(turn - c3 * c3 / c2, 0.0))
+    stale = 0.5 * math.sqrt(turn * status.travel) + status.prior_shift + abs(c2 - 1.0)
+    return (t, spread, c1, c2, c3, c4, c5, leaving, stale, known), step
+
+
+@kernel
+def derivatives(posterior: Posterior, theta: Floats, step: Floats, stride: int) -> Sums:
+    """Return the sums of `_add_derivatives` for f at θ, from a block in every `stride` rows."""
+    rows, weights, dense, scale, _, pull, _, _ = posterior
+    leading, leading_step = np.empty(rows.shape[1]), np.empty(rows.shape[1])
+    shrinkage, logits, moves = np.empty(len(step)), np.empty(BLOCK), np.empty(BLOCK)
+    penalise(posterior, step, leading_step, shrinkage)
+    for k in range(len(leading)):
+        leading[k] = theta[dense[k]] if k < len(dense) else 0.0
+    sums = dot(shrinkage, theta) - scale * dot(pull, step), dot(shrinkage, step), 0.0, 0.0, 0.0, 0.0
+    for start in range(0, len(rows), stride):
         end = min(start + BLOCK, len(rows))
-        _multiply(rows[start:end], leading, leading_moves, logits, moves)
+        _multiply(rows[start:end], leading, leading_step, logits, moves)
         for k in range(len(dense), rows.shape[1]):
             for i in range(end - start):
                 j = np.uint32(rows[start + i, k])
                 logits[i] += theta[j] if j else 0.0
-                moves[i] += direction[j] if j else 0.0
-        sums = _add_derivatives(sums, logits, moves, weights[start:end], scale, spread)
-    c1, c2, c3, c4, c5, turn = sums
-    # A projection bounds how fast the gradient leaves the line; the part along it is c3.
-    leaving = math.sqrt(max(turn - c3 * c3 / c2, 0.0))
-    stale = 0.5 * math.sqrt(turn * status.travel) + status.prior_shift + abs(c2 - 1.0)
-    return t, spread, c1, c2, c3, c4, c5, leaving, stale, v / (v + unknown)
+                moves[i] += step[j] if j else 0.0
+        sums = _add_derivatives(sums, logits, moves, weights[start:end], scale * stride / BLOCK)
+    return sums
 
 
 @vectorised
@@ -116,13 +125,13 @@ def _multiply(rows: Floats, u: Floats, v: Floats, by_u: Floats, by_v: Floats) ->
 
 @vectorised
 def _add_derivatives(
-    sums: Sums, logits: Floats, moves: Floats, weights: Floats, scale: float, spread: float
+    sums: Sums, logits: Floats, moves: Floats, weights: Floats, scale: float
 ) -> Sums:
     """Add these rows to c1 to c5, and to Σ (ℓ‴·b²)² / ℓ″, where b is a row's move in one step."""
     (c1, c2, c3, c4, c5, turn), pairs = sums, weights.flat  # SIMD needs to know the stride
     for i in range(len(weights)):
         t, zeros, ones = logits[i], scale * pairs[2 * i], scale * pairs[2 * i + 1]
-        (p, q), b = sigmoid_at(t, lesser_odds(t)), moves[i] * (1.0 / spread)
+        (p, q), b = sigmoid_at(t, lesser_odds(t)), moves[i]
         second = (zeros + ones) * p * q * b * b
         c1 += (zeros * p - ones * q) * b
         c2 += second
@@ -136,7 +145,7 @@ def _add_derivatives(
 
 
 @kernel
-def plausibility(line: tuple[float, ...], boundary: float, sign: float) -> Estimate:
+def plausibility(line: Fields, boundary: float, sign: float) -> Estimate:
     """Return π₊, or with a `sign` of −1 π₋, from a `Quartic`'s fields, at this boundary's logit."""
     t, spread, c1, c2, c3, c4, c5, leaving, stale, _ = line
     t, c1, c3 = sign * (t - boundary), sign * c1, sign * c3

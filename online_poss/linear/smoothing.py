@@ -165,7 +165,8 @@ class AdditiveState(FitState):
         """Return the score statistic of each trial curve against its feature's straight line."""
         posterior, spans, columns = self.posterior(), self.design.spans(), self.fit.columns
         rows, (zeros, ones) = posterior.rows, posterior.scale * posterior.weights.T
-        p, values = expit(folding.logits(posterior, self.fit)[0]), self.design.read_back(rows)
+        p = expit(folding.logits(posterior, self.fit.theta, self.covariance)[0])
+        values = self.design.read_back(rows)
         residuals, curvature, scores = ones - (zeros + ones) * p, (zeros + ones) * p * (1 - p), {}
         for name, j in self.design.numbers().items():
             if (trial := trials.get(name)) is None:

@@ -10,9 +10,17 @@ import numpy as np
 from online_poss._jit import Floats, as_floats, binder
 from online_poss.features.schema import MIB, Schema
 from online_poss.linear import folding, laplace, updates
-from online_poss.linear.columns import CATEGORY, COLUMN, INTERCEPT_PRIOR, NUMBER, prior_precision
+from online_poss.linear.columns import (
+    CATEGORY,
+    COLUMN,
+    INTERCEPT_PRIOR,
+    NUMBER,
+    design_vector,
+    prior_precision,
+)
 from online_poss.linear.covariance import Covariance, invert
 from online_poss.linear.design import Design, off_centre
+from online_poss.linear.digest import Digest, pays
 from online_poss.linear.posterior import Posterior, hessian
 from online_poss.linear.profile import CAREFUL, Effort, find_mode
 from online_poss.linear.updates import LOST, STATUS, Fit, Store
@@ -20,6 +28,7 @@ from online_poss.possibility.quadruple import Parts
 
 _LEAST_L2 = 1e-12  # stands in for 0, so that separable data have a best fit to measure from
 _LEAST_TOL = 1e-9
+_LEAST_DIGEST_TOL = 1e-3  # a digest's answers seldom meet a smaller tol
 
 # The fields that are not saved, since they follow from the options, the columns and the rows.
 _SAVED_STATUS = [
@@ -54,6 +63,7 @@ class FitState:
         self._set_fit(np.zeros(1), Covariance(factor, np.zeros(1)))
         self.store = Store(np.zeros((0, 1)), np.zeros((0, 2)), np.zeros(1, np.int64))
         self._folded, self._folded_pull = np.zeros((0, 0)), np.zeros(1)
+        self._settled = np.zeros((0, 2))  # the rows' weights at the last refit
 
     @functools.cached_property
     def learn(self) -> Callable[..., int]:
@@ -68,7 +78,16 @@ class FitState:
     @functools.cached_property
     def bound(self) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
         """A function that binds a kernel to the present arrays."""
-        return binder((self.fit, self.store, self.design.dense, self._folded, self._folded_pull))
+        return binder((self.fit, self.store))
+
+    @functools.cached_property
+    def digest(self) -> Digest | None:
+        """The digest of the rows as of the last refit, unless it would save little or miss tol."""
+        if self.effort is CAREFUL or self.tol < _LEAST_DIGEST_TOL:
+            return None
+        if not pays(len(self._settled), self.design.width, len(self.fit.theta)):
+            return None
+        return Digest(self.posterior(), self._settled, self.design.widest)
 
     @property
     def covariance(self) -> Covariance:
@@ -80,6 +99,11 @@ class FitState:
         dense, scale = self.design.dense, 1.0 / float(self._status["inflation"][0])
         folded = self._folded, self._folded_pull
         return Posterior(*self.stored(), dense, scale, *folded, self.fit.columns, self.l2)
+
+    def expand(self, packed: bytes) -> tuple[Floats, float]:
+        """Return a row's design vector, and the variance of its logit that no column holds."""
+        x, fit = np.empty(len(self.fit.theta)), self.fit
+        return x, design_vector(np.frombuffer(packed), fit.columns, fit.curves, x) / self.l2
 
     def stored(self) -> tuple[Floats, Floats]:
         """Return the rows that are kept, and their weights with each label."""
@@ -140,6 +164,7 @@ class FitState:
             "diagonal": self.fit.diagonal,
             "rows": rows,
             "weights": weights,
+            "settled": self._settled,
             "folded": self._folded,
             "folded_pull": self._folded_pull,
         }
@@ -156,6 +181,8 @@ class FitState:
         self._folded, self._folded_pull = _copy(state["folded"]), _copy(state["folded_pull"])
         self._check_shapes(state["rows"], state["weights"])
         self._collapse(state["rows"], state["weights"])
+        if "settled" in state:  # formats 1 and 2 did not have it
+            self._settled = _copy(state["settled"]).reshape(-1, 2)[: len(self.stored()[0])]
 
     def rebuild_ranges(self) -> None:
         """Show the stored rows to a schema that has no ranges yet."""
@@ -206,7 +233,7 @@ class FitState:
         self._unbind()
 
     def _unbind(self) -> None:
-        for name in ("learn", "parts", "bound"):
+        for name in ("learn", "parts", "bound", "digest"):
             self.__dict__.pop(name, None)
 
     def _max_rows(self) -> int:
@@ -218,7 +245,10 @@ class FitState:
         capacity = max(capacity, len(rows))
         slots = np.zeros(1 << (2 * capacity).bit_length(), np.int64)
         self.store = Store(np.zeros((capacity, rows.shape[1])), np.zeros((capacity, 2)), slots)
+        before = self._status["n_rows"][0]
         self._status["n_rows"] = updates.fill(self.store, *as_floats(rows, weights))
+        if self._status["n_rows"][0] != before:  # the rows have new numbers
+            self._settled = self.stored()[1].copy()
         self._unbind()
 
     def _stock(self, rows: Floats, weights: Floats, in_order: bool = False) -> None:
@@ -230,14 +260,16 @@ class FitState:
         if len(rows) >= most:
             part = self.posterior()._replace(rows=rows, weights=weights)
             unsettled = in_order and folding.is_lopsided(weights[len(rows) // 2 :])
-            kept, weights, folded = folding.condense(part, self.fit, most // 2, unsettled)
+            fit = self.fit.theta, self.covariance
+            kept, weights, folded = folding.condense(part, *fit, most // 2, unsettled)
             self._fold(part, folded)
             rows = rows[kept]
         self._collapse(rows, weights, min(2 * len(rows) + 32, most))
 
     def _fold(self, posterior: Posterior, which: np.ndarray) -> None:
         if which.any():
-            self._add_folded(*folding.quadratic(posterior, which, self.fit.theta))
+            part = posterior._replace(rows=posterior.rows[which], weights=posterior.weights[which])
+            self._add_folded(*folding.quadratic(part, self.fit.theta))
 
     def _add_folded(self, precision: Floats, pull: Floats) -> None:
         if len(self._folded):
@@ -318,6 +350,8 @@ class FitState:
         """Start counting afresh how stale the fit is."""
         status, columns, _, theta, factor, diagonal, _, _ = self.fit
         status["events"] = status["travel"] = status["prior_shift"] = 0
+        self._settled = self.stored()[1].copy()
+        vars(self).pop("digest", None)
         columns["fitted"] = theta
         columns["fitted_average"] = columns["average"]
         columns["fitted_variance"] = columns["variance"]

@@ -61,8 +61,7 @@ class Store(NamedTuple):
     slots: Ints
 
 
-# What a bound kernel gets. The last three are the dense columns and the folded term.
-Arrays = Bound[tuple[Fit, Store, Ints, Floats, Floats]]
+Arrays = Bound[tuple[Fit, Store]]  # what a bound kernel gets
 
 
 @kernel

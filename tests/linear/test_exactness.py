@@ -1,11 +1,13 @@
 import functools
+import pickle
 
 import numpy as np
 import pytest
 from scipy import special
 
 from online_poss import Coin, LogisticRegression, datasets
-from online_poss.linear import covariance
+from online_poss.linear import covariance, quartic
+from online_poss.linear.posterior import BLOCK
 from online_poss.possibility import count_plausibilities
 from tests.linear import oracle
 from tests.linear.helpers import at, clinics, interval
@@ -196,3 +198,52 @@ def test_an_update_adds_its_rows_curvature_with_a_feature_absorbed():
     covariance.observe(factor, diagonal, x, x @ factor, np.linalg.solve(hessian, x), 0.7)
     expected = np.linalg.inv(hessian + 0.7 * np.outer(x, x))
     assert factor @ factor.T + np.diag(diagonal) == pytest.approx(expected, abs=1e-12)
+
+
+def ward_like(size, slips=0.0):
+    """Synthetic rows with skewed numbers, a rare flag and small clinics. A slip is times 100."""
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.lognormal(size=(size, 12)), rng.random(size) < 0.003])
+    y = np.log(X[:, 0]) + 0.2 * X[:, 1] + rng.logistic(size=size) > 2.5
+    X[:, :12] *= np.where(rng.random((size, 12)) < slips, 100.0, 1.0)
+    clinic = rng.zipf(1.6, size) % 40
+    events = [dict(enumerate(x)) | {"c": f"c{c}"} for x, c in zip(X.tolist(), clinic, strict=True)]
+    return list(zip(events, y.tolist(), strict=True))
+
+
+@pytest.mark.parametrize(("half_life", "slips"), [(None, 0.0), (5000, 0.0), (None, 0.0005)])
+def test_a_long_stream_keeps_the_promise_and_seldom_reads_all_rows(half_life, slips, monkeypatch):
+    stream = ward_like(8200, slips)
+    model, exact = (taught(Trusting(tol=t, half_life=half_life), stream[:8000]) for t in (0.005, 0))
+    errors, passes, along_line = [], [], quartic.along_line
+
+    def counted(fit, posterior, packed, stride):
+        passes.append(fit is model._state.fit and stride == BLOCK and len(posterior.rows) > 7000)
+        return along_line(fit, posterior, packed, stride)
+
+    monkeypatch.setattr(quartic, "along_line", counted)
+    for i, (x, y) in enumerate(stream[8000:]):
+        x = x | {12: float(i % 5 == 0)}
+        found, truth = (at(m, x, 0.15) if i % 4 else interval(m, x) for m in (model, exact))
+        errors.append(np.abs(np.subtract(found, truth)).max())
+        for learner in (model, exact):
+            learner.learn_one(*(stream[i] if i % 2 else (x, y)))  # every other row recurs
+    # The quadratic cannot see a gross slip, which moves further than the event that is asked about.
+    assert np.quantile(errors, 0.95 if slips else 0.99) <= model.tol
+    assert max(errors) <= 5 * model.tol
+    assert sum(passes) < 0.5 * len(errors)
+
+
+def test_a_digest_is_the_same_whenever_it_is_made():
+    stream = ward_like(6100)
+    asked, idle = (taught(Trusting(), stream[:6000]) for _ in range(2))
+    for x, y in [*stream[6000:6030], *stream[:30]]:
+        at(asked, x, 0.15)
+        asked.learn_one(x, y)
+        idle.learn_one(x, y)
+    assert asked._state.digest
+    loaded = pickle.loads(pickle.dumps(asked))
+    for x, y in stream[6030:]:
+        assert at(asked, x, 0.15) == at(idle, x, 0.15) == at(loaded, x, 0.15)
+        for model in (asked, idle, loaded):
+            model.learn_one(x, y)
