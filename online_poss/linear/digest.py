@@ -20,12 +20,20 @@ from online_poss.linear.support import HOPELESS
 _KEPT, _SAMPLED = 1024, 384  # rows; with fewer, too many answers on ward data need all the rows
 _UNSEEN_SHARE = 0.1  # of an event's evidence, which the noise of the sample could hide
 _FURTHEST = 4.0  # standard errors, beyond which a plausibility is far below tol
+_LITTLE = 0.1  # a row's curvature at the base rate; near 0.25, digests added a tenth to the time
 _ROW_COST = 30  # a row's loss takes as long as so many products
 
 
-def pays(n_rows: int, width: int, size: int) -> bool:
-    """Return whether a digest saves most of an answer's work, for so many rows and columns."""
-    return (n_rows - 3 * (_KEPT + _SAMPLED)) * (width + _ROW_COST) > 6 * size**2
+def pays(weights: Floats, width: int, size: int) -> bool:
+    """Return whether a digest of rows with these weights would repay its making.
+
+    It must save most of an answer's work, for rows of this width and `size` columns. The rows must
+    also each say little, as when they are light or a class is rare. Otherwise the quadratic soon
+    serves most answers by itself.
+    """
+    zeros, ones = weights.sum(axis=0)
+    saves = (len(weights) - 3 * (_KEPT + _SAMPLED)) * (width + _ROW_COST) > 6 * size**2
+    return saves and bool(zeros * ones < _LITTLE * len(weights) * (zeros + ones))
 
 
 class Digest:

@@ -85,7 +85,7 @@ class FitState:
         """The digest of the rows as of the last refit, unless it would save little or miss tol."""
         if self.effort is CAREFUL or self.tol < _LEAST_DIGEST_TOL:
             return None
-        if not pays(len(self._settled), self.design.width, len(self.fit.theta)):
+        if not pays(self._settled, self.design.width, len(self.fit.theta)):
             return None
         return Digest(self.posterior(), self._settled, self.design.widest)
 
@@ -179,10 +179,9 @@ class FitState:
         covariance = Covariance(_copy(state["factor"]), _copy(state["diagonal"]))
         self._set_fit(_copy(state["theta"]), covariance)
         self._folded, self._folded_pull = _copy(state["folded"]), _copy(state["folded_pull"])
-        self._check_shapes(state["rows"], state["weights"])
+        self._check_shapes(state["rows"], state["weights"], state["settled"])
         self._collapse(state["rows"], state["weights"])
-        if "settled" in state:  # formats 1 and 2 did not have it
-            self._settled = _copy(state["settled"]).reshape(-1, 2)[: len(self.stored()[0])]
+        self._settled = _copy(state["settled"])
 
     def rebuild_ranges(self) -> None:
         """Show the stored rows to a schema that has no ranges yet."""
@@ -190,7 +189,7 @@ class FitState:
         totals = weights.sum(axis=1) / self._status["inflation"][0]
         self._schema.ranges.observe_many(self.design.read_back(rows), totals, quietly=True)
 
-    def _check_shapes(self, rows: Floats, weights: Floats) -> None:
+    def _check_shapes(self, rows: Floats, weights: Floats, settled: Floats) -> None:
         """Refuse arrays from a file that do not fit together, since kernels check no bounds."""
         size, columns = len(self.fit.theta), self.fit.columns
         indices = rows[:, len(self.design.dense) :], columns["absence"]
@@ -198,6 +197,7 @@ class FitState:
             len(self.fit.factor) == len(self.fit.diagonal) == len(self._folded_pull) == size
             and self._folded.shape in ((0, 0), (size, size))
             and (rows.shape[1], *weights.shape) == (self.design.width, len(rows), 2)
+            and settled.shape == weights[: len(settled)].shape
             and all(np.all((index >= 0) & (index < size)) for index in indices)
         ):
             raise ValueError("the arrays of the saved LogisticRegression do not fit together")

@@ -33,8 +33,17 @@ def _logistic_from_1(options: Saved, state: Saved) -> None:
     evidence["rows"] = np.column_stack([rows[:, ~listed], *numbers])
 
 
+def _logistic_from_2(options: Saved, state: Saved) -> None:
+    """Format 2 did not keep the rows' weights at the last refit; the present ones serve as well."""
+    state["evidence"]["settled"] = state["evidence"]["weights"]
+
+
 def _pairwise_from_1(options: Saved, state: Saved) -> None:
     schema_from_1(state["schema"])
 
 
-STEPS: Steps = {("LogisticRegression", 1): _logistic_from_1, ("Pairwise", 1): _pairwise_from_1}
+STEPS: Steps = {
+    ("LogisticRegression", 1): _logistic_from_1,
+    ("LogisticRegression", 2): _logistic_from_2,
+    ("Pairwise", 1): _pairwise_from_1,
+}
