@@ -9,7 +9,6 @@ from typing import Any
 
 from online_poss.decision.unwrap import predict_interval_one
 from online_poss.features.values import is_number
-from online_poss.possibility.quadruple import IGNORANCE
 from online_poss.stream.answers import Answer, core
 from online_poss.stream.live import LiveStream
 from online_poss.stream.patients.chart import mean_name
@@ -130,8 +129,6 @@ def _risk(stream: LiveStream, stay: OpenStay) -> tuple[Any, Any, Any]:
     _, risk, lower, upper = stay.trace[-1]
     if stream.subject is None or risk is None:
         return None, None, None
-    if stay.answer.reason and stay.answer.uncertainty == IGNORANCE:  # as for an odd combination
-        return risk, 0.0, 1.0
     if lower is None:  # `run` answered this row, and it keeps few intervals
         interval = predict_interval_one(stream.model, dict(stay.chart), stream.subject)
         return _probability(stream, stay.chart), interval.lower, interval.upper

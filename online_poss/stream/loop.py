@@ -220,8 +220,10 @@ def _overrule(opinion: Opinion, reasons: dict[Hashable, str]) -> None:
     if isinstance(opinion.uncertainty, Band):
         opinion.uncertainty = Band(-math.inf, math.inf, opinion.uncertainty.aleatoric, math.inf)
     else:
+        from river import conf  # slow to import
+
         opinion.uncertainty, opinion.reason = IGNORANCE, "epistemic"
-        opinion.interval = opinion.interval and type(opinion.interval)(0.0, 1.0)
+        opinion.interval = conf.Interval(0.0, 1.0)
 
 
 def _check_target(y: Any) -> None:

@@ -175,6 +175,8 @@ def test_an_odd_combination_is_unknown_on_the_board_and_after_a_kill(serve):
     first, second = server.get("/patients").json
     assert (first["why"], first["lower"], first["upper"]) == ("strange_value", 0, 1)
     assert "does not fit" in str(first["unfamiliar"])
+    (point,) = server.get("/patients/odd").json["history"]
+    assert (point["lower"], point["upper"]) == (0, 1)
     assert second["state"] == "no_action"
 
 

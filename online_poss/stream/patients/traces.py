@@ -35,15 +35,12 @@ class Traces:
     def add(self, stay: Stay, opinion: Opinion) -> None:
         """Keep a stay's latest answer, and perhaps add it to the trace."""
         entry, stay.about = offer(stay.trace, _MAX_POINTS, opinion.event), opinion.about
-        interval, band = opinion.interval, (None, None)
-        if opinion.about is not None and (self.bands_all or (entry and stay.is_banded)):
-            if interval is None or opinion.label is None:
-                interval = predict_interval_one(self._model, stay.chart.x, opinion.about)
-            band = interval.lower, interval.upper
+        interval = self._interval(stay, opinion, self.bands_all or bool(entry and stay.is_banded))
+        band = (interval.lower, interval.upper) if interval else (None, None)
         point = stay.clock, opinion.chance, *band
         if entry:
             entry[1] = point
-        shown = interval if opinion.label is not None else opinion.interval
+        shown = opinion.interval or (None if opinion.label is None else interval)
         answer = opinion.event, opinion.id, opinion.prediction, tuple(opinion.uncertainty)
         ends = shown and (shown.lower, shown.upper)
         stay.latest = *answer, opinion.reason, opinion.probability, ends, opinion.unfamiliar, point
@@ -67,3 +64,12 @@ class Traces:
                     examples.remove((alike or examples)[0])
                 examples.append(stay)
         return examples
+
+    def _interval(self, stay: Stay, opinion: Opinion, is_wanted: bool) -> Any:
+        """Return the interval of an answer's risk, if it is at hand or else `is_wanted`."""
+        if opinion.about is None:
+            return None
+        # Without a label the answer's own is about the predicted class, but 0 to 1 suits either.
+        if (own := opinion.interval) and (opinion.label is not None or own.width == 1.0):
+            return own
+        return predict_interval_one(self._model, stay.chart.x, opinion.about) if is_wanted else None
