@@ -145,6 +145,14 @@ def test_repeated_names_are_told_apart(run):
     assert learned() == {"done?#1": ["first"], "done?#2": ["second"]}
 
 
+def test_a_late_twin_does_not_rename_a_learned_column(run):
+    run("pulse,y\n80,yes\n")
+    refusal = run("pulse,Pulse,y\n80,90,no\n", status=1).err
+    assert "2 columns are named 'pulse'" in refusal
+    run("pulse,y\n130,no\n")
+    assert list(learned()) == ["pulse"]
+
+
 @pytest.mark.parametrize(("name", "left"), [("a", ["b"]), ("a#1", ["a#2", "b"])])
 def test_one_twin_or_all_can_be_ignored(run, name, left):
     run("a,a,b,y\n1,2,3,yes\n", f"--ignore {name}")

@@ -84,7 +84,7 @@ class Columns(Cells):
 
     def keys(self, names: tuple[Name, ...]) -> tuple[str, ...]:
         """Return each column's key. A flag that names a column also means its twins and parts."""
-        keys = list(self._names.keys(names, roles := self.roles, self.notify))
+        roles, keys = self.roles, list(self._names.keys(names, self._is_unique, self.notify))
         self.awaited.difference_update(keys)
         for i, name in enumerate(names):
             if (len(name) > 1 or "#" in keys[i]) and keys[i] not in roles:
@@ -171,6 +171,11 @@ class Columns(Cells):
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
         self._names, self._layouts = Names(state["twins"]), {}
+
+    def _is_unique(self, key: str) -> bool:
+        """Return whether a column has a role, or has been learned without a twin's number."""
+        is_learned = key not in self._names.twins and key in self.familiar - self.nominal
+        return is_learned or key in self.roles
 
     def _count(self, preview: list[Record], only: str | None = None) -> Counts:
         values: Counts = collections.defaultdict(collections.Counter)

@@ -3,7 +3,7 @@
 import collections
 import itertools
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 from online_poss.features.schema import MAX_FEATURES
 from online_poss.features.values import show
@@ -38,18 +38,21 @@ class Names:
         self.twins = {key: list(spellings) for key, spellings in twins.items()}
 
     def keys(
-        self, names: tuple[Name, ...], unique: Collection[str | None], notify: Callable[[str], None]
+        self,
+        names: tuple[Name, ...],
+        is_unique: Callable[[str], bool],
+        notify: Callable[[str], None],
     ) -> tuple[str, ...]:
-        """Return the key of each column. One that must be `unique` is refused if it has a twin."""
+        """Return the key of each column. One that `is_unique` is refused if it has a twin."""
         keys = [families(name)[-1] for name in names]
         counts, seen = collections.Counter(keys), collections.Counter[str]()
         for i, (name, key) in enumerate(zip(names, keys, strict=True)):
             if not key or (counts[key] == 1 and key not in self.twins):
                 continue
-            if key in unique:
+            if is_unique(key):
                 raise ValueError(
-                    f"{counts[key]} columns are named {show(key)}, which is the target or "
-                    "says what a row is about; rename the others"
+                    f"{counts[key]} columns are named {show(key)}, which is the target, says what "
+                    "a row is about, or has been learned as one column; rename the others"
                 )
             spelling, known = ".".join(name).strip(), self.twins.setdefault(key, [])
             seen[spelling] += 1
