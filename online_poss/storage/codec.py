@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from online_poss.features.values import show
+from online_poss.features.values import is_missing, show
 from online_poss.possibility.quadruple import Quadruple
 from online_poss.storage import pipelines
 from online_poss.storage.registry import is_registered, model_class
@@ -88,6 +88,12 @@ def encode(value: Any, arrays: Arrays) -> Any:
         array = np.asarray(value, value.dtype.newbyteorder("<"))
         place = {"dtype": array.dtype.str, "shape": list(array.shape), "offset": arrays.add(array)}
         return {"scalar" if isinstance(value, np.generic) else "array": place}
+    if kind.__module__.startswith("pandas"):  # whose gaps and times go in as Python's own
+        if is_missing(value):
+            return None
+        if isinstance(value, datetime.datetime | datetime.timedelta):
+            tag, write, _ = next(_SCALARS[base] for base in kind.__mro__ if base in _SCALARS)
+            return {tag: write(value)}
     if pipelines.is_from_river(value):
         return {"river": encode(pipelines.flatten(value, {}), arrays)}
     if is_registered(kind):

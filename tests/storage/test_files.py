@@ -11,6 +11,7 @@ import random
 import uuid
 
 import numpy as np
+import pandas as pd
 import pytest
 from river import compose
 
@@ -28,6 +29,7 @@ from online_poss import (
     save,
 )
 from online_poss.storage.container import dumps, loads
+from online_poss.stream import LiveStream
 
 MODELS = {
     "coin": lambda: Coin(half_life=50),
@@ -183,3 +185,24 @@ def test_only_the_owner_may_read_it_and_a_link_is_followed(path):
     save(Coin(), link)
     assert path.stat().st_mode & 0o777 == 0o600
     assert load(path).predict_one({}) is None
+
+
+@pytest.mark.parametrize(
+    "start",
+    [pd.Timestamp("2024-03-31"), pd.Timestamp("2024-03-31", tz="Europe/Paris"), pd.Timedelta(0)],
+)
+@pytest.mark.parametrize("ward", [True, False])
+def test_a_stream_fed_from_a_frame_is_saved_with_its_times_and_gaps(start, ward, tmp_path):
+    options = {"patient": "bed", "time": "at", "horizon": pd.Timedelta("2h")} if ward else {}
+    rows = [
+        {"bed": i % 2, "pulse": 80.0 + i % 3 if i % 4 else pd.NA, "y": i == 5}
+        | {"at": start + pd.Timedelta(hours=i) if ward else pd.NaT}
+        for i in range(16)
+    ]
+    stream = LiveStream(TableClassifier(), target="y", **options)
+    for row in rows[:8]:
+        stream.process(row)
+    save(stream, tmp_path / "stream")
+    loaded = load(tmp_path / "stream")
+    assert [stay.time for stay in loaded.stays()] == [stay.time for stay in stream.stays()]
+    assert [*map(loaded.process, rows[8:])] == [*map(stream.process, rows[8:])]
