@@ -38,7 +38,7 @@ LAYERS = [
 MODULE_TREES = {path: ast.parse(path.read_text("utf-8")) for path in sorted(PACKAGE.rglob("*.py"))}
 # The hooks of River, of named tuples and of Python, and two with no public equal.
 FOREIGN = {"_multiclass", "_mutable_attributes", "_asdict", "_fields", "_make", "_replace"}
-FOREIGN |= {"_getframe", "_statefulProcessorApiClient", "_LEARN_UNSUPERVISED_DURING_PREDICT"}
+FOREIGN |= {"_getframe", "_LEARN_UNSUPERVISED_DURING_PREDICT"}
 INHERITED = {"_lock"}  # every estimator has it as its own
 
 

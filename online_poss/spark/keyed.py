@@ -60,6 +60,8 @@ def predict_stream(
         charts. `time` may be the same column as `sequence`.
     """
     keys = [key] if isinstance(key, str) else list(key)
+    if not keys:
+        raise ValueError("key must name a column; for a single model, add a constant one")
     stream = LiveStream(
         model,
         target=target,

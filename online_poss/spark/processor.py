@@ -73,7 +73,7 @@ class Processor(StatefulProcessor):
         key, events = self._read(key, rows)
         stream, last = self._load(key)
         sequence = self._layout.sequence
-        always = [
+        key_notices = [
             f"key {name!r} is null: all such rows share one model"
             for name, value in zip(self._layout.keys, key, strict=True)
             if value is None
@@ -83,7 +83,7 @@ class Processor(StatefulProcessor):
         with warnings.catch_warnings(action="always", category=UserWarning):
             warnings.showwarning = lambda message, *_, **__: notices.append(str(message))
             for position, row in _in_order(events, stream):
-                notices[:], answer = always, None
+                notices[:], answer = key_notices, None
                 copies = {name: row[source] for name, source in self._copied.items()}
                 try:
                     if position is None:

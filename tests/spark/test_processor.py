@@ -8,6 +8,7 @@ import pytest
 from river import compose, feature_extraction, stats
 
 from online_poss import LogisticRegression, TableClassifier, datasets
+from online_poss.spark import predict_stream
 from online_poss.spark.processor import Layout, Processor
 from online_poss.stream import LiveStream
 
@@ -57,6 +58,11 @@ def test_stays_that_span_batches_get_the_answers_of_one_process(options):
     assert [tuple(row)[2:-1] for row in answers if row.event] == [
         (a.event, a.patient, a.time, a.prediction, *a.uncertainty) for a in expected
     ]
+
+
+def test_an_empty_list_of_keys_is_refused_before_the_query_starts():
+    with pytest.raises(ValueError, match="add a constant one"):
+        predict_stream(mock.Mock(), TableClassifier(), key=[], sequence="seq", target="y")
 
 
 def test_a_checkpoint_without_patients_refuses_a_query_with_them():
