@@ -27,7 +27,7 @@ from online_poss.cli import main
 ICU = ["--target", "died", "--patient", "stay", "--time", "hour"]
 KILLS, BEDS, LIST = 100, 500, 1_000
 TURNS, TURN_SECONDS = 4, 1.5
-ICU_ROWS, EVENTS = 20_000, 1_000_000
+SINGLE_ROWS, EVENTS = 20_000, 1_000_000
 
 
 def run(data: Path) -> None:
@@ -38,13 +38,17 @@ def run(data: Path) -> None:
 
 def icu(folder: Path, data: Path) -> None:
     with gzip.open(data / "wards" / "icu_a.csv.gz", "rt") as file:
-        rows = list(itertools.islice(csv.DictReader(file), ICU_ROWS))
+        rows = list(csv.DictReader(file))
     expected = run_on(rows, folder, ICU)
     with Server(folder, ICU) as server:
-        answers = [answer for row in rows if (answer := server.post(row).json)]
+        answers = [answer for row in rows[:SINGLE_ROWS] if (answer := server.post(row).json)]
+        for start in range(SINGLE_ROWS, len(rows), LIST):
+            answers += filter(None, server.post(rows[start : start + LIST]).json)
     same = sum(a == b for a, b in zip(answers, expected, strict=True))
     table(
-        "Posted row by row", ["Rows", "Answers", "As from `run`"], [[len(rows), len(answers), same]]
+        "Singly, then in lists",
+        ["Rows", "Answers", "As from `run`"],
+        [[len(rows), len(answers), same]],
     )
 
 
