@@ -97,6 +97,7 @@ def test_a_key_in_flight_is_a_conflict(serve):
         ({"x": "high"}, ["'x'", "'high'"]),
         ({"x": 1, "y": "maybe"}, ["'y'", "third"]),
         (7, ["object"]),
+        ({"x": 1, "X": 2}, ["2 columns", "'x'"]),
         ({"x": "Total"}, ["'x'", "totals"]),
     ],
 )
