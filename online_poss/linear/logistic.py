@@ -33,6 +33,7 @@ class BaseLogistic(RowClassifier):
 
     _self_contained = True
     _searches = False  # whether plausibilities come from CMA-ES
+    seed: int | None  # of that search
 
     def __init__(
         self,
@@ -174,9 +175,13 @@ class BaseLogistic(RowClassifier):
         return parts
 
     def _slow_parts(self, packed: bytes, about: int, boundary: float, trust: bool) -> Parts:
-        if parts := self._ask().sampled_parts(packed, about, boundary, trust):
+        """Return the parts of a row for which the quadratic profile alone will not do."""
+        if self._searches:
+            pair = self._ask().searched_plausibilities(packed, boundary, self.seed)
+        elif parts := self._ask().sampled_parts(packed, about, boundary, trust):
             return parts
-        pair = self._ask().plausibilities(packed, boundary)
+        else:
+            pair = self._ask().plausibilities(packed, boundary)
         return laplace.orient(*pair, 0.0 if trust else self._schema.ranges.novelty(packed), about)
 
     def _bounds(self, row: Row, number: int, cut: float) -> tuple[float, float]:
@@ -347,12 +352,6 @@ class LogisticRegression(BaseLogistic, model_name="logistic"):
 
     def _new_state(self, l2: float, tol: float, half_life: float | None, size: float) -> FitState:
         return FitState(self._schema, l2, tol, half_life, size)
-
-    def _slow_parts(self, packed: bytes, about: int, boundary: float, trust: bool) -> Parts:
-        if not self._searches:
-            return super()._slow_parts(packed, about, boundary, trust)
-        pair = self._ask().searched_plausibilities(packed, boundary, self.seed)
-        return laplace.orient(*pair, 0.0 if trust else self._schema.ranges.novelty(packed), about)
 
 
 def explained_label(model: BaseLogistic) -> Hashable:

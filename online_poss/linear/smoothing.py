@@ -21,18 +21,20 @@ from online_poss.linear.updates import LOST
 # These were chosen for the coverage of intervals on synthetic shapes (benchmarks/curves.py).
 _FIRST_SCALE = 1.0  # of a lone curve's prior, before any evidence; m curves get 1/√m of it each
 _PULL = 0.3  # toward the other features' scales, in degrees of freedom
-# A curve's last terms are dropped if each has under this share of the model's degrees of freedom,
-# and under this many, since they then add neither fit nor doubt.
+# A term is idle, and adds neither fit nor doubt, if its degrees of freedom are under _MOST_IDLE
+# and under the share _IDLE of the model's. Idle terms at the end of a curve are dropped.
 _IDLE, _MOST_IDLE = 0.005, 0.1
 
 _WARM_UP = 16.0  # the weight at which curves are first chosen; with less they are all prior
 _LEAST_WAIT = 100.0  # under a short half-life, so that choosing takes no longer than learning
 _LEAST_TERMS = 4  # enough for a U or an S
-# An event's cost grows with the square of the columns, so the curves share the first number.
-# Where that would leave each under the least terms, they may have up to the second.
+# An event's cost grows with the square of the columns, so all curves share the usual number of
+# them. They get more, up to the maximum, where that would leave each with too few terms.
 _USUAL_COLUMNS, _MAX_COLUMNS = 160, 240
 _SCALES = 1e-6, 10.0  # the least and the greatest; separable data would raise a scale without end
 _ROUNDS = 15  # of MacKay's update, after which the scales move by under 1%
+
+Distributions = dict[Hashable, Distribution]  # by the name of the number
 
 
 class AdditiveState(FitState):
@@ -46,9 +48,9 @@ class AdditiveState(FitState):
     ) -> None:
         super().__init__(schema, l2, tol, half_life, max_size)
         self._status["until_smoothing"] = _WARM_UP
-        self._sketches: dict[Hashable, Distribution] = {}  # of the numbers in the folded rows
+        self._sketches: Distributions = {}  # of the numbers in the folded rows
 
-    def distributions(self) -> dict[Hashable, Distribution]:
+    def distributions(self) -> Distributions:
         """Return the distribution of each number in all the evidence, folded rows included."""
         return self._distributions(self.posterior(), slice(None))
 
@@ -107,7 +109,7 @@ class AdditiveState(FitState):
             self._sketches = {name: d.sketch() for name, d in folded.items() if len(d.values)}
         super()._fold(posterior, which)
 
-    def _distributions(self, posterior: Posterior, which: Any) -> dict[Hashable, Distribution]:
+    def _distributions(self, posterior: Posterior, which: Any) -> Distributions:
         """Return the distribution of each number in some of the rows, and in the folded ones."""
         values = self.design.read_back(posterior.rows)
         weights, found = posterior.scale * posterior.weights.sum(axis=1), {}
@@ -142,7 +144,7 @@ class AdditiveState(FitState):
         return int(max(min(wanted, _MAX_COLUMNS, free // 2), 0))
 
     def _candidates(
-        self, design: CurvedDesign, distributions: dict[Hashable, Distribution]
+        self, design: CurvedDesign, distributions: Distributions
     ) -> dict[Hashable, Floats]:
         """Return a curve for each feature that can have one, or for those that score best."""
         weight, room = max(design.columns["weight"][0], 1.0), self._room(design)
@@ -212,6 +214,5 @@ class AdditiveState(FitState):
         return curves
 
 
-def _pooled(*sides: dict[Hashable, Distribution]) -> dict[Hashable, Distribution]:
-    first, second = sides
+def _pooled(first: Distributions, second: Distributions) -> Distributions:
     return first | {n: first[n].pooled(d) if n in first else d for n, d in second.items()}

@@ -111,7 +111,7 @@ class FitState:
         return self.store.rows[:n_rows], self.store.weights[:n_rows]
 
     def make_columns(self, values: Floats) -> list[Hashable]:
-        """Let the columns store this row; name the features that the limit leaves out."""
+        """Add the columns that a row needs, and return the features that the limit leaves out."""
         design = self.design.draft()
         design.drop_identifiers()
         design.make_room(values, self.max_columns)
@@ -124,7 +124,7 @@ class FitState:
         return design.refused
 
     def make_room(self) -> None:
-        """Let the store take one more row."""
+        """Make room in the store for one more row, by growing it or by condensing its rows."""
         if len(self.store.rows) >= self._max_rows():
             self.refit()
         self._stock(*self.stored(), in_order=True)
@@ -242,6 +242,7 @@ class FitState:
         return max(int(room / (8 * self._width() + 48)), 16)
 
     def _collapse(self, rows: Floats, weights: Floats, capacity: int = 0) -> None:
+        """Put these rows in a new store, in which equal ones become one."""
         capacity = max(capacity, len(rows))
         slots = np.zeros(1 << (2 * capacity).bit_length(), np.int64)
         self.store = Store(np.zeros((capacity, rows.shape[1])), np.zeros((capacity, 2)), slots)
@@ -347,7 +348,7 @@ class FitState:
             self._fold_faded(self._half_life)
 
     def _anchor(self) -> None:
-        """Start counting afresh how stale the fit is."""
+        """Record the fit just found, from which later updates measure how stale it has become."""
         status, columns, _, theta, factor, diagonal, _, _ = self.fit
         status["events"] = status["travel"] = status["prior_shift"] = 0
         self._settled = self.stored()[1].copy()

@@ -23,7 +23,7 @@ STATUS = record_type(
         ("until_smoothing", np.float64),  # the weight still to learn before curves are chosen anew
         # Since the last refit:
         ("events", np.int64),
-        ("inflation", np.float64),  # stored weights are this much too large, for want of fading
+        ("inflation", np.float64),  # stored weights are not faded, so are too large by this factor
         ("travel", np.float64),  # the squared distance that θ has moved, in standard errors
         ("prior_shift", np.float64),  # how far the changing prior would have moved it
         ("inflation_pull", np.float64),  # the prior shift for each unit of inflation
@@ -33,7 +33,7 @@ STATUS = record_type(
 # What `learn` asks of its caller. After the first three, the event is still to be learned.
 NEEDS_WARNING, NEEDS_COLUMNS, NEEDS_ROOM, NEEDS_REFIT, DONE = range(5)
 
-LOST = 1e9  # after such a prior shift, from one wild number, no search can start from the old fit
+LOST = 1e9  # one wild number can shift the prior so far that a search must start from zero
 
 _HASTE = 4.0  # values beyond the knots count so many times, so that knots follow a sorted file
 
