@@ -23,7 +23,7 @@ from online_poss.stream import LiveStream
 
 MODELS = {
     "logistic": op.LogisticRegression,
-    "additive": lambda: op.AdditiveLogisticRegression(tol=0.7),  # exact quadruples take far longer
+    "additive": op.AdditiveLogisticRegression,
     "sparse": op.SparseLogisticRegression,
     "tree": op.PiTreeClassifier,
     "forest": lambda: op.PiForestClassifier(seed=0),
