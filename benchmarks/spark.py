@@ -2,6 +2,7 @@
 
 import collections
 import importlib.util
+import logging
 import os
 import statistics
 import sys
@@ -27,6 +28,7 @@ def run(data: Path) -> None:
         return
     from pyspark.sql import SparkSession
 
+    logging.getLogger("online_poss").setLevel(logging.ERROR)  # each young model has notices
     os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
     settings = {
         "spark.master": f"local[{CORES}]",
