@@ -13,6 +13,7 @@ from online_poss.cli.models import (
     upgrade_notice,
     warn_of_unheld_rates,
 )
+from online_poss.decision.unwrap import nominal_attributes_of
 from online_poss.features.words import column_key, fold
 from online_poss.io.checkpoint.state import State
 from online_poss.io.checkpoint.state_file import StateFile, read_unsettled
@@ -120,7 +121,7 @@ def _reporting(flags: Flags, model: Any, ignored: set[str], old: State | None) -
     if flags.check_combinations and not network:
         if flags.no_learn:
             raise ValueError("--check-combinations needs a state that has learned with that flag")
-        network = PiNetwork(nominal_attributes=getattr(learner(model), "nominal_attributes", None))
+        network = PiNetwork(nominal_attributes=nominal_attributes_of(learner(model)))
     if flags.check_combinations:  # which gives the reasons
         extras = [*(extras or ()), "unfamiliar"]
     options = {"extras": extras, "group": group, "group_is_feature": not is_ignored}

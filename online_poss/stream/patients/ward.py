@@ -9,6 +9,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from online_poss.base.learner import schema_of
+from online_poss.decision.unwrap import nominal_attributes_of
 from online_poss.features.kinds import Nominal
 from online_poss.features.notices import warn
 from online_poss.features.values import Event, is_missing, show
@@ -68,7 +69,7 @@ class StayTracker:
         kind = VisitLabels if options.outcome == "row" else StayLabels
         self._labels = (kind if options.horizon is None else HorizonLabels)(loop)
         self._teacher = Teacher(loop, self._labels, keeps_all=keeps_all)
-        codes = getattr(self._learner, "nominal_attributes", None) or ()
+        codes = nominal_attributes_of(self._learner)
         self._kinds = Kinds(dict.fromkeys(codes, "code"), forms_of(loop.model))
         for feature in features_of(loop.model):
             self._kinds[feature.name] = "code" if isinstance(feature, Nominal) else "number"

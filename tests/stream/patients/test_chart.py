@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from river import checks
 
-from online_poss import Chart, Coin, LogisticRegression, predict_quadruple_one
+from online_poss import Adaptive, Chart, Coin, LogisticRegression, Pairwise, predict_quadruple_one
 from online_poss.storage.container import dumps, loads
 from online_poss.stream import LiveStream
 
@@ -78,3 +78,12 @@ def test_a_wrong_value_stays_out_of_the_mean_and_a_code_has_none():
     assert [answer.uncertainty.epistemic > 0.99 for answer in answers] == [False, True, False]
     assert stream.stays()[0].chart == {"pulse": 80, "pulse (mean)": 75, "unit": 2}
     assert stream.summary()["unfamiliar"] == {"pulse": 1}
+
+
+@pytest.mark.parametrize("ensemble", [Pairwise, Adaptive])
+def test_a_code_that_is_declared_inside_an_ensemble_has_no_mean(ensemble):
+    model = ensemble(LogisticRegression(nominal_attributes=["unit"]))
+    stream = LiveStream(model, target="y", patient="p")
+    for unit in 2, 4:
+        stream.process({"p": 1, "unit": unit})
+    assert stream.stays()[0].chart == {"unit": 4}
