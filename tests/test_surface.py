@@ -18,7 +18,7 @@ PACKAGE = Path(online_poss.__file__).parent
 
 # Each part may import from the lines above its own, and from no other.
 LAYERS = [
-    {"_jit", "_moved", "_options"},
+    {"_jit", "_moved", "_options", "_state"},
     {"possibility"},
     {"features"},
     {"storage", "datasets", "table"},

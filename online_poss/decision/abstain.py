@@ -154,7 +154,7 @@ class Abstain(Decider):
         verdict = self._verdict(x, awaited) if self.rejection_rate or self.max_error else None
         receipt = super().receipt_one(x, awaited=awaited)
         if verdict and awaited and self.max_error:
-            verdict = verdict._replace(ticket=self._errors.hold(verdict.answered))
+            verdict = verdict._replace(ticket=self._errors.backlog.add(verdict.answered))
         if not (verdict or receipt.verdicts):
             return receipt
         return receipt._replace(verdicts=(verdict and tuple(verdict), *receipt.verdicts))

@@ -1,8 +1,8 @@
 """Picking the highest scores from a stream, at a set rate."""
 
 import bisect
-from typing import Any
 
+from online_poss._state import Stateful
 from online_poss.decision.window import Window
 
 _WINDOW = 200  # recent scores that a new one is ranked among
@@ -10,7 +10,7 @@ _HORIZON = 100  # the most events over which a surplus or a shortfall is made up
 _LAGS = 4.0  # and so many times the lag more
 
 
-class Quota:
+class Quota(Stateful):
     """Picks a share `rate` of the events: those whose scores are high among the recent ones.
 
     Scores drift as a model learns, so rank alone would miss the rate. The bar therefore also moves
@@ -19,11 +19,13 @@ class Quota:
     Where picks are recorded late, it is made up more slowly still, or the bar would swing.
     """
 
+    _SAVED = "seen", "picked", "_lag", "_recent"
+
     def __init__(self, rate: float, patience: float) -> None:
         self.rate, self.patience = rate, patience
         self.seen, self.picked = 0, 0.0
         self._lag = 0.0  # how many other events are recorded between a pick and its own record
-        self._window = Window()
+        self._recent = Window()
 
     @property
     def shortfall(self) -> float:
@@ -34,7 +36,7 @@ class Quota:
         """Return whether the next event would be picked. Nothing changes."""
         if self.rate in (0.0, 1.0):
             return bool(self.rate)
-        ranked = self._window.ranked
+        ranked = self._recent.ranked
         lower = bisect.bisect_left(ranked, score)
         equal = bisect.bisect_right(ranked, score) - lower
         higher = len(ranked) - lower - equal
@@ -46,21 +48,9 @@ class Quota:
         """Count an event, which was judged before the last `lag` were counted."""
         self._lag += (lag - self._lag) / min(self.seen + 1, _WINDOW)
         self.seen, self.picked = self.seen + 1, self.picked + picked
-        self._window.add(score, _WINDOW)
+        self._recent.add(score, _WINDOW)
 
     def aim(self, rate: float) -> None:
         """Hold another rate from now on, with no shortfall to make up."""
         if rate != self.rate:
             self.rate, self.picked = rate, rate * self.seen
-
-    def export(self) -> dict[str, Any]:
-        return {
-            "seen": self.seen,
-            "picked": self.picked,
-            "lag": self._lag,
-            "recent": list(self._window.recent),
-        }
-
-    def restore(self, state: dict[str, Any]) -> None:
-        self.seen, self.picked, self._lag = state["seen"], state["picked"], state["lag"]
-        self._window = Window(state["recent"])

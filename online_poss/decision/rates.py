@@ -15,23 +15,25 @@ from typing import Any
 import numpy as np
 
 from online_poss._jit import Floats
-from online_poss.decision.backlog import Backlog
+from online_poss._state import Stateful
 from online_poss.decision.window import Window
 
 _LONGEST = 50_000  # the most cases that are kept
 
 
-class MissRate:
+class MissRate(Stateful):
     """Finds the risk below which to rule cases out, so as to miss a share `rate` of positives."""
+
+    _SAVED = "debt", "_probabilities", "_weight"
 
     def __init__(self, rate: float) -> None:
         self.rate, self.debt = rate, 0.0
-        self._window, self._weight = Window(), 1.0
+        self._probabilities, self._weight = Window(), 1.0
 
     @property
     def cutoff(self) -> float | None:
         """The risk below which a case is ruled out, or None while nobody can be."""
-        ranked = self._window.ranked
+        ranked = self._probabilities.ranked
         places = len(ranked) * self._weight + 1  # where the next positive could fall among these
         aim = self.rate * (1.0 - self.debt / self._most_debt)
         if min(aim, self.rate) * places < 1.0 - 1e-9:
@@ -47,36 +49,55 @@ class MissRate:
         """Count a positive, with the probability that it was given, if any."""
         self.debt = max(self.debt + w * missed - w * self.rate, -0.6 * self._most_debt)
         if probability is not None:
-            self._weight += (w - self._weight) / (len(self._window.ranked) + 1)
+            self._weight += (w - self._weight) / (len(self._probabilities.ranked) + 1)
             kept = max(500, round(25.0 / self.rate)) / self._weight
-            self._window.add(probability, min(kept, _LONGEST))
+            self._probabilities.add(probability, min(kept, _LONGEST))
 
     def aim(self, rate: float) -> None:
         """Hold another rate from now on."""
         if rate != self.rate:
             self.rate, self.debt = rate, 0.0
 
-    def export(self) -> dict[str, Any]:
-        return {
-            "debt": self.debt,
-            "probabilities": np.array(self._window.recent),
-            "weight": self._weight,
-        }
 
-    def restore(self, state: dict[str, Any]) -> None:
-        self.debt, self._window = state["debt"], Window(state["probabilities"].tolist())
-        self._weight = state["weight"]
+class Backlog(Stateful):
+    """Keeps a ticket for each of the last `SPAN` cases that was answered and awaits its label.
+
+    Older tickets lapse, so a label that never comes holds nothing up. A question that awaits no
+    label does not move the clock, so it must not be held up by the backlog either.
+    """
+
+    SPAN = 100
+
+    def __init__(self) -> None:
+        self.clock, self.tickets = 0, list[int]()
+
+    def add(self, answered: bool) -> int:
+        """Count a case, and return its ticket."""
+        self.clock += 1
+        while self.tickets and self.tickets[0] <= self.clock - self.SPAN:
+            del self.tickets[0]
+        if answered:
+            self.tickets.append(self.clock)
+        return self.clock
+
+    def remove(self, ticket: int) -> None:
+        """Note that a case's label has come."""
+        if ticket in self.tickets:
+            self.tickets.remove(ticket)
 
 
-class ErrorRate:
+class ErrorRate(Stateful):
     """Finds how sure a guess must be to be given, so that a share `rate` of answers is wrong.
 
     Attributes
     ----------
     cutoff
         That sureness. It is infinite while nothing can be answered.
+    backlog
+        The answers that await their labels. It gives the tickets that `record` takes.
     """
 
+    _SAVED = "debt", "cutoff", "_cases", "_weight", "_unused", "_coverage", "backlog"
     _MOST_DEBT = 100.0  # at which it aims at no errors at all
     _AT_STAKE = 20.0  # errors beyond the target that may be risked on any run of waiting answers
 
@@ -86,7 +107,7 @@ class ErrorRate:
         self._weight = 1.0
         self._unused = 0  # cases since the cutoff was set
         self._coverage = 0.0  # the share of those cases that reach the cutoff
-        self._backlog = Backlog()
+        self.backlog = Backlog()
 
     def lacks_evidence(self, awaited: bool) -> bool:
         """Return whether there are too few cases to answer any, or this one would join a surge.
@@ -96,18 +117,14 @@ class ErrorRate:
         """
         usual = self._coverage * Backlog.SPAN
         most = max(usual + 2.0 * math.sqrt(usual), self._AT_STAKE - self.debt)
-        is_surge = awaited and len(self._backlog.tickets) > most
+        is_surge = awaited and len(self.backlog.tickets) > most
         return is_surge or self.rate * (len(self._cases) * self._weight + 1) < 1.0
-
-    def hold(self, answered: bool) -> int:
-        """Note a case whose label is awaited, and return its ticket for `record`."""
-        return self._backlog.add(answered)
 
     def record(
         self, sureness: float, wrong: bool, answered: bool, ticket: int | None, w: float = 1.0
     ) -> None:
         """Count a case, with how sure its best guess was."""
-        self._backlog.remove(self._backlog.add(answered) if ticket is None else ticket)
+        self.backlog.remove(self.backlog.add(answered) if ticket is None else ticket)
         if answered:
             self.debt = max(self.debt + w * wrong - w * self.rate, -0.25 * self._MOST_DEBT)
         if sureness > 0.0:
@@ -149,21 +166,10 @@ class ErrorRate:
         return cutoff if wrong.sum() <= self.rate * len(wrong) else math.inf
 
     def export(self) -> dict[str, Any]:
-        return {
-            "debt": self.debt,
-            "cutoff": self.cutoff,
-            "cases": np.array(self._cases),
-            "weight": self._weight,
-            "unused": self._unused,
-            "coverage": self._coverage,
-            "backlog": vars(self._backlog),
-        }
+        return super().export() | {"cases": np.array(self._cases)}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.debt, self.cutoff, self._unused = state["debt"], state["cutoff"], state["unused"]
-        self._cases, self._coverage = array("d", state["cases"]), state["coverage"]
-        self._weight = state["weight"]
-        self._backlog = Backlog(state["backlog"]["clock"], list(state["backlog"]["tickets"]))
+        super().restore(state | {"cases": array("d", state["cases"])})
 
 
 def _errors_to_spare(cases: Floats, w: float, aim: float) -> tuple[Floats, Floats]:

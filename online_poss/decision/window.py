@@ -2,7 +2,8 @@
 
 import bisect
 import collections
-from collections.abc import Iterable
+
+import numpy as np
 
 
 class Window:
@@ -16,9 +17,8 @@ class Window:
         The same, from the lowest up.
     """
 
-    def __init__(self, scores: Iterable[float] = ()) -> None:
-        self.recent = collections.deque(scores)
-        self.ranked = sorted(self.recent)
+    def __init__(self) -> None:
+        self.recent, self.ranked = collections.deque[float](), list[float]()
 
     def add(self, score: float, size: float) -> None:
         """Take in a score, and drop the oldest until `size` are left."""
@@ -28,3 +28,10 @@ class Window:
         bisect.insort(self.ranked, score)
         while len(self.recent) > size:
             del self.ranked[bisect.bisect_left(self.ranked, self.recent.popleft())]
+
+    def export(self) -> np.ndarray:
+        return np.array(self.recent)
+
+    def restore(self, scores: np.ndarray) -> None:
+        self.recent.extend(map(float, scores))
+        self.ranked = sorted(self.recent)

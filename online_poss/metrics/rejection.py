@@ -1,5 +1,6 @@
 """Accuracy against the share of events rejected."""
 
+import copy
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from online_poss._options import check_choice, check_number
-from online_poss.metrics.tally import as_rows
+from online_poss.metrics.tally import Bins
 from online_poss.possibility.quadruple import Quadruple
 from online_poss.table import Table
 
@@ -16,32 +17,23 @@ _REACH = 36.0
 _BINS_PER_UNIT = 100
 
 
-class RankedLosses:
-    """Losses in bins of uncertainty, from which every rejection curve is drawn."""
+class RankedLosses(Bins):
+    """The number of events and the sum of their losses, in bins of uncertainty."""
 
-    def __init__(self) -> None:
-        self._bins: dict[int, list[float]] = {}  # events, and the sum of their losses
-
-    def update(self, logarithms: Any, losses: Sequence[float]) -> None:
+    def add(self, logarithms: Any, losses: Sequence[float]) -> None:
         """Count events, by the logarithm of each one's uncertainty, or its `log_odds`."""
         places = np.rint(np.clip(logarithms, -_REACH, _REACH) * _BINS_PER_UNIT).astype(int)
         for place, loss in zip(places.tolist(), losses, strict=True):
-            sums = self._bins.setdefault(place, [0.0, 0.0])
+            sums = self.setdefault(place, [0.0, 0.0])
             sums[0] += 1.0
             sums[1] += loss
 
     def points(self) -> list[tuple[float, float]]:
         """Return pairs of a rejection rate and the mean loss on the rest, from a rate of 0 up."""
-        if not self._bins:
+        if not self:
             return []
         kept, losses = self.export()[:, 1:].cumsum(axis=0)[::-1].T
         return list(zip((1 - kept / kept[0]).tolist(), (losses / kept).tolist(), strict=True))
-
-    def export(self) -> np.ndarray:
-        return as_rows(self._bins).reshape(-1, 3)
-
-    def restore(self, rows: np.ndarray) -> None:
-        self._bins = {int(place): sums for place, *sums in rows.tolist()}
 
 
 def log_odds(uncertainties: Any) -> Any:
@@ -74,7 +66,7 @@ class RejectionCurve:
     def __init__(self, *, by: str = "total") -> None:
         check_choice("by", by, ("total", "epistemic", "aleatoric"))
         self.by = by
-        self._errors = RankedLosses()
+        self._bins = RankedLosses()
 
     def update(self, uncertainty: Quadruple | float, correct: bool | None) -> None:
         """Count one event, by its quadruple or by any other measure of doubt in [0, 1].
@@ -88,11 +80,11 @@ class RejectionCurve:
         else:
             check_number("the uncertainty", uncertainty, "[0, 1]")
             doubt = uncertainty
-        self._errors.update([log_odds(float(doubt))], [not correct])
+        self._bins.add([log_odds(float(doubt))], [not correct])
 
     def points(self) -> list[tuple[float, float]]:
         """Return pairs of a rejection rate and the accuracy on the rest, from a rate of 0 up."""
-        return [(rejected, 1 - error) for rejected, error in self._errors.points()]
+        return [(rejected, 1 - error) for rejected, error in self._bins.points()]
 
     @property
     def area(self) -> float:
@@ -106,11 +98,11 @@ class RejectionCurve:
         It is the mean, over k = 1 … n, of the error rate among the k least uncertain events. Ties
         count as the average over their orders.
         """
-        _, events, errors = self._errors.export().T
-        if not len(events):
+        if not self._bins:
             return math.nan
         from scipy.special import digamma  # slow to import
 
+        _, events, errors = self._bins.export().T
         before, errors_before = events.cumsum() - events, errors.cumsum() - errors
         harmonic = digamma(before + events + 1) - digamma(before + 1)  # Σ 1/k over a bin
         risks = errors + (errors_before - before * errors / events) * harmonic
@@ -120,10 +112,6 @@ class RejectionCurve:
         """Return the points as a frame of "pandas" or "polars"."""
         return Table(("rejection", "accuracy"), self.points()).to_dataframe(library)
 
-    def __getstate__(self) -> dict[str, Any]:
-        rows = self._errors.export().tolist()
-        return {"by": self.by, "_bins": {int(place): sums for place, *sums in rows}}
-
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.by, self._errors = state["by"], RankedLosses()
-        self._errors.restore(as_rows(state["_bins"]))
+        # Older pickles hold the bins in a plain dict.
+        self.by, self._bins = state["by"], RankedLosses(copy.deepcopy(state["_bins"]))

@@ -10,7 +10,7 @@ import numpy as np
 from online_poss._options import check_integer, check_number
 from online_poss.features.values import sort_key
 from online_poss.features.words import finding_among
-from online_poss.metrics.tally import EDGES, Tally, as_rows
+from online_poss.metrics.tally import EDGES, Tally
 from online_poss.table import Table
 
 RISKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
@@ -208,7 +208,7 @@ def _bins(tally: Tally, label: Hashable) -> np.ndarray:
     bins = np.zeros((3, len(EDGES) + 1))
     is_binary = len({label, *tally.confusion, *tally.forecasts}) == 2
     for about, counted in tally.forecasts.items() if label is not None else ():
-        places, cases, hits, sums = as_rows(counted).T
+        places, cases, hits, sums = counted.export().T
         if about == label:
             bins[:, places.astype(int)] += cases, hits, sums
         elif is_binary:  # the edges are symmetric about ½

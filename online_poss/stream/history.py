@@ -5,6 +5,7 @@ import math
 from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
+from online_poss._state import Stateful
 from online_poss.features.classes import MAX_CLASSES
 from online_poss.stream.answers import Opinion
 
@@ -57,7 +58,7 @@ class Case(NamedTuple):
     outcome: Any
 
 
-class History:
+class History(Stateful):
     """Uncertainty and losses by period, and the recent cases with most epistemic uncertainty.
 
     Those cases are picked within blocks of events, of which the last two are kept. A block is an
@@ -68,6 +69,8 @@ class History:
     events
         How many cases have been answered.
     """
+
+    _SAVED = "events", "_span", "_block_end", "_entry"
 
     def __init__(self, events: int = 0) -> None:
         self.events = events
@@ -124,25 +127,20 @@ class History:
         return sorted(cases, key=_ignorance, reverse=True)[:_LEAST_KNOWN]
 
     def export(self) -> dict[str, Any]:
-        return {
-            "events": self.events,
-            "span": self._span,
+        return super().export() | {
             "periods": [
                 [place, p.bounded, p.aleatoric, p.epistemic, p.unfamiliar, p.losses]
-                for place, p in _joined(self._periods, 1).items()
+                for place, p in self._periods.items()
             ],
             "earlier": [list(case) for case in self._earlier.values()],
             "latest": [list(case) for case in self._latest.values()],
-            "block_end": self._block_end,
-            "entry": self._entry,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.events, self._span = state["events"], state["span"]
-        self._periods = _joined({place: Period(*sums) for place, *sums in state["periods"]}, 1)
+        super().restore(state)
+        self._periods = {place: Period(*sums) for place, *sums in state["periods"]}
         self._earlier = {case[0]: Case(*case) for case in state["earlier"]}
         self._latest = {case[0]: Case(*case) for case in state["latest"]}
-        self._block_end, self._entry = state["block_end"], state["entry"]
 
     def _open_period(self, event: int) -> Period:
         while self.events > _MAX_PERIODS * self._span:

@@ -461,7 +461,7 @@ class LiveStream(Persistent):
             "record": self.record.export(),
             "monitor": self.monitor.export(),
             "ward": self.ward and self.ward.export(),
-            "keys": vars(self._keys),
+            "keys": self._keys.export(),
             "hints": self._troubles.hints,
             "forms": self._lab.export(),
         }
@@ -475,6 +475,6 @@ class LiveStream(Persistent):
         self._subject.restore(state["subject"])
         self._record.restore(state["record"])
         self.monitor.restore(state["monitor"])
-        self._keys = KeyFinder(**state["keys"])
+        self._keys.restore(state["keys"])
         if self.ward and state["ward"]:
             self.ward.restore(state["ward"])

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from online_poss._state import Stateful
 from online_poss.base.classifier import classes_of
 from online_poss.base.learner import schema_of
 from online_poss.features.values import Event, is_number, plain, show
@@ -18,13 +19,9 @@ _MAX_CHANGES = 50
 _MAX_NAMED = 3  # features in one notice
 _FIRST_PAUSE, _LONGEST_PAUSE = 100, 100_000  # events between two notices about the same thing
 _BURST, _PACE = 5, 200  # so many notices of unfamiliar values at once, then one in so many events
-_SAVED = (
-    *("warm_up", "unfamiliar_cases", "unfamiliar", "shifted"),
-    *("drifts", "changes", "told", "spent"),
-)
 
 
-class InputMonitor:
+class InputMonitor(Stateful):
     """Counts what is odd in a stream, and now and then gives a notice about it.
 
     Attributes
@@ -49,6 +46,11 @@ class InputMonitor:
         The event by which notices of unfamiliar values are paid for. Numbers have their own
         allowance, so that a run of new categories cannot hide a 9999.
     """
+
+    _SAVED = (
+        *("warm_up", "unfamiliar_cases", "unfamiliar", "shifts", "shifted"),
+        *("drifts", "changes", "told", "spent"),
+    )
 
     def __init__(self, model: Any) -> None:
         self.notify: Callable[[str], None] = logging.getLogger("online_poss").warning
@@ -103,12 +105,10 @@ class InputMonitor:
             self.notify(_first_few([finding["message"] for finding in found]))
 
     def export(self) -> dict[str, Any]:
-        parts = {"shifts": self.shifts.export(), "misfit": self.misfit and self.misfit.export()}
-        return {name: getattr(self, name) for name in _SAVED} | parts
+        return super().export() | {"misfit": self.misfit and self.misfit.export()}
 
     def restore(self, state: dict[str, Any]) -> None:
-        vars(self).update({name: state[name] for name in _SAVED})
-        self.shifts.restore(state["shifts"])
+        super().restore(state)
         if self.misfit and state["misfit"]:
             self.misfit.restore(state["misfit"])
 

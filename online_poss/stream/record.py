@@ -1,5 +1,6 @@
 """The scores of a stream: over all, by group, and by uncertainty."""
 
+import collections
 import dataclasses
 import math
 from collections.abc import Hashable, Iterable
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from online_poss._state import Stateful
 from online_poss.metrics.rejection import RankedLosses, log_odds
 from online_poss.metrics.scores import Scores, figures, scored_class
 from online_poss.metrics.tally import Tally
@@ -19,7 +21,7 @@ _MAX_WAITING = 256  # answers, or outcomes, that have yet to be counted
 
 
 @dataclasses.dataclass
-class Errors:
+class Errors(Stateful):
     """A regressor's errors, and how many of its intervals `covered` the truth."""
 
     scored: int = 0
@@ -44,15 +46,9 @@ class Errors:
             "interval coverage": self.covered / self.scored,
         }
 
-    def export(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
-
-    def restore(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-
 
 @dataclasses.dataclass
-class LastLabel:
+class LastLabel(Stateful):
     """How often a label has been the same as the one before it."""
 
     label: Any = None
@@ -68,7 +64,7 @@ class LastLabel:
         self.hits += bool(y == before)
 
 
-class Record:
+class Record(Stateful):
     """How a stream has gone. Nothing in it bears on a later answer, but the count of events.
 
     Answers and outcomes wait in two lists until `catch_up`, which must come before any reading.
@@ -86,13 +82,15 @@ class Record:
         How many cases had been scored before more than their totals was kept.
     """
 
+    _SAVED = "overall", "groups", "ranked", "history", "since", "last_label"
+
     def __init__(self, *, numeric: bool, grouped: bool, events: int = 0) -> None:
         self.events, self._grouped = events, grouped
         self._answers: list[Opinion] = []
         self._outcomes: list[tuple[Opinion, Any, Hashable, int]] = []
         self._kind = Errors if numeric else Tally
         self.overall: Any = self._kind()
-        self.groups: dict[Hashable, Any] = {}
+        self.groups: dict[Hashable, Any] = collections.defaultdict(self._kind)
         self.ranked = RankedLosses()
         self.history = History(events)
         self.since, self.last_label = 0, LastLabel()
@@ -122,10 +120,11 @@ class Record:
             cases, losses = zip(*map(score, opinions, ys, repeats), strict=True)
             totals = np.array([said.uncertainty[2] + said.uncertainty[3] for said in opinions])
             with np.errstate(all="ignore"):  # a regressor's uncertainty may be 0 or infinite
-                self.ranked.update((np.log if self._kind is Errors else log_odds)(totals), losses)
+                self.ranked.add((np.log if self._kind is Errors else log_odds)(totals), losses)
             self.overall.update(cases)
             for group, case in zip(groups, cases, strict=True) if self._grouped else ():
-                self._counts_of(group).update([case])
+                has_room = group in self.groups or len(self.groups) < MAX_GROUPS
+                self.groups[group if has_room else OTHER_GROUPS].update([case])
         self._answers.clear()
         self._outcomes.clear()
 
@@ -137,24 +136,9 @@ class Record:
         found = counts.figures() if self._kind is Errors else figures(self.scores(counts, positive))
         return {"scored": counts.scored, **found}
 
-    def export(self) -> dict[str, Any]:
-        return {
-            "overall": self.overall.export(),
-            "groups": {value: counts.export() for value, counts in self.groups.items()},
-            "ranked": self.ranked.export(),
-            "history": self.history.export(),
-            "since": self.since,
-            "last_label": vars(self.last_label),
-        }
-
     def restore(self, state: dict[str, Any]) -> None:
-        self.overall.restore(state["overall"])
-        for value, counts in state["groups"].items():
-            self.groups.setdefault(value, self._kind()).restore(counts)
-        self.ranked.restore(state["ranked"])
-        self.history.restore(state["history"])
-        self.events, self.since = self.history.events, state["since"]
-        self.last_label = LastLabel(**state["last_label"])
+        super().restore(state)
+        self.events = self.history.events
 
     def _score_class(self, opinion: Opinion, y: Any, repeats: int) -> tuple[Any, float]:
         """Add a case to the history. Return it as a tally takes it, and the best guess's loss."""
@@ -168,10 +152,3 @@ class Record:
         loss = abs(y - opinion.guess)
         self.history.add_outcome(opinion.event, y, None, loss)
         return (loss, lower <= y <= upper), loss
-
-    def _counts_of(self, group: Hashable) -> Any:
-        """Past the limit, new groups are counted together."""
-        if group not in self.groups:
-            group = group if len(self.groups) < MAX_GROUPS else OTHER_GROUPS
-            return self.groups.setdefault(group, self._kind())
-        return self.groups[group]

@@ -20,6 +20,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
+from online_poss._state import Stateful
 from online_poss.features.values import Event, is_missing, is_number, plain, show, sort_key
 from online_poss.metrics.scores import rate
 
@@ -35,12 +36,12 @@ _EVIDENCE = 14.0  # the log likelihood ratio that makes a shift clear
 _GAPS, _FILLED, _ZEROS, _NOT_ZEROS = range(4)
 
 
-class Shifts:
+class Shifts(Stateful):
     """Watches every column of the events that it is given."""
 
     def __init__(self) -> None:
         self._batch: list[Event] = []
-        self._columns: dict[Hashable, _Column] = {}
+        self._columns: dict[Hashable, _Column] = collections.defaultdict(_Column)
         self._apart: dict[Hashable, list[Any]] = {}
         self._rows = 0
 
@@ -65,20 +66,6 @@ class Shifts:
                 if len(self._apart[name]) == BATCH:
                     full.append((name, self._apart.pop(name)))
         return self._test(full)
-
-    def export(self) -> dict[str, Any]:
-        columns = {name: vars(column) for name, column in self._columns.items()}
-        return {
-            "batch": list(self._batch),
-            "columns": columns,
-            "rows": self._rows,
-            "apart": self._apart,
-        }
-
-    def restore(self, state: dict[str, Any]) -> None:
-        self._batch, self._rows = list(state["batch"]), state["rows"]
-        self._apart = state["apart"]
-        self._columns = {name: _Column(**saved) for name, saved in state["columns"].items()}
 
     def _test(
         self, batches: Iterable[tuple[Hashable, Sequence[Any]]]
@@ -107,7 +94,7 @@ class Shifts:
 
 
 @dataclasses.dataclass
-class _Column:
+class _Column(Stateful):
     """One column. Text is read as each category's rank in frequency, and as 0 if it is rare."""
 
     sample: list[Any] | None = dataclasses.field(default_factory=list)  # None once it is full

@@ -5,6 +5,7 @@ import math
 from collections.abc import Hashable
 from typing import Any
 
+from online_poss._state import Stateful
 from online_poss.stream.patients.chart import Entries
 from online_poss.stream.patients.stay import Stay
 
@@ -12,7 +13,7 @@ _MAX_ENDED = 100_000  # as many as can be open, by default
 _MAX_CHARTS = 1_000  # the beds of a large hospital
 
 
-class EndedStays:
+class EndedStays(Stateful):
     """Remembers whose labels the model has learned, and the charts of stays that may yet go on.
 
     Attributes
@@ -21,6 +22,8 @@ class EndedStays:
         Whether a stay has gone on after a row with its label and no measurement. An export has the
         label on every row, so there such a row may be only an empty hour, which ends no stay.
     """
+
+    _SAVED = "has_empty_rows", "_ends", "_charts"
 
     def __init__(self, *, has_horizon: bool) -> None:
         self.has_horizon, self.has_empty_rows = has_horizon, False
@@ -56,15 +59,6 @@ class EndedStays:
         if patient in self._ends:
             self.has_empty_rows |= self._ends[patient][-1]
             self._charts.pop(patient, None)
-
-    def export(self) -> dict[str, Any]:
-        kept = {"ends": dict(self._ends), "charts": dict(self._charts)}
-        return kept | {"has_empty_rows": self.has_empty_rows}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        self._ends.update(state["ends"])
-        self._charts.update(state["charts"])
-        self.has_empty_rows = state["has_empty_rows"]
 
 
 def _put(latest: collections.OrderedDict[Hashable, Any], key: Any, value: Any, size: int) -> None:

@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from online_poss._state import Stateful
 from online_poss.stream.patients.stay import Stay
 
 _ENOUGH_STAYS = 20  # for an estimate of D that is within about a third
@@ -16,7 +17,7 @@ _ENOUGH_STEPS = 20
 
 
 @dataclasses.dataclass
-class DesignEffect:
+class DesignEffect(Stateful):
     """D, the number of rows that are worth one independent row.
 
     With residuals r = y − p, it is Σ over stays of (Σ r)², over Σ r². That is the sandwich
@@ -78,7 +79,7 @@ class DesignEffect:
 
 
 @dataclasses.dataclass
-class Silences:
+class Silences(Stateful):
     """How long a patient can be silent and still come back, as the stream has shown so far.
 
     Silence is counted in other patients' rows, which works whether stays come together or

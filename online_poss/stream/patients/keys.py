@@ -7,6 +7,7 @@ import statistics
 from collections.abc import Hashable
 from typing import Any
 
+from online_poss._state import Stateful
 from online_poss.features.values import Event, is_missing, plain, show, sort_key
 
 ADVICE = (
@@ -21,7 +22,7 @@ _TRIAL, _LONG_TRIAL = 200, 5_000
 
 
 @dataclasses.dataclass
-class KeyFinder:
+class KeyFinder(Stateful):
     """Looks for a column whose values recur, each with one label.
 
     Attributes

@@ -2,11 +2,13 @@
 
 import collections
 import dataclasses
-import itertools
 import math
 from collections.abc import Hashable
 from typing import Any
 
+import numpy as np
+
+from online_poss._state import Stateful
 from online_poss.metrics.scores import Scores, rate
 from online_poss.metrics.tally import Tally
 from online_poss.stream.patients.times import DAY
@@ -14,7 +16,7 @@ from online_poss.stream.record import LastLabel
 
 
 @dataclasses.dataclass
-class Alarms:
+class Alarms(Stateful):
     """How the alarms for one class have done. An alarm is a change from not flagged to flagged.
 
     Attributes
@@ -45,15 +47,8 @@ class Alarms:
         self.false_alarms += false_alarms
         self.alarmed_stays += bool(false_alarms and not had_event)
 
-    def median_lead(self) -> float:
-        leads = sorted(self.leads)
-        ranks = list(itertools.accumulate(self.leads[lead] for lead in leads))
-        low = next(lead for lead, rank in zip(leads, ranks, strict=True) if 2 * rank >= ranks[-1])
-        high = next(lead for lead, rank in zip(leads, ranks, strict=True) if 2 * rank > ranks[-1])
-        return (low + high) / 2
 
-
-class StayScores:
+class StayScores(Stateful):
     """The scores of the stays that have been scored.
 
     Attributes
@@ -96,28 +91,12 @@ class StayScores:
             found["alarms for each event found"] = (warned + alarms.false_alarms) / warned
         if warned and is_timed:
             name = "hours of warning" if unit else "time of warning"
-            found[name] = alarms.median_lead() * (unit / 3_600.0 if unit else 1.0)
+            lead = float(np.median(np.repeat([*alarms.leads], [*alarms.leads.values()])))
+            found[name] = lead * (unit / 3_600.0 if unit else 1.0)
         if self.time and is_timed:
             name = "false alarms for each " + ("patient-day" if unit else "unit of time")
             found[name] = alarms.false_alarms / self.time * (DAY / unit if unit else 1.0)
         return found
-
-    def export(self) -> dict[str, Any]:
-        alarms = {label: dataclasses.asdict(kept) for label, kept in self.alarms.items()}
-        return {
-            "stays": self.stays,
-            "time": self.time,
-            "unfinished": self.unfinished,
-            "last_label": vars(self.last_label),
-            "last": self.last.export(),
-            "alarms": alarms,
-        }
-
-    def restore(self, state: dict[str, Any]) -> None:
-        self.stays, self.time = state["stays"], state["time"]
-        self.unfinished, self.last_label = state["unfinished"], LastLabel(**state["last_label"])
-        self.last.restore(state["last"])
-        self.alarms.update((label, Alarms(**kept)) for label, kept in state["alarms"].items())
 
 
 def _auc_interval(scores: Scores) -> tuple[float, float]:

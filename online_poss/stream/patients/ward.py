@@ -2,12 +2,12 @@
 
 import collections
 import copy
-import dataclasses
 import functools
 import math
 from collections.abc import Hashable
 from typing import Any
 
+from online_poss._state import Stateful
 from online_poss.base.learner import schema_of
 from online_poss.decision.unwrap import nominal_attributes_of
 from online_poss.features.kinds import Nominal
@@ -17,7 +17,7 @@ from online_poss.stream.answers import Opinion, features_of, forms_of, learner
 from online_poss.stream.loop import Loop
 from online_poss.stream.patients.chart import Entries, Kinds
 from online_poss.stream.patients.ended import EndedStays
-from online_poss.stream.patients.evidence import DesignEffect, Silences
+from online_poss.stream.patients.evidence import Silences
 from online_poss.stream.patients.labels import HorizonLabels, StayLabels, VisitLabels
 from online_poss.stream.patients.options import PatientOptions, Visit
 from online_poss.stream.patients.scores import StayScores
@@ -30,7 +30,7 @@ from online_poss.stream.troubles import Troubles
 _MANY_STAYS = 20  # with fewer, it is plain that the model has had little to learn from
 
 
-class StayTracker:
+class StayTracker(Stateful):
     """Keeps a chart for each open stay, and holds its answers until their labels are known.
 
     No answer is scored once the model has learned its stay's outcome. Each row is learned with the
@@ -51,6 +51,8 @@ class StayTracker:
         The scores by patient, of the stays that have ended.
     """
 
+    _SAVED = "scores", "design", "_silences", "_ending", "_ended"
+
     def __init__(
         self,
         loop: Loop,
@@ -69,6 +71,7 @@ class StayTracker:
         kind = VisitLabels if options.outcome == "row" else StayLabels
         self._labels = (kind if options.horizon is None else HorizonLabels)(loop)
         self._teacher = Teacher(loop, self._labels, keeps_all=keeps_all)
+        self.design = self._teacher.design
         codes = nominal_attributes_of(self._learner)
         self._kinds = Kinds(dict.fromkeys(codes, "code"), forms_of(loop.model))
         for feature in features_of(loop.model):
@@ -76,10 +79,6 @@ class StayTracker:
         self._silences, self.scores = Silences(), StayScores()
         self._ending: collections.OrderedDict[Hashable, None] = collections.OrderedDict()
         self._ended = EndedStays(has_horizon=options.horizon is not None)
-
-    @property
-    def design(self) -> DesignEffect:
-        return self._teacher.design
 
     def read(self, row: dict[Any, Any]) -> Visit:
         """Take the patient and the time out of a row, and leave its measurements as features."""
@@ -229,30 +228,21 @@ class StayTracker:
         self.scores, self.traces.examples = StayScores(), []
 
     def export(self) -> dict[str, Any]:
-        return {
+        return super().export() | {
             "stays": [stay.export() for stay in self.stays.values()],
             "shown": [stay.export() for stay in self.traces.examples],
-            "ending": list(self._ending),
-            "ended": self._ended.export(),
             "clock": tuple(self.clock),
             "kinds": dict(self._kinds),
             "forms": self._kinds.lab.export(),
             "labels": {name: kept for name, kept in vars(self._labels).items() if name[0] != "_"},
-            "design": dataclasses.asdict(self.design),
-            "silences": dataclasses.asdict(self._silences),
-            "scores": self.scores.export(),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state)
         self.stays.update((saved["patient"], Stay.restored(saved)) for saved in state["stays"])
         self.traces.examples = [Stay.restored(saved) for saved in state["shown"]]
-        self._ending.update(dict.fromkeys(state["ending"]))
-        self._ended.restore(state["ended"])
         self.clock, self._kinds = Clock(*state["clock"]), Kinds(state["kinds"], state["forms"])
         vars(self._labels).update(state["labels"])
-        self._teacher.design = DesignEffect(**state["design"])
-        self._silences = Silences(**state["silences"])
-        self.scores.restore(state["scores"])
 
     def _find(self, visit: Visit) -> Stay:
         """Return a patient's open stay, or a new one that is not yet among them."""
