@@ -1,30 +1,25 @@
 """Predict, then learn, one event at a time."""
 
 import datetime
-import logging
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sized
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from online_poss.decision.unwrap import layers, nominal_attributes_of, unwrap
 from online_poss.evaluate.steps import Run, Step, StepQueue
-from online_poss.features.lab_events import RowValues
 from online_poss.features.values import Event, is_missing, plain
-from online_poss.stream.answers import forms_of, is_numeric_in, is_regressor
-from online_poss.stream.extras import named_label, read_extras
+from online_poss.stream.answers import is_regressor, learner
+from online_poss.stream.extras import read_extras
 from online_poss.stream.loop import Loop
 from online_poss.stream.patients.keys import KeyFinder
-from online_poss.stream.patients.options import PatientOptions, patient_key
+from online_poss.stream.patients.options import PatientOptions
 from online_poss.stream.patients.ward import StayTracker
-from online_poss.stream.subject import Subject
 from online_poss.stream.troubles import Troubles
 
 Stream = Iterable[tuple[Any, ...]]
 
-_notify = logging.getLogger("online_poss").warning
 _TIMES = datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64
 
 
@@ -84,20 +79,17 @@ def prequential(
     if progress:
         stream = _with_progress_bar(stream)
     names = read_extras(extras) or []
-    subject = Subject(model, named_label(model) if label is None else label, _notify)
-    subject.settled = True
     queue = StepQueue(names)
-    loop = Loop(model, subject, queue, extras=names)
+    loop = Loop(model, label, Troubles(), queue, extras=names)
+    loop.subject.settled = True
     columns = PatientOptions(patient, time, outcome, horizon, long)
     columns.check()
-    if patient is None:
-        return Run(_steps(stream, loop, None, queue, moment, delay), extras=names)
-    ward = StayTracker(loop, columns, Troubles(_notify), math.inf, keeps_all=True)
-    if outcome == "row":
+    ward = None if patient is None else StayTracker(loop, columns, math.inf, keeps_all=True)
+    if ward is None or outcome == "row":
         return Run(_steps(stream, loop, ward, queue, moment, delay), extras=names, ward=ward)
     if delay is not None:
         raise ValueError("a stay's labels come when it ends, so a delay needs outcome='row'")
-    return Run(_steps_of_stays(stream, ward, queue, subject), extras=names, ward=ward)
+    return Run(_steps_of_stays(stream, loop, ward, queue), extras=names, ward=ward)
 
 
 def _steps(
@@ -110,21 +102,18 @@ def _steps(
     boxed = ((x, (y, *arguments)) for x, y, *arguments in stream)
     wait = (lambda x, box: delay(x, box[0])) if callable(delay) else delay
     waiting, clocks, keys, awaited = dict[int, Any](), None, KeyFinder(), delay is not None
-    lab, is_numeric = RowValues(forms_of(loop.model)), partial(is_numeric_in, loop.model)
     x: Any
+    opinion: Any
     for event, given, box in simulate_qa(boxed, moment, wait):
         if box is None:
             x, case = dict(given), (event, given)
             visit = ward and ward.read(x)
             clocks = _clocks(loop.model, x, moment, delay) if clocks is None else clocks
             x = {name: x[name] for name in x if name not in clocks} if clocks else x
-            if ward and visit and (taken := ward.process(visit, x, None, case, awaited=awaited)):
-                x, opinion = taken
+            if ward and visit:
+                x, opinion = ward.process(visit, x, None, case, awaited=awaited)
             else:
-                x, readings = lab.read(x, is_numeric)
-                loop.count(x, opinion := loop.ask(x, case, awaited=awaited))
-                for notice in lab.keep(readings) if readings else ():
-                    _notify(notice)
+                x, opinion = loop.process(x, None, case, awaited=awaited)
             if awaited:
                 loop.hold(x, opinion)
             waiting[event] = x, opinion
@@ -132,18 +121,16 @@ def _steps(
         (x, opinion), (y, *arguments) = waiting.pop(event), box
         if is_missing(y):
             queue.add_outcome(opinion, y := None)
-        elif ward:
-            ward.conclude(patient_key(opinion.patient), x, y, opinion, None, **dict(*arguments))
         else:
-            loop.conclude(x, y, opinion, **dict(*arguments))
+            (ward or loop).conclude(x, y, opinion, **dict(*arguments))
         if not ward and (hint := keys.add(x, y)):
-            _notify(hint)
+            loop.troubles.notify(hint)
         yield from queue.drain()
     loop.subject.check_met()
 
 
 def _steps_of_stays(
-    stream: Stream, ward: StayTracker, queue: StepQueue, subject: Subject
+    stream: Stream, loop: Loop, ward: StayTracker, queue: StepQueue
 ) -> Iterator[Step]:
     """Replay rows whose labels come from their stays."""
     for event, (given, y, *arguments) in enumerate(stream):
@@ -154,10 +141,10 @@ def _steps_of_stays(
         yield from queue.drain()
     ward.finish()
     for hint in ward.hints():
-        _notify(hint)
+        loop.troubles.notify(hint)
     ward.abandon()
     yield from queue.drain()
-    subject.check_met()
+    loop.subject.check_met()
 
 
 def _clocks(model: Any, x: Event, moment: Any, delay: Any) -> set[Hashable]:
@@ -167,8 +154,7 @@ def _clocks(model: Any, x: Event, moment: Any, delay: Any) -> set[Hashable]:
     names = {n for n in x if isinstance(x[n], _TIMES) and (n in named or x[n] is now)}
     if not names:
         return names
-    *_, (learner, _) = layers(model)
-    names -= set(nominal_attributes_of(learner))
+    names -= set(nominal_attributes_of(learner(model)))
     try:
         *_, (_, x) = layers(model, x)
     except TypeError:  # a transformer cannot use them either

@@ -1,6 +1,7 @@
 """The steps of a run, and their scores."""
 
 import collections
+import operator
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self
@@ -69,9 +70,7 @@ class StepQueue:
     def add_answer(self, opinion: Opinion) -> None:
         self.events = opinion.event
 
-    def add_outcome(
-        self, opinion: Opinion, y: Any, group: Hashable = None, repeats: int = 0
-    ) -> None:
+    def add_outcome(self, opinion: Opinion, y: Any, repeats: int = 0) -> None:
         step = Step._make((*opinion.id, y, opinion.prediction, opinion.uncertainty))
         for name in self._details:
             if (value := getattr(opinion, name)) is not None:
@@ -161,18 +160,9 @@ class Run:
 
     def to_dataframe(self, library: str = "pandas") -> Any:
         """Run to the end, and give the remaining steps as a frame of "pandas" or "polars"."""
-        names, cells = [name for name, _, _ in self._columns], [c for _, _, c in self._columns]
         keys = [n for n in ("patient", "time") if self._ward and getattr(self._ward.options, n)]
-        rows = (
-            (
-                step.event,
-                *(getattr(step, key) for key in keys),
-                step.y,
-                step.prediction,
-                *step.quadruple,
-                *(cell(step) for cell in cells),
-            )
-            for step in self
-        )
-        columns = ("event", *keys, "y", "prediction", *Quadruple._fields, *names)
+        fields, extras = ["event", *keys, "y", "prediction"], self._columns
+        read = operator.attrgetter(*fields)
+        rows = ((*read(s), *s.quadruple, *(cell(s) for _, _, cell in extras)) for s in self)
+        columns = [*fields, *Quadruple._fields, *(name for name, _, _ in extras)]
         return Table(columns, rows).to_dataframe(library)

@@ -35,6 +35,8 @@ class Opinion:
         The class that the quadruple is about, and the probability of each class.
     noticed
         The unfamiliar values that are worth counting: none while the model is new.
+    group
+        The value by which the case's scores are also kept.
     wants_label
         False if an active learner has not asked for the label.
     """
@@ -53,6 +55,7 @@ class Opinion:
     interval: Any = None
     unfamiliar: dict[Hashable, str] | None = None
     noticed: dict[Hashable, str] | None = None
+    group: Hashable = None
     wants_label: bool = True
     patient: Hashable = None
     time: Any = None

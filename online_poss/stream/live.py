@@ -10,15 +10,13 @@ from online_poss.base.guard import locked
 from online_poss.base.persistent import Persistent, options_of
 from online_poss.decision.delegate import Decider
 from online_poss.decision.unwrap import is_pipeline
-from online_poss.features.lab_events import TEXT_IS_VETTED, Readings, RowValues
-from online_poss.features.values import Event, is_missing, plain, read_category, show
+from online_poss.features.lab_events import RowValues
+from online_poss.features.values import Event, show
 from online_poss.metrics.scores import scored_class
 from online_poss.network.detector import PiNetwork
 from online_poss.stream.answers import (
     Answer,
     Opinion,
-    forms_of,
-    is_numeric_in,
     is_regressor,
     labels_of,
 )
@@ -26,16 +24,14 @@ from online_poss.stream.extras import named_label, read_extras
 from online_poss.stream.held import HeldCases
 from online_poss.stream.loop import Loop
 from online_poss.stream.monitor import InputMonitor
-from online_poss.stream.patients.keys import ADVICE, KeyFinder
-from online_poss.stream.patients.options import PatientOptions, Visit
+from online_poss.stream.patients.options import PatientOptions
 from online_poss.stream.patients.stay import OpenStay
 from online_poss.stream.patients.ward import StayTracker
 from online_poss.stream.record import LastLabel, Record
-from online_poss.stream.subject import Subject
+from online_poss.stream.routing import Router
 from online_poss.stream.troubles import Troubles
 
 MAX_HELD = 100_000
-_FEW_REPEATS, _FEW_SHARE = 5, 0.2  # with more repeated ids than both, the id is not that of a case
 
 
 class LiveStream(Persistent):
@@ -143,27 +139,25 @@ class LiveStream(Persistent):
         self._check_options()
         columns = PatientOptions(patient, time, outcome, horizon, self.long)
         columns.check([target, id] if patient is not None else ())
-        self._held, self._lab = HeldCases(max_held), RowValues(forms_of(model))
-        self._keys, self._troubles = KeyFinder(), Troubles(lambda message: self.notify(message))
+        self._held, self._troubles = HeldCases(max_held), Troubles()
         self._record = Record(numeric=is_regressor(model), grouped=group is not None)
-        self.monitor = InputMonitor(model)
-        positive = named_label(model) if positive is None else positive
-        self._subject = Subject(model, positive, lambda message: self.notify(message))
-        self._subject.expect(labels_of(model))
-        for label in labels_of(model):
-            self._subject.meet(label)
-        self._loop = Loop(
+        self.monitor = InputMonitor(model, self._troubles)
+        self._loop = loop = Loop(
             model,
-            self._subject,
+            positive,
+            self._troubles,
             self._record,
             self.monitor,
             extras=self.extras or (),
             learns=learn,
             network=network,
+            group=group,
         )
-        self.ward = (
-            None if patient is None else StayTracker(self._loop, columns, self._troubles, max_held)
-        )
+        loop.subject.expect(labels_of(model))
+        for label in labels_of(model):
+            loop.subject.meet(label)
+        self.ward = None if patient is None else StayTracker(loop, columns, max_held)
+        self._router = Router(loop, self.ward, self._held, target, id, group, group_is_feature)
 
     @locked
     def process(self, row: Event) -> Answer | None:
@@ -178,13 +172,7 @@ class LiveStream(Persistent):
     @locked
     def predict(self, row: Event) -> Answer:
         """Return the answer that a row would get. Nothing is held, learned or counted."""
-        row = dict(row)
-        row.pop(self.target, None)
-        case = None if self.id is None else plain(row.pop(self.id, None))
-        if not self.ward:
-            return self._as_answer(self._loop.ask(self._split(self._read_values(row)[0])[0], case))
-        visit = self.ward.read(row)
-        return self._as_answer(self.ward.ask(visit, self._split(row)[0], case)[1])
+        return self._as_answer(self._router.ask(dict(row)))
 
     @locked
     def finish(self) -> None:
@@ -230,7 +218,7 @@ class LiveStream(Persistent):
     @property
     def subject(self) -> Hashable:
         """The class that quadruples are about; None for each case's predicted class."""
-        return self._subject.positive
+        return self._loop.subject.positive
 
     @property
     def finding(self) -> Hashable:
@@ -253,16 +241,16 @@ class LiveStream(Persistent):
     @property
     def notify(self) -> Callable[[str], None]:
         """What takes the stream's notices. Assign a function to send them elsewhere."""
-        return self.monitor.notify
+        return self._troubles.notify
 
     @notify.setter
     def notify(self, notify: Callable[[str], None]) -> None:
-        self.monitor.notify = notify
+        self._troubles.notify = notify
 
     def expect_labels(self, labels: list[Hashable]) -> None:
         """Check and settle a classifier's positive class, from labels that are known to come."""
         if not self._loop.is_numeric:
-            self._subject.expect(labels)
+            self._loop.subject.expect(labels)
 
     def expect_times(self, times: Iterable[Any]) -> None:
         """Settle whether dates have their day or their month first, from times that will come."""
@@ -302,36 +290,8 @@ class LiveStream(Persistent):
 
         It takes no lock, does not guard against Ctrl-C, and keeps the dict that it is given.
         """
-        y = row.pop(self.target, None)
-        if type(y) is not str:
-            y = None if is_missing(y) else plain(y)
-        case = None if self.id is None else plain(row.pop(self.id, None))
-        case = None if is_missing(case) else case
-        visit = self.ward.read(row) if self.ward else None
-        if visit and self.outcome == "stay":  # the stay holds its rows, whatever their ids
-            return self._answer(row, visit, case, y)
-        if case is None:
-            answer = self._answer(row, visit, None, y)
-            if self.id is not None and y is None and self.learn:
-                self._troubles.count("unknown", "a case with neither id nor label cannot be held")
-            return answer
-        if y is None:
-            return self._hold(row, visit, case)
-        if case in self._held:
-            self._conclude(case, y)
-            return None
-        only_label = all(map(is_missing, self._split(row)[0].values()))
-        if case in self._held.labelled:
-            again = None if only_label else self._answer(row, visit, case, None)
-            self._note_repeat(case, "its first label stands", has_features=not only_label)
-            return again
-        if only_label:
-            problem = f"unknown id {show(case)}: no such case is held for a label"
-            self._troubles.count("unknown", problem)
-            return None
-        answer = self._answer(row, visit, case, y)
-        self._held.close(case)
-        return answer
+        opinion = self._router.route(row)
+        return None if opinion is None else self._as_answer(opinion)
 
     def _check_options(self) -> None:
         if not isinstance(self.network, PiNetwork | None):
@@ -359,52 +319,6 @@ class LiveStream(Persistent):
                 f"{show(named_label(model))}"
             )
 
-    def _split(self, row: Event) -> tuple[Event, Hashable]:
-        """The features of a case, and its group."""
-        if self.group is None:
-            return row, None
-        group = read_category(self.group, row.get(self.group))
-        if self.group_is_feature:
-            return row, group
-        return {name: value for name, value in row.items() if name != self.group}, group
-
-    def _answer(
-        self, row: Event, visit: Visit | None, case: Hashable, y: Any, *, awaited: bool = False
-    ) -> Answer | None:
-        """Answer a case. Then learn it if it has a label, or hold it if it is new and awaited."""
-        loop, (x, group) = self._loop, self._split(row)
-        if self.ward and visit:
-            if not (taken := self.ward.process(visit, x, y, case, group, awaited=awaited)):
-                return None
-            x, opinion = taken
-        else:
-            row, readings = self._read_values(row)
-            x = self._split(row)[0]
-            opinion = loop.ask(x, case, awaited=awaited)
-            if y is None:
-                loop.count(x, opinion)
-            else:
-                loop.conclude(x, y, opinion, group)
-            for notice in self._lab.keep(readings) if readings else ():
-                self.notify(notice)
-            if hint := self._keys.add(x, y):
-                self._troubles.hint("key", hint)
-        if awaited and not self._held.has_met(case):
-            loop.hold(x, opinion)
-            if self.ward and visit:
-                row, group = {**x, self.patient: visit.patient}, self.ward.group_of(visit, group)
-                row |= {} if group is None else {self.group: group}
-            self._held.add(case, row, opinion.export())
-        return self._as_answer(opinion)
-
-    def _read_values(self, row: Event) -> tuple[Event, Readings]:
-        """Return a row with numbers for its lab values, and what they show. A group stays text."""
-        if TEXT_IS_VETTED.get():
-            return row, {}
-        return self._lab.read(
-            row, lambda name: name != self.group and is_numeric_in(self.model, name)
-        )
-
     def _as_answer(self, opinion: Opinion) -> Answer:
         fields = opinion.event, opinion.id, opinion.prediction, opinion.uncertainty, opinion.reason
         answer = Answer._make(fields)
@@ -415,66 +329,29 @@ class LiveStream(Persistent):
             answer.patient, answer.time = opinion.patient, opinion.time
         return answer
 
-    def _conclude(self, case: Hashable, y: Any) -> None:
-        """Learn a held case, and score its first answer."""
-        held, said = self._held.get(case)
-        patient = held.pop(self.patient) if self.ward else None
-        (x, group), opinion = self._split(held), Opinion.restored(said)
-        if self.ward:
-            self.ward.conclude(patient, x, y, opinion, group)
-        else:
-            self._loop.conclude(x, y, opinion, group)
-        self._held.close(case)
-
-    def _hold(self, row: Event, visit: Visit | None, case: Hashable) -> Answer | None:
-        is_repeat = self._held.has_met(case)
-        answer = self._answer(row, visit, case, None, awaited=True)
-        if is_repeat:
-            self._note_repeat(case, "answered, but not held again", has_features=True)
-        for oldest in self._held.drop_excess():
-            self._troubles.count(
-                "dropped",
-                f"the limit of {self.max_held:,} held cases is reached: the oldest, "
-                f"id {show(oldest)}, is dropped",
-            )
-        return answer
-
-    def _note_repeat(self, case: Hashable, consequence: str, *, has_features: bool) -> None:
-        """Count a repeated id. Where they keep coming, one hint takes the place of the notices."""
-        troubles = self._troubles
-        is_common = troubles.counts["repeated"] + 1 > max(_FEW_REPEATS, _FEW_SHARE * self.events)
-        if has_features and is_common and not self.ward:
-            troubles.hint(
-                "id",
-                f"the id {show(self.id)} keeps recurring, so that only its first rows are learned. "
-                f"It may be a patient's key. {ADVICE}. Further repeats are only counted",
-            )
-        notice = None if "id" in troubles.hints else f"repeated id {show(case)}: {consequence}"
-        troubles.count("repeated", notice)
-
     def _export(self) -> dict[str, Any]:
         return {
             "held": self._held.export(),
             "labelled": list(self._held.labelled),
             "troubles": self._troubles.counts,
-            "subject": self._subject.export(),
+            "subject": self._loop.subject.export(),
             "record": self.record.export(),
             "monitor": self.monitor.export(),
             "ward": self.ward and self.ward.export(),
-            "keys": self._keys.export(),
+            "keys": self._router.keys.export(),
             "hints": self._troubles.hints,
-            "forms": self._lab.export(),
+            "forms": self._loop.lab.export(),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._held.restore(state["held"])
-        self._lab = RowValues(state["forms"])
+        self._loop.lab = RowValues(state["forms"])
         self._held.labelled.update(dict.fromkeys(state["labelled"]))
         self._troubles.counts |= state["troubles"]
         self._troubles.hints = state["hints"]
-        self._subject.restore(state["subject"])
+        self._loop.subject.restore(state["subject"])
         self._record.restore(state["record"])
         self.monitor.restore(state["monitor"])
-        self._keys.restore(state["keys"])
+        self._router.keys.restore(state["keys"])
         if self.ward and state["ward"]:
             self.ward.restore(state["ward"])

@@ -13,15 +13,26 @@ from online_poss.decision.late import receipt_of, teach
 from online_poss.decision.sampler import EpistemicSampler
 from online_poss.decision.unwrap import is_pipeline, layers, refusing
 from online_poss.features.classes import LabelError
+from online_poss.features.lab_events import Readings, RowValues
 from online_poss.features.notices import FeatureWarning, gathered_warnings, warn
 from online_poss.features.values import Event, read_number, show
 from online_poss.metrics.tally import forecast
 from online_poss.network.detector import PiNetwork
 from online_poss.possibility.gaussian import Mood
 from online_poss.possibility.quadruple import IGNORANCE
-from online_poss.stream.answers import ALPHA, Band, Opinion, is_regressor, learner
+from online_poss.stream.answers import (
+    ALPHA,
+    Band,
+    Opinion,
+    forms_of,
+    is_numeric_in,
+    is_regressor,
+    learner,
+)
+from online_poss.stream.extras import named_label
 from online_poss.stream.monitor import InputMonitor
 from online_poss.stream.subject import Subject
+from online_poss.stream.troubles import Troubles
 
 
 class Scorer(Protocol):
@@ -32,9 +43,7 @@ class Scorer(Protocol):
     def add_answer(self, opinion: Opinion) -> None:
         """Count a case that has been answered."""
 
-    def add_outcome(
-        self, opinion: Opinion, y: Any, group: Hashable = None, repeats: int = 0
-    ) -> None:
+    def add_outcome(self, opinion: Opinion, y: Any, repeats: int = 0) -> None:
         """Score an earlier answer against its label, which is None if it will never have one.
 
         `repeats` counts the patient's earlier answers that had this label.
@@ -44,15 +53,15 @@ class Scorer(Protocol):
 class Loop:
     """A model at work. `LiveStream`, `prequential`, the command and Spark all go through it.
 
-    A case with its label goes through `ask` and `conclude`. A case without one goes through `ask`
-    and `hold`. The caller keeps its `Opinion`, and hands that to `conclude` when the label comes.
+    `process` answers a case, and learns it if it has a label. If the label is awaited, the caller
+    gives the `Opinion` to `hold`, keeps it, and hands it to `conclude` when the label comes.
 
     Parameters
     ----------
     model
         One of our models, in any pipelines and wrappers that have a quadruple.
-    subject
-        Settles the class that quadruples are about.
+    positive
+        The class that quadruples are about. If it is None, the model or the labels settle it.
     scorer, monitor
         They are told of every answer and every label.
     extras
@@ -61,21 +70,27 @@ class Loop:
         If false, labels are scored, and the model stays as it is.
     network
         It learns the cases that the model learns, and overrules the answer to an odd one.
+    group
+        The key of the groups, whose text is never read as a lab value.
     """
 
     def __init__(
         self,
         model: Any,
-        subject: Subject,
+        positive: Hashable,
+        troubles: Troubles,
         scorer: Scorer,
         monitor: InputMonitor | None = None,
         *,
         extras: Collection[str] = (),
         learns: bool = True,
         network: PiNetwork | None = None,
+        group: Hashable = None,
     ) -> None:
-        self._network = network
-        self.model, self.subject, self.scorer, self.monitor = model, subject, scorer, monitor
+        positive = named_label(model) if positive is None else positive
+        self.model, self.troubles, self.scorer, self.monitor = model, troubles, scorer, monitor
+        self.subject, self.lab = Subject(model, positive, troubles), RowValues(forms_of(model))
+        self._network, self._group = network, group
         self.extras, self.learns, self.is_numeric = extras, learns, is_regressor(learner(model))
         # River's parts may change the event or the prediction, and a sampler counts each call.
         outer, self._layers = model, []
@@ -83,10 +98,30 @@ class Loop:
             self._layers.append(outer)
             outer = outer.model
         self._is_direct = Classifier in type(outer).__mro__ or (
-            is_regressor(outer) and not is_pipeline(outer) and subject.positive is None
+            is_regressor(outer) and not is_pipeline(outer) and positive is None
         )
         self._layers.append(outer)
         self._is_bare = self._is_direct and outer is model
+
+    def process(
+        self, row: Event, y: Any, case: Any, group: Hashable = None, *, awaited: bool = False
+    ) -> tuple[Event, Opinion]:
+        """Answer a row, and learn it if `y` is not None. Return its event and the opinion."""
+        x, readings = self.read(row)
+        opinion = self.ask(x, case, awaited=awaited)
+        opinion.group = group
+        if y is not None:
+            self.learn(x, y, opinion)
+        self.count(x, opinion)
+        if y is not None:
+            self.scorer.add_outcome(opinion, y)
+        for notice in self.lab.keep(readings) if readings else ():
+            self.troubles.notify(notice)
+        return x, opinion
+
+    def read(self, row: Event) -> tuple[Event, Readings]:
+        """Return a row with numbers for its lab values, and what those show of their units."""
+        return self.lab.read(row, lambda key: key != self._group and is_numeric_in(self.model, key))
 
     def ask(self, x: Event, case: Any = None, *, awaited: bool = False) -> Opinion:
         """Return what the model says about the next case. It is `awaited` if its label is late."""
@@ -121,7 +156,7 @@ class Loop:
         """
         self.scorer.add_answer(opinion)
         if self.monitor:
-            self.monitor.note_case(opinion.event, x, opinion.noticed, firsts)
+            self.monitor.note_case(x, opinion, firsts)
 
     def check_label(self, x: Event, y: Any) -> None:
         """Raise what learning this label would raise, after all those met so far."""
@@ -155,14 +190,10 @@ class Loop:
         if is_new:
             self.subject.meet(y)
 
-    def conclude(
-        self, x: Event, y: Any, opinion: Opinion, group: Hashable = None, **kwargs: Any
-    ) -> None:
-        """Learn a case and score its answer. A case that has only been asked is counted, too."""
+    def conclude(self, x: Event, y: Any, opinion: Opinion, **kwargs: Any) -> None:
+        """Learn a case whose label has come late, and score its first answer."""
         self.learn(x, y, opinion, **kwargs)
-        if opinion.event > self.scorer.events:
-            self.count(x, opinion)
-        self.scorer.add_outcome(opinion, y, group)
+        self.scorer.add_outcome(opinion, y)
 
     def _ask_layers(self, opinion: Opinion, x: Event, awaited: bool) -> tuple[Any, Event]:
         """Note what the pipelines and wrappers decide.

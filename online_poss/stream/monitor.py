@@ -1,7 +1,6 @@
 """Unfamiliar values, shifted columns and drift: counted, and told without flooding."""
 
-import logging
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any
 
 from online_poss._state import Stateful
@@ -12,6 +11,7 @@ from online_poss.linear.logistic import BaseLogistic, LogisticRegression
 from online_poss.linear.misfit import MisfitTest
 from online_poss.stream.answers import Opinion, features_of, learner
 from online_poss.stream.shifts import Shifts
+from online_poss.stream.troubles import Troubles
 
 WARM_UP = 30  # until a model has learned so many cases, too much is new to be worth a word
 _MAX_COUNTED = 1_000  # features
@@ -26,8 +26,6 @@ class InputMonitor(Stateful):
 
     Attributes
     ----------
-    notify
-        What takes the notices. By default they are warnings of the logger "online_poss".
     warm_up
         How many more cases the model must learn before unfamiliar values count.
     unfamiliar_cases
@@ -52,8 +50,7 @@ class InputMonitor(Stateful):
         *("drifts", "changes", "told", "spent"),
     )
 
-    def __init__(self, model: Any) -> None:
-        self.notify: Callable[[str], None] = logging.getLogger("online_poss").warning
+    def __init__(self, model: Any, troubles: Troubles) -> None:
         self.warm_up: float = 0 if features_of(model) else WARM_UP
         self.shifts = Shifts()
         self.unfamiliar_cases = self.drifts = 0
@@ -62,7 +59,7 @@ class InputMonitor(Stateful):
         self.changes: list[tuple[int, str]] = []
         self.told: dict[Hashable, tuple[int, int]] = {}
         self.spent = {"number": 0, "other": 0}
-        self._learner = learner(model)
+        self._learner, self._troubles = learner(model), troubles
         self.misfit: MisfitTest | None = None
         if isinstance(self._learner, BaseLogistic) and (schema := schema_of(self._learner)):
             is_linear = isinstance(self._learner, LogisticRegression)
@@ -73,26 +70,24 @@ class InputMonitor(Stateful):
         """Whether the model knows enough, and has columns: a coin has none, and nor have words."""
         return not self.warm_up and schema_of(self._learner) is not None
 
-    def note_case(
-        self, event: int, x: Event, unfamiliar: dict[Hashable, str] | None, firsts: Event | None
-    ) -> None:
+    def note_case(self, x: Event, opinion: Opinion, firsts: Event | None) -> None:
         """Take in a case that has been answered. The arguments are those of `Loop.count`."""
-        if unfamiliar:
-            self._note_unfamiliar(event, x, unfamiliar)
+        if opinion.noticed:
+            self._note_unfamiliar(opinion.event, x, opinion.noticed)
         if schema_of(self._learner) is None:
             return
         if shifts := self.shifts.add(x) if firsts is None else self.shifts.add_apart(firsts):
-            self._note_shifts(event, dict(shifts))
+            self._note_shifts(opinion.event, dict(shifts))
 
     def note_label(self, event: int, w: float) -> None:
         """Take note that the model has just learned a case of this weight."""
-        self.warm_up = max(self.warm_up - w, 0)
+        self.warm_up = self.warm_up and max(self.warm_up - w, 0)
         if getattr(self._learner, "drift_detected", False):
             self.drifts += 1
             text = "the model detected a change: recent labels no longer follow the older ones"
             self._add_change(event, text)
             if self._is_due(event, "drift", None):
-                self.notify(text)
+                self._troubles.notify(text)
 
     def test_fit(self, event: int, x: Event, y: Any, opinion: Opinion, w: float) -> None:
         """Judge a logistic model's shape by a case that it has just learned, and its answer."""
@@ -102,7 +97,7 @@ class InputMonitor(Stateful):
         p = p if p is None or opinion.about == first else 1.0 - p
         found = self.misfit.add(x, y == first, p, w, opinion.event, event)
         if found and len(found) == len(self.misfit.findings):  # only the first are told
-            self.notify(_first_few([finding["message"] for finding in found]))
+            self._troubles.notify(_first_few([finding["message"] for finding in found]))
 
     def export(self) -> dict[str, Any]:
         return super().export() | {"misfit": self.misfit and self.misfit.export()}
@@ -128,7 +123,7 @@ class InputMonitor(Stateful):
                 + f" ({counts[name]:,} so far)" * (counts[name] > 1)
                 for name in due
             ]
-            self.notify("unfamiliar " + _first_few(named))
+            self._troubles.notify("unfamiliar " + _first_few(named))
 
     def _note_shifts(self, event: int, shifts: dict[Hashable, str]) -> None:
         texts = {name: f"{show(name)} has shifted: {how}" for name, how in shifts.items()}
@@ -136,7 +131,7 @@ class InputMonitor(Stateful):
             self.shifted[name] = self.shifted.get(name, 0) + 1
         self._add_change(event, _first_few([*texts.values()]))
         if due := [text for name, text in texts.items() if self._is_due(event, "shift", name)]:
-            self.notify(_first_few(due))
+            self._troubles.notify(_first_few(due))
 
     def _add_change(self, event: int, text: str) -> None:
         self.changes = [*self.changes, (event, text)][-_MAX_CHANGES:]

@@ -87,7 +87,7 @@ class Record(Stateful):
     def __init__(self, *, numeric: bool, grouped: bool, events: int = 0) -> None:
         self.events, self._grouped = events, grouped
         self._answers: list[Opinion] = []
-        self._outcomes: list[tuple[Opinion, Any, Hashable, int]] = []
+        self._outcomes: list[tuple[Opinion, Any, int]] = []
         self._kind = Errors if numeric else Tally
         self.overall: Any = self._kind()
         self.groups: dict[Hashable, Any] = collections.defaultdict(self._kind)
@@ -102,12 +102,10 @@ class Record(Stateful):
         if len(self._answers) >= _MAX_WAITING:
             self.catch_up()
 
-    def add_outcome(
-        self, opinion: Opinion, y: Any, group: Hashable = None, repeats: int = 0
-    ) -> None:
+    def add_outcome(self, opinion: Opinion, y: Any, repeats: int = 0) -> None:
         """Score an earlier answer against its label, if it has one."""
         if y is not None:
-            self._outcomes.append((opinion, y, group, repeats))
+            self._outcomes.append((opinion, y, repeats))
         if len(self._outcomes) >= _MAX_WAITING:
             self.catch_up()
 
@@ -115,16 +113,16 @@ class Record(Stateful):
         """Count what is waiting."""
         self.history.add(self._answers)
         if self._outcomes:
-            opinions, ys, groups, repeats = zip(*self._outcomes, strict=True)
+            opinions, ys, repeats = zip(*self._outcomes, strict=True)
             score = self._score_number if self._kind is Errors else self._score_class
             cases, losses = zip(*map(score, opinions, ys, repeats), strict=True)
             totals = np.array([said.uncertainty[2] + said.uncertainty[3] for said in opinions])
             with np.errstate(all="ignore"):  # a regressor's uncertainty may be 0 or infinite
                 self.ranked.add((np.log if self._kind is Errors else log_odds)(totals), losses)
             self.overall.update(cases)
-            for group, case in zip(groups, cases, strict=True) if self._grouped else ():
-                has_room = group in self.groups or len(self.groups) < MAX_GROUPS
-                self.groups[group if has_room else OTHER_GROUPS].update([case])
+            for said, case in zip(opinions, cases, strict=True) if self._grouped else ():
+                has_room = said.group in self.groups or len(self.groups) < MAX_GROUPS
+                self.groups[said.group if has_room else OTHER_GROUPS].update([case])
         self._answers.clear()
         self._outcomes.clear()
 

@@ -1,12 +1,13 @@
 """Which class a stream's quadruples are about."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 from online_poss.features.classes import LabelError, check_type, read_label
 from online_poss.features.values import show
 from online_poss.features.words import truth
 from online_poss.stream.answers import core
+from online_poss.stream.troubles import Troubles
 
 _OPPOSITES = {"no": "yes", "n": "y", "false": "true", "0": "1"}
 _OPPOSITES |= {yes: no for no, yes in _OPPOSITES.items()}
@@ -25,11 +26,11 @@ class Subject:
         Whether the first label has had its say. Set it to leave the choice to the model.
     """
 
-    def __init__(self, model: Any, positive: Hashable, notify: Callable[[str], None]) -> None:
+    def __init__(self, model: Any, positive: Hashable, troubles: Troubles) -> None:
         self.positive = positive
         self.settled = self._is_chosen = positive is not None
         self.labels: dict[Hashable, None] = {}
-        self._core, self._notify = core(model), notify
+        self._core, self._troubles = core(model), troubles
 
     def expect(self, labels: Iterable[Hashable]) -> None:
         """Check labels that are known to come, and settle the positive class from them."""
@@ -97,7 +98,7 @@ class Subject:
         elif all(truth(label) is not None for label in self.labels):
             if not self._core._multiclass:
                 self.positive = y  # earlier answers were about "the other class", and this is it
-            self._notify(
+            self._troubles.notify(
                 f"the label {show(y)} is neither yes nor no; quadruples are about "
                 f"{show(self.positive)}"
             )

@@ -1,5 +1,6 @@
 """What has gone wrong with a stream's ids and patients, counted and told."""
 
+import logging
 from collections.abc import Callable
 
 _EACH_TOLD = "repeated", "unknown", "dropped"
@@ -11,27 +12,29 @@ class Troubles:
 
     Attributes
     ----------
+    notify
+        It takes all the notices. By default they are warnings of the logger "online_poss".
     counts
         How often each kind of problem has occurred.
     hints
         For each subject, the one hint that was given about it.
     """
 
-    def __init__(self, notify: Callable[[str], None]) -> None:
+    def __init__(self) -> None:
         self.counts = dict.fromkeys([*_EACH_TOLD, *_ROW_AFTER_ROW], 0)
         self.hints: dict[str, str] = {}
-        self._notify = notify
+        self.notify: Callable[[str], None] = logging.getLogger("online_poss").warning
 
     def count(self, kind: str, message: str | None) -> None:
         """Count a problem. Those that come row after row are told at the 1st, 10th, 100th, ..."""
         count = self.counts[kind] = self.counts[kind] + 1
         if message and kind in _EACH_TOLD:
-            self._notify(message)
+            self.notify(message)
         elif message and str(count).rstrip("0") == "1":
-            self._notify(f"{message} ({count:,} so far)")
+            self.notify(f"{message} ({count:,} so far)")
 
     def hint(self, subject: str, text: str) -> None:
         """Give a hint, unless there has been one on this subject."""
         if subject not in self.hints:
             self.hints[subject] = text
-            self._notify(text)
+            self.notify(text)

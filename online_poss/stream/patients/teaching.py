@@ -1,7 +1,7 @@
 """Answers that wait for their labels, and the weight with which their rows are then learned."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any
 
 from online_poss.features.values import Event
@@ -49,20 +49,17 @@ class Teacher:
             worth = min(_MAX_WORTH * self.design.value / stay.rows, 1.0)
         while stay.answers and is_due(stay.answers[0][1].clock):
             count, row = stay.answers.pop(0)
-            y = self._labels.label(stay, row.clock)
-            group = stay.group if row.group is None else row.group
-            self._score(stay, row.opinion, y, group, count, worth)
+            row.opinion.group = stay.group if row.group is None else row.group
+            self._score(stay, row.opinion, self._labels.label(stay, row.clock), count, worth)
         while stay.examples and is_due(stay.examples[0][1].clock):
             count, row = stay.examples.pop(0)
             if (y := self._labels.label(stay, row.clock)) is not None:
                 self._learn(row.x, y, row.opinion, count * worth)
 
-    def conclude(
-        self, stay: Stay, x: Event, y: Any, opinion: Opinion, group: Hashable, w: float
-    ) -> None:
+    def conclude(self, stay: Stay, x: Event, y: Any, opinion: Opinion, w: float) -> None:
         """Learn and score a row that has its own label."""
         self._learn(x, y, opinion, 1.0, w)
-        self._score(stay, opinion, y, group, 1, 1.0)
+        self._score(stay, opinion, y, 1, 1.0)
 
     def _learn(self, x: Event, y: Any, opinion: Opinion, rows: float, w: float = 1.0) -> None:
         """Teach a chart that stands for so many rows."""
@@ -70,9 +67,7 @@ class Teacher:
         self._loop.learn(x, y, opinion, w=w * weight)
         self.design.spend(rows, weight)
 
-    def _score(
-        self, stay: Stay, opinion: Opinion, y: Any, group: Hashable, count: int, worth: float
-    ) -> None:
+    def _score(self, stay: Stay, opinion: Opinion, y: Any, count: int, worth: float) -> None:
         """Score an answer that stands for `count` rows. Toward D, each counts by its `worth`."""
         if y is None:
             self._loop.scorer.add_outcome(opinion, None)
@@ -86,6 +81,6 @@ class Teacher:
         key = None if self._loop.is_numeric else y
         before = stay.scored.get(key, 0)
         for repeats in range(before, before + count):
-            self._loop.scorer.add_outcome(opinion, y, group, repeats)
+            self._loop.scorer.add_outcome(opinion, y, repeats)
         stay.scored[key] = before + count
         stay.last = key, opinion.prediction, opinion.about, opinion.chance, 0

@@ -19,13 +19,12 @@ from online_poss.stream.patients.chart import Entries, Kinds
 from online_poss.stream.patients.ended import EndedStays
 from online_poss.stream.patients.evidence import Silences
 from online_poss.stream.patients.labels import HorizonLabels, StayLabels, VisitLabels
-from online_poss.stream.patients.options import PatientOptions, Visit
+from online_poss.stream.patients.options import PatientOptions, Visit, patient_key
 from online_poss.stream.patients.scores import StayScores
 from online_poss.stream.patients.stay import OpenStay, Stay
 from online_poss.stream.patients.teaching import Teacher
 from online_poss.stream.patients.times import Clock
 from online_poss.stream.patients.traces import Traces
-from online_poss.stream.troubles import Troubles
 
 _MANY_STAYS = 20  # with fewer, it is plain that the model has had little to learn from
 
@@ -54,19 +53,13 @@ class StayTracker(Stateful):
     _SAVED = "scores", "design", "_silences", "_ending", "_ended"
 
     def __init__(
-        self,
-        loop: Loop,
-        options: PatientOptions,
-        troubles: Troubles,
-        max_stays: float,
-        *,
-        keeps_all: bool = False,
+        self, loop: Loop, options: PatientOptions, max_stays: float, *, keeps_all: bool = False
     ) -> None:
         if options.horizon is not None and loop.is_numeric:
             raise ValueError("a horizon makes labels of yes and no, so it needs a classifier")
         self.options, self.clock, self.traces = options, Clock(options.time), Traces(loop.model)
         self.stays: collections.OrderedDict[Hashable, Stay] = collections.OrderedDict()
-        self._loop, self._troubles, self._max_stays = loop, troubles, max_stays
+        self._loop, self._troubles, self._max_stays = loop, loop.troubles, max_stays
         self._learner, loop.extras = learner(loop.model), {*loop.extras, "unfamiliar"}
         kind = VisitLabels if options.outcome == "row" else StayLabels
         self._labels = (kind if options.horizon is None else HorizonLabels)(loop)
@@ -117,12 +110,12 @@ class StayTracker(Stateful):
         group: Hashable = None,
         *,
         awaited: bool = False,
-    ) -> tuple[dict[Hashable, Any], Opinion] | None:
-        """Take a row. Return the chart and the opinion; None if the row only brings an outcome."""
+    ) -> tuple[Event, Opinion | None]:
+        """Take a row, and return the chart and the opinion. A bare outcome gets no opinion."""
         stay, is_own = self._find(visit), self.options.outcome == "row"
         if y is not None and not is_own and all(map(is_missing, row.values())):
             self._take_outcome(stay, visit, y)
-            return None
+            return row, None
         chart, opinion = self.ask(visit, row, case, awaited=awaited)
         if y is not None:
             self._labels.check(stay, chart.x, y)
@@ -138,34 +131,23 @@ class StayTracker(Stateful):
             problem = f"a row without {show(self.options.patient)} is only answered"
             self._troubles.count("keyless", problem)
             return chart.x, opinion
-        stay.chart, stay.group = chart, stay.group if group is None else group
+        stay.chart = chart
+        stay.group = opinion.group = stay.group if group is None else group
         self.traces.add(stay, opinion)
-        if is_own:
-            if y is not None:
-                self.conclude(visit.patient, chart.x, y, opinion, stay.group)
-        else:
+        if not is_own:
             self._hold(stay, visit, opinion, y)
+        elif y is not None:
+            self.conclude(chart.x, y, opinion)
         self._tidy()
         return chart.x, opinion
 
-    def conclude(
-        self,
-        patient: Hashable,
-        x: Event,
-        y: Any,
-        opinion: Opinion,
-        group: Hashable,
-        w: float = 1.0,
-    ) -> None:
+    def conclude(self, x: Event, y: Any, opinion: Opinion, w: float = 1.0) -> None:
         """Learn and score a row that has its own label."""
+        patient = patient_key(opinion.patient)
         stay = self.stays.get(patient) or Stay(patient)
         before = stay.last and stay.last[0]
-        self._teacher.conclude(stay, x, y, opinion, group, w)
+        self._teacher.conclude(stay, x, y, opinion, w)
         self.scores.last_label.compare(before, y)
-
-    def group_of(self, visit: Visit, group: Hashable) -> Hashable:
-        """Return the group of a row: its own, or else the latest in its stay."""
-        return self._find(visit).group if group is None else group
 
     def finish(self) -> None:
         """Learn and score the rows whose label is known, and end the stays that have an outcome.
