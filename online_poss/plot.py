@@ -11,7 +11,7 @@ from river import base
 
 from online_poss._options import check_integer
 from online_poss.base.learner import schema_of
-from online_poss.decision.unwrap import layers, predict_quadruple_one, unwrap
+from online_poss.decision.unwrap import predict_quadruple_one, unwrap
 from online_poss.density.estimator import PiDensity
 from online_poss.ensemble.adaptive.classifier import Adaptive
 from online_poss.evaluate import RejectionCurve, Step, Table
@@ -19,6 +19,7 @@ from online_poss.features.values import Event, is_missing, sort_key
 from online_poss.linear import additive
 from online_poss.possibility.counts import count_plausibilities
 from online_poss.possibility.quadruple import Quadruple
+from online_poss.stream.answers import learner
 from online_poss.stream.extras import named_label
 from online_poss.stream.patients.chart import mean_name
 
@@ -82,8 +83,7 @@ def weights(
     read after each step, so `steps` must be a run of `model` that has not started yet, as
     `evaluate.prequential` returns it.
     """
-    *_, (adaptive, _) = layers(model)
-    if not isinstance(adaptive, Adaptive):
+    if not isinstance(adaptive := learner(model), Adaptive):
         raise TypeError(f"weights needs an Adaptive; got {type(adaptive).__name__}")
     if isinstance(steps, Sized):
         raise TypeError("the weights of finished steps are gone; pass evaluate.prequential(...)")
@@ -290,8 +290,7 @@ def curves(model: Any, *, level: float = 0.95, limit: int = 12) -> list[Axes]:
     On patients' charts, a measurement and its running mean move together in one curve.
     """
     check_integer("limit", limit, 1)
-    *_, (inner, _) = layers(model)
-    if not isinstance(inner, additive.AdditiveLogisticRegression):
+    if not isinstance(inner := learner(model), additive.AdditiveLogisticRegression):
         raise TypeError(f"curves needs an AdditiveLogisticRegression; got {type(inner).__name__}")
     label, found = additive.curves(inner, level, named_label(model), limit, mean_name)
     if not found:

@@ -1,10 +1,9 @@
 """Results in rows, which convert to data frames."""
 
-import importlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from online_poss._options import check_choice
+from online_poss._options import check_choice, require
 
 
 class Table:
@@ -42,10 +41,7 @@ class Table:
     def to_dataframe(self, library: str = "pandas") -> Any:
         """Return the table as a frame of "pandas" or "polars"."""
         check_choice("library", library, ("pandas", "polars"))
-        try:
-            module = importlib.import_module(library)
-        except ModuleNotFoundError as error:
-            raise ImportError(f"this frame needs {library}: pip install {library}") from error
+        module = require(library, f"pip install {library}")
         options = {"strict": False} if library == "polars" else {}
         return module.DataFrame({name: self[name] for name in self.columns}, **options)
 

@@ -38,14 +38,11 @@ def predict_quadruple_one(
     0.333
     """
     model, x = unwrap(model, x)
-    quadruple: Quadruple
     if threshold is None:
-        quadruple = model.predict_quadruple_one(x, label)
-    elif label is None:
-        quadruple = model.predict_quadruple_one(x, threshold=threshold)
-    else:
-        quadruple = model.predict_quadruple_one(x, label, threshold=threshold)
-    return quadruple
+        return model.predict_quadruple_one(x, label)
+    if label is None:
+        return model.predict_quadruple_one(x, threshold=threshold)
+    return model.predict_quadruple_one(x, label, threshold=threshold)
 
 
 def predict_interval_one(

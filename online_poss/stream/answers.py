@@ -151,11 +151,6 @@ def core(model: Any) -> Any:
     return next(layer for layer, _ in layers(model) if not isinstance(layer, Abstain))
 
 
-def abstains(model: Any) -> bool:
-    """Return whether a model has an `Abstain`, inside or outside any pipeline."""
-    return any(isinstance(layer, Abstain) for layer, _ in layers(model))
-
-
 def is_regressor(model: Any) -> bool:
     return isinstance(model, Persistent) and isinstance(model, base.Regressor)
 

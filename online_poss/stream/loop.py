@@ -13,7 +13,7 @@ from online_poss.decision.late import receipt_of, teach
 from online_poss.decision.sampler import EpistemicSampler
 from online_poss.decision.unwrap import is_pipeline, layers, refusing
 from online_poss.features.classes import LabelError
-from online_poss.features.lab_events import Readings, RowValues
+from online_poss.features.lab_events import RowValues
 from online_poss.features.notices import FeatureWarning, gathered_warnings, warn
 from online_poss.features.values import Event, read_number, show
 from online_poss.metrics.tally import forecast
@@ -107,7 +107,7 @@ class Loop:
         self, row: Event, y: Any, case: Any, group: Hashable = None, *, awaited: bool = False
     ) -> tuple[Event, Opinion]:
         """Answer a row, and learn it if `y` is not None. Return its event and the opinion."""
-        x, readings = self.read(row)
+        x, readings = self.lab.read(row, self.takes_numbers)
         opinion = self.ask(x, case, awaited=awaited)
         opinion.group = group
         if y is not None:
@@ -119,9 +119,9 @@ class Loop:
             self.troubles.notify(notice)
         return x, opinion
 
-    def read(self, row: Event) -> tuple[Event, Readings]:
-        """Return a row with numbers for its lab values, and what those show of their units."""
-        return self.lab.read(row, lambda key: key != self._group and is_numeric_in(self.model, key))
+    def takes_numbers(self, name: Hashable) -> bool | None:
+        """Return whether a feature's text is read as numbers; None if that is not settled."""
+        return name != self._group and is_numeric_in(self.model, name)
 
     def ask(self, x: Event, case: Any = None, *, awaited: bool = False) -> Opinion:
         """Return what the model says about the next case. It is `awaited` if its label is late."""

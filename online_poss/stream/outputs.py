@@ -4,8 +4,10 @@ import operator
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
+from online_poss.decision.abstain import Abstain
+from online_poss.decision.unwrap import layers
 from online_poss.possibility.quadruple import Quadruple
-from online_poss.stream.answers import Answer, Band, abstains, is_regressor
+from online_poss.stream.answers import Answer, Band, is_regressor
 from online_poss.stream.extras import EXTRAS
 from online_poss.stream.live import LiveStream
 
@@ -33,15 +35,12 @@ def columns_of(stream: LiveStream) -> list[Column]:
     """The columns of a stream's answers, in order."""
     numeric = is_regressor(stream.model)
     columns = [_field("event", "integer")]
-    for name in "patient", "time":
-        if getattr(stream, name) is not None:
-            columns.append(_field(name, name))
-    if stream.id is not None:
-        columns.append(_field("id", "id"))
+    columns += [_field(n, n) for n in ("patient", "time", "id") if getattr(stream, n) is not None]
     columns.append(_field("prediction", "number" if numeric else "label"))
     for name in Band._fields if numeric else Quadruple._fields:
         columns.append(Column(name, "number", operator.attrgetter(f"uncertainty.{name}")))
-    if abstains(stream.model) or (stream.network and not numeric):
+    abstains = any(isinstance(layer, Abstain) for layer, _ in layers(stream.model))
+    if abstains or (stream.network and not numeric):
         columns.append(Column("decision", "text", lambda answer: DECISIONS[answer.reason]))
     return columns + [Column(*column) for name in stream.extras or () for column in EXTRAS[name]]
 

@@ -34,7 +34,8 @@ class Router:
         case = None if self.id is None else plain(row.pop(self.id, None))
         if self.ward:
             return self.ward.ask(self.ward.read(row), self._split(row)[0], case)[1]
-        return self.loop.ask(self.loop.read(self._split(row)[0])[0], case)
+        x, _ = self.loop.lab.read(self._split(row)[0], self.loop.takes_numbers)
+        return self.loop.ask(x, case)
 
     def route(self, row: dict[Any, Any]) -> Opinion | None:
         """Use a row, and return what the model said; None if the row only brings a label."""

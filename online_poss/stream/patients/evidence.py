@@ -61,11 +61,6 @@ class DesignEffect(Stateful):
         share = min(max((_SPENT - excess) / (_SPENT - _TOLERATED), _LEAST_SHARE), 1.0)
         return share * rows / self.value
 
-    def spend(self, rows: float, weight: float) -> None:
-        """Count rows that have been learned with this weight."""
-        self.weighed_rows += rows
-        self.weight += weight
-
     def add(self, stay: Stay, residual: float, rows: float) -> None:
         """Count the residual that so many of a stay's rows have."""
         is_first = bool(residual and not stay.residual)

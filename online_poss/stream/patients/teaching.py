@@ -65,7 +65,8 @@ class Teacher:
         """Teach a chart that stands for so many rows."""
         weight = rows / self.design.value if self._takes_whole_stays else self.design.weigh(rows)
         self._loop.learn(x, y, opinion, w=w * weight)
-        self.design.spend(rows, weight)
+        self.design.weighed_rows += rows
+        self.design.weight += weight
 
     def _score(self, stay: Stay, opinion: Opinion, y: Any, count: int, worth: float) -> None:
         """Score an answer that stands for `count` rows. Toward D, each counts by its `worth`."""

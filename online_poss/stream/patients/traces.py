@@ -50,10 +50,6 @@ class Traces:
         _, _, prediction, *_, (_, risk, _, _) = stay.latest
         return prediction, stay.about, risk
 
-    def end(self, stay: Stay) -> None:
-        """Keep a stay as an example if it suits, in place of an older one with its label."""
-        self.examples = self.examples_with([stay])
-
     def examples_with(self, stays: Iterable[Stay]) -> list[Stay]:
         """Return the examples as they would be if these stays ended now."""
         examples = list(self.examples)

@@ -353,7 +353,7 @@ class StayTracker(Stateful):
         self._ending.pop(stay.patient, None)
         if self.options.outcome != "row":
             self._ended.add(stay, was_labelled=was_labelled)
-        self.traces.end(stay)
+        self.traces.examples = self.traces.examples_with([stay])
 
     def _add_to(self, scores: StayScores, stay: Stay) -> None:
         if stay.scored:
