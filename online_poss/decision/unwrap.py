@@ -72,7 +72,7 @@ def layers(model: Any, x: Event | None = None) -> Iterator[tuple[Any, Any]]:
 
 
 def learn_during_predict(model: Any, x: Event) -> None:
-    """Under River's context of this name, teach a model's transformers as a prediction would.
+    """Inside River's `learn_during_predict`, teach a model's transformers as predicting does.
 
     A wrapper asks its model several things for one answer, so it asks through `unwrap`, which
     teaches nothing, and calls this once.

@@ -55,7 +55,7 @@ def scored_class(tally: Tally, label: Hashable) -> Hashable:
 
 
 def is_guess(tally: Tally, label: Hashable) -> bool:
-    """Return whether `scored_class` has only its rarity to go by."""
+    """Return whether `scored_class` picks a class only because it is the rarer one."""
     return label is None and len(tally.confusion) == 2 and finding_among(*tally.confusion) is None
 
 

@@ -36,7 +36,7 @@ class Bins(dict[int, list[float]]):
 
 
 class Tally(Stateful):
-    """Of the `scored` cases, some were `predicted`, and some of those were `correct`.
+    """Counts the `scored` cases, those that were `predicted`, and those that were `correct`.
 
     Attributes
     ----------

@@ -30,11 +30,11 @@ class Opinion:
     about, chance
         The class whose probability is scored, and that probability.
     receipt
-        What the model wants back with the label.
+        What the model needs to know of its own answer when it learns the label.
     label, probabilities
         The class that the quadruple is about, and the probability of each class.
     noticed
-        The unfamiliar values that are worth counting: none while the model is new.
+        The unfamiliar values that the monitor counts. There are none during its warm-up.
     group
         The value by which the case's scores are also kept.
     wants_label
@@ -147,7 +147,7 @@ class Answer(Detailed, _Fields):
 
 
 def core(model: Any) -> Any:
-    """The model that gives the predictions and the quadruples: all but the `Abstain`."""
+    """Return the outermost layer of a model that is not an `Abstain`."""
     return next(layer for layer, _ in layers(model) if not isinstance(layer, Abstain))
 
 
@@ -156,12 +156,12 @@ def is_regressor(model: Any) -> bool:
 
 
 def labels_of(model: Any) -> list[Hashable]:
-    """The labels that a classifier has learned, inside any wrappers."""
+    """Return the labels that a classifier has learned, inside any wrappers."""
     return [] if is_regressor(learner(model)) else list(classes_of(learner(model)).labels)
 
 
 def features_of(model: Any) -> list[Any]:
-    """The features that a model has met, inside any wrappers."""
+    """Return the features that a model has met, inside any wrappers."""
     schema = schema_of(learner(model))
     return list(schema.features) if schema else []
 
@@ -193,6 +193,6 @@ def _reader_of(model: Any) -> Any:
 
 
 def learner(model: Any) -> Any:
-    """The model that does the learning, inside any wrappers."""
+    """Return the model that does the learning, inside any wrappers."""
     *_, (innermost, _) = layers(model)
     return innermost

@@ -23,7 +23,7 @@ EXTRAS: dict[str, list[tuple[str, Any, Callable[[Any], Any]]]] = {
 
 
 def read_extras(extras: Iterable[str] | None) -> list[str] | None:
-    """The option `extras` in one form, so that equal options compare equal."""
+    """Return the option `extras` as a list in a fixed order, or None if it names none."""
     names = [extras] if isinstance(extras, str) else list(extras or ())
     for name in names:
         if name not in EXTRAS:
@@ -32,6 +32,6 @@ def read_extras(extras: Iterable[str] | None) -> list[str] | None:
 
 
 def named_label(model: Any) -> Hashable:
-    """The class that a `Threshold` among the layers was given, if any."""
+    """Return the label of a `Threshold` among a model's layers; None if there is none."""
     named = (getattr(layer, "label", None) for layer, _ in layers(model))
     return next((label for label in named if label is not None), None)

@@ -18,7 +18,7 @@ _Packed = tuple[Any, ...]
 
 
 class HeldCases:
-    """By id, oldest first: the features of a case, and a list of facts about its answer.
+    """Keeps each waiting case's features and a list of facts about its answer, oldest first.
 
     Values come back exactly as they were given.
 
@@ -48,7 +48,7 @@ class HeldCases:
         self._cases[case] = self._share(tuple(x)), packed, *self._share_texts(others)
 
     def get(self, case: Hashable) -> tuple[dict[Any, Any], list[Any]]:
-        """The features and the facts of a case."""
+        """Return the features of a case, and the facts about its answer."""
         names, numbers, *others = self._cases[case]
         other = iter(others).__next__
         values = [number if number == number else other() for number in array.array("d", numbers)]
@@ -76,7 +76,7 @@ class HeldCases:
             self.add(case, x, facts)
 
     def export(self) -> dict[str, Any]:
-        """The cases end to end. `sizes` has each one's count of numbers and of other values."""
+        """Return all cases joined. `sizes` has each one's count of numbers and of other values."""
         cases, places = self._cases.values(), dict[Any, int]()
         which = [places.setdefault(case[0], len(places)) for case in cases]
         sizes = [[len(case[1]) // 8 for case in cases], [len(case) - 2 for case in cases]]
@@ -103,7 +103,7 @@ class HeldCases:
         return [self._share(value) if type(value) is str else value for value in values]
 
     def _share(self, value: Any) -> Any:
-        """One copy for all the cases that have the same names, or the same category."""
+        """Return the one copy of a text, or of a tuple of names, that all cases share."""
         if len(self._shared) > _MAX_SHARED:
             self._shared.clear()
         return self._shared.setdefault(value, value)

@@ -82,7 +82,7 @@ class History(Stateful):
         self._entry = -math.inf  # the epistemic uncertainty that it takes to be among the latest
 
     def add(self, opinions: Iterable[Opinion]) -> None:
-        """Take the next answers."""
+        """Count the next answers in their periods, and list the least known among them."""
         for opinion in opinions:
             self.events = event = opinion.event
             _, _, aleatoric, epistemic = opinion.uncertainty
@@ -100,7 +100,7 @@ class History(Stateful):
                 self._list(opinion)
 
     def add_outcome(self, event: int, y: Any, key: Hashable, loss: float | None) -> None:
-        """Take an earlier event's outcome and, if it got a prediction, its loss under a key."""
+        """Record an earlier event's outcome. If it has a loss, add that to the sums of `key`."""
         for listed in self._earlier, self._latest:
             if event in listed:
                 listed[event] = listed[event]._replace(outcome=y)
@@ -114,7 +114,7 @@ class History(Stateful):
             period.losses[key] = [1.0, loss]
 
     def timeline(self, size: int) -> list[tuple[int, Period]]:
-        """The stream in up to `size` periods of equal length, each with its last event."""
+        """Return the stream in up to `size` periods of equal length, each with its last event."""
         factor = math.ceil((max(self._periods, default=0) + 1) / size)
         return [
             (min((place + 1) * factor * self._span, self.events), period)
@@ -122,7 +122,7 @@ class History(Stateful):
         ]
 
     def least_known(self) -> list[Case]:
-        """From the highest epistemic uncertainty; on a tie the latest."""
+        """Return the recent cases of highest epistemic uncertainty; on a tie, the latest first."""
         cases = [*self._earlier.values(), *self._latest.values()]
         return sorted(cases, key=_ignorance, reverse=True)[:_LEAST_KNOWN]
 
@@ -164,7 +164,7 @@ def _ignorance(case: Case) -> tuple[float, int]:
 
 
 def _joined(periods: dict[int, Period], factor: int) -> dict[int, Period]:
-    """New periods, each `factor` times as long."""
+    """Return new periods, each of which is the sum of `factor` old ones."""
     joined: dict[int, Period] = {}
     for place, period in periods.items():
         joined.setdefault(place // factor, Period()).include(period)

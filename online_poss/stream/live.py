@@ -268,7 +268,7 @@ class LiveStream(Persistent):
             self.ward.traces.bands_all = True
 
     def forget_scores(self) -> None:
-        """Keep only what later answers and notices depend on."""
+        """Drop the scores and the history. Later answers and notices are not affected."""
         if self.ward:
             self.ward.forget_scores()
         self._loop.scorer = self._record = Record(
@@ -286,7 +286,7 @@ class LiveStream(Persistent):
         return changed
 
     def consume(self, row: dict[Any, Any]) -> Answer | None:
-        """`process`, for a caller that has the stream to itself and stops only between rows.
+        """Do what `process` does, for a sole user of the stream who stops only between rows.
 
         It takes no lock, does not guard against Ctrl-C, and keeps the dict that it is given.
         """

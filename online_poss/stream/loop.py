@@ -150,7 +150,7 @@ class Loop:
         opinion.receipt = receipt_of(self.model, x, awaited=awaited and self.learns)
 
     def count(self, x: Event, opinion: Opinion, firsts: Event | None = None) -> None:
-        """Take note that a case has been answered. Whatever can refuse it must come first.
+        """Count an answered case. Call it after every step that could refuse the case.
 
         Of a patient's chart, only the values that are new on it, `firsts`, are watched for shifts.
         """
@@ -159,7 +159,7 @@ class Loop:
             self.monitor.note_case(x, opinion, firsts)
 
     def check_label(self, x: Event, y: Any) -> None:
-        """Raise what learning this label would raise, after all those met so far."""
+        """Raise the error that learning this label would raise, given the labels met so far."""
         if self.is_numeric:
             _check_target(y)
         elif self.subject.is_new(y) and self.learns:

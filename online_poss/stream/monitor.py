@@ -1,4 +1,4 @@
-"""Unfamiliar values, shifted columns and drift: counted, and told without flooding."""
+"""Counting unfamiliar values, shifted columns and drift, with a limited number of notices."""
 
 from collections.abc import Hashable
 from typing import Any
@@ -39,10 +39,10 @@ class InputMonitor(Stateful):
     misfit
         For a logistic model, the test of its shape. For any other it is None.
     told
-        For each subject of a notice: when it was last told, and the pause since.
+        For each subject of a notice: the event of the last one, and the pause before the next.
     spent
-        The event by which notices of unfamiliar values are paid for. Numbers have their own
-        allowance, so that a run of new categories cannot hide a 9999.
+        Each notice of unfamiliar values moves this event on, and they stop while it is far ahead.
+        Numbers have their own count, so that a run of new categories cannot hide a 9999.
     """
 
     _SAVED = (
@@ -67,7 +67,7 @@ class InputMonitor(Stateful):
 
     @property
     def counts_unfamiliar(self) -> bool:
-        """Whether the model knows enough, and has columns: a coin has none, and nor have words."""
+        """Whether the warm-up is over and the model has columns, unlike a coin or a sparse one."""
         return not self.warm_up and schema_of(self._learner) is not None
 
     def note_case(self, x: Event, opinion: Opinion, firsts: Event | None) -> None:
@@ -137,7 +137,7 @@ class InputMonitor(Stateful):
         self.changes = [*self.changes, (event, text)][-_MAX_CHANGES:]
 
     def _is_due(self, event: int, kind: str, name: Hashable) -> bool:
-        """Whether to speak of this now. The pause grows while a thing keeps happening."""
+        """Return whether a notice is due. The pause between notices grows while they recur."""
         told, pause = self.told.get((kind, name), (0, 0))
         if event < told + pause:
             return False

@@ -32,7 +32,7 @@ class Column(NamedTuple):
 
 
 def columns_of(stream: LiveStream) -> list[Column]:
-    """The columns of a stream's answers, in order."""
+    """Return the columns of a stream's answers, in order."""
     numeric = is_regressor(stream.model)
     columns = [_field("event", "integer")]
     columns += [_field(n, n) for n in ("patient", "time", "id") if getattr(stream, n) is not None]

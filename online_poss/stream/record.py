@@ -65,7 +65,7 @@ class LastLabel(Stateful):
 
 
 class Record(Stateful):
-    """How a stream has gone. Nothing in it bears on a later answer, but the count of events.
+    """The scores and history of a stream. Only its count of events affects later answers.
 
     Answers and outcomes wait in two lists until `catch_up`, which must come before any reading.
     Counting them between the model's calls made a logistic stream about a tenth slower.
@@ -79,7 +79,7 @@ class Record(Stateful):
     ranked
         The losses of the best guesses, withheld or not, by total uncertainty.
     since
-        How many cases had been scored before more than their totals was kept.
+        How many cases were scored by a version that kept only accuracy and coverage.
     """
 
     _SAVED = "overall", "groups", "ranked", "history", "since", "last_label"
@@ -110,7 +110,7 @@ class Record(Stateful):
             self.catch_up()
 
     def catch_up(self) -> None:
-        """Count what is waiting."""
+        """Add the waiting answers and outcomes to the history and the scores."""
         self.history.add(self._answers)
         if self._outcomes:
             opinions, ys, repeats = zip(*self._outcomes, strict=True)
@@ -127,7 +127,7 @@ class Record(Stateful):
         self._outcomes.clear()
 
     def scores(self, counts: Tally, positive: Hashable) -> Scores:
-        """A classifier's scores, over all or in a group. All are about the same class."""
+        """Return a classifier's scores, over all or in a group. All are about the same class."""
         return Scores(counts, scored_class(self.overall, positive))
 
     def figures(self, counts: Any, positive: Hashable) -> dict[str, Any]:
@@ -139,7 +139,7 @@ class Record(Stateful):
         self.events = self.history.events
 
     def _score_class(self, opinion: Opinion, y: Any, repeats: int) -> tuple[Any, float]:
-        """Add a case to the history. Return it as a tally takes it, and the best guess's loss."""
+        """Add a case to the history. Return the case for `Tally.update`, and its guess's loss."""
         prediction, loss = opinion.prediction, 0.0 if opinion.guess == y else 1.0
         self.history.add_outcome(opinion.event, y, y, None if prediction is None else loss)
         self.last_label.add(y)

@@ -46,7 +46,7 @@ class Shifts(Stateful):
         self._rows = 0
 
     def add(self, x: Event) -> Sequence[tuple[Hashable, str]]:
-        """Take an event. Gives the columns that have just been found to have shifted, and how."""
+        """Take an event. Return the columns that have just been found to have shifted, and how."""
         batch = self._batch
         batch.append(x)
         if len(batch) < BATCH:
@@ -57,7 +57,7 @@ class Shifts(Stateful):
         return found
 
     def add_apart(self, x: Event) -> Sequence[tuple[Hashable, str]]:
-        """`add` for values that come at different times, so that an absent one is no gap."""
+        """Like `add`, but for values that come at different times: an absent one is not a gap."""
         full = []
         for name, value in x.items():
             if name in self._columns or len(self._columns) < _MAX_COLUMNS:
@@ -149,7 +149,7 @@ class _Column(Stateful):
         return self._describe(which, counts, numbers, values)
 
     def _sorted(self, values: Sequence[Any]) -> list[Any]:
-        """The values that are present, as numbers."""
+        """Return the values that are not missing as numbers, from the lowest up."""
         if (ranks := self.ranks) is not None:
             texts = [value if type(value) is str else _read(value) for value in values]
             return sorted([ranks.get(text, 0.0) for text in texts if text is not None])
@@ -162,7 +162,7 @@ class _Column(Stateful):
         return sorted([v if type(v) is float else 0.0 for v in read if v is not None])
 
     def _count(self, numbers: list[Any], rows: int) -> list[tuple[int, int]]:
-        """For each share, the hits and the trials. Zero is the same in any unit, so it is apart."""
+        """Return each share's hits and trials. Zeros count apart, as no unit changes them."""
         filled = len(numbers)
         zeros = bisect_right(numbers, 0.0) - bisect_left(numbers, 0.0)
         rest = filled - zeros

@@ -23,7 +23,7 @@ class Subject:
         one of those or their opposites, and otherwise None, for each case's predicted class.
         Before any label, a model says the same about every class.
     settled
-        Whether the first label has had its say. Set it to leave the choice to the model.
+        Whether `positive` has been chosen. Set it early to leave the choice to the model.
     """
 
     def __init__(self, model: Any, positive: Hashable, troubles: Troubles) -> None:
@@ -89,7 +89,7 @@ class Subject:
             check_type(self.positive, labels)
 
     def _reconsider(self, y: Hashable) -> None:
-        """Correct the guess that the first label led to, in a way that earlier answers bear out."""
+        """Revise the positive class for a new label, where the earlier answers stay true."""
         if truth(y) is not None:
             if truth(y) == 1 and self.positive not in self.labels:
                 self.positive = y
@@ -105,7 +105,7 @@ class Subject:
 
 
 def opposite_word(label: Any) -> Hashable:
-    """Return what the other of yes and no will most likely be, spelled like this label."""
+    """Return the likely opposite of a label that means yes or no, in the same spelling."""
     if not isinstance(label, str):
         return type(label)(not label) if truth(label) is not None else 0
     word = _OPPOSITES.get(label.lower(), "yes" if truth(label) == 0 else "no")

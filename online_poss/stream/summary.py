@@ -38,7 +38,7 @@ _RISKS = (0.05, 0.1, 0.2)
 
 
 def summary_lines(stream: LiveStream, spell: Spell) -> dict[str, str]:
-    """Text under headings. `spell` gives a label as the user writes it."""
+    """Return a stream's summary, by heading. `spell` gives a label as the user writes it."""
     record = stream.record
     lines = {"events": f"{record.history.events:,}", "scored": f"{record.overall.scored:,}"}
     if features := features_of(stream.model):
@@ -65,7 +65,7 @@ def summary_lines(stream: LiveStream, spell: Spell) -> dict[str, str]:
 
 
 def last_label_lines(stream: LiveStream) -> dict[str, str]:
-    """Say so if repeating the last label would have been about as accurate as the model."""
+    """Return a warning if repeating the last label is about as accurate as the model."""
     last, counts = stream.last_label, stream.record.overall
     if last.tries < _ENOUGH_LABELS:
         return {}
@@ -103,7 +103,7 @@ def patient_lines(figures: dict[str, Any]) -> dict[str, str]:
 
 
 def running_lines(stream: LiveStream, spell: Spell) -> dict[str, str]:
-    """What the answers are about, and how the waiting for labels has gone."""
+    """Return lines on what the answers are about, the held cases, and any troubles."""
     figures = stream.summary()
     if is_regressor(stream.model):
         lines = {"interval": f"{1 - ALPHA:.0%}"}
@@ -118,7 +118,7 @@ def running_lines(stream: LiveStream, spell: Spell) -> dict[str, str]:
 
 
 def error_lines(figures: dict[str, float]) -> dict[str, str]:
-    """A regressor's scores."""
+    """Return a regressor's scores as text."""
     return {
         name: f"{value:.1%}" if name == "interval coverage" else f"{value:.6g}"
         for name, value in figures.items()
@@ -126,7 +126,7 @@ def error_lines(figures: dict[str, float]) -> dict[str, str]:
 
 
 def largest_groups(stream: LiveStream) -> list[tuple[str, Any]]:
-    """The name and the counts of each group, the largest first."""
+    """Return the name and the counts of each group, the largest first."""
     groups = sorted(stream.record.groups.items(), key=lambda group: -group[1].scored)
     return [(_group_name(value), counts) for value, counts in groups]
 
@@ -136,7 +136,7 @@ def most_first(counts: dict[Hashable, int]) -> list[tuple[Hashable, int]]:
 
 
 def percent(value: float) -> str:
-    """A share, with more digits where it would be rounded to all or none."""
+    """Return a share as a percentage, with more digits where it would round to 0% or 100%."""
     if math.isnan(value):
         return "n/a"
     gap = min(value, 1.0 - value)

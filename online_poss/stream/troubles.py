@@ -1,4 +1,4 @@
-"""What has gone wrong with a stream's ids and patients, counted and told."""
+"""Counts of the problems with a stream's ids and patients, and the notices about them."""
 
 import logging
 from collections.abc import Callable
@@ -26,7 +26,7 @@ class Troubles:
         self.notify: Callable[[str], None] = logging.getLogger("online_poss").warning
 
     def count(self, kind: str, message: str | None) -> None:
-        """Count a problem. Those that come row after row are told at the 1st, 10th, 100th, ..."""
+        """Count a problem, and give a notice: for a frequent kind, at the 1st, 10th, 100th, ..."""
         count = self.counts[kind] = self.counts[kind] + 1
         if message and kind in _EACH_TOLD:
             self.notify(message)

@@ -14,7 +14,7 @@ _MAX_CHARTS = 1_000  # the beds of a large hospital
 
 
 class EndedStays(Stateful):
-    """Remembers whose labels the model has learned, and the charts of stays that may yet go on.
+    """Remembers the stays that the model has learned, and the charts of those that may resume.
 
     Attributes
     ----------

@@ -28,7 +28,7 @@ class KeyFinder(Stateful):
     Attributes
     ----------
     columns
-        Those that could still be such a key. For each of their values: its first row, its last
+        The columns that could be such a key. For each of their values: its first row, its last
         row, its label if it has had one, and how many rows had that label.
     """
 
@@ -70,7 +70,7 @@ class KeyFinder(Stateful):
         return recurs and (y is None or bool(y == label))
 
     def _comes_in_runs(self, values: dict[Hashable, list[Any]]) -> bool:
-        """A feature that decides the label is spread over the stream, or sorted along with it."""
+        """Return whether values come in short runs with mixed labels, as no real feature's do."""
         spans = [last - first for first, last, *_ in values.values() if last > first]
         labels = [y for _, _, y, _ in values.values() if y is not None]
         return (

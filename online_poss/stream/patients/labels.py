@@ -148,11 +148,11 @@ class HorizonLabels(VisitLabels):
             stay.alarms.setdefault(positive, [0, start])[0] += not was_true
 
     def is_due(self, stay: Stay, clock: float, is_labelled: bool) -> bool:
-        """At the very end of the horizon, an event could still follow on a row of the same time."""
+        """Return whether a row's horizon has passed. At its very end, that takes a label."""
         return stay.clock - clock > self.span * (1.0 + (-_ROUNDING if is_labelled else _ROUNDING))
 
     def is_unordered(self, stay: Stay, clock: float, y: Any) -> bool:
-        """A measurement may lag by the horizon, but an event must come in its turn."""
+        """Return whether a row is an event out of order, or is more than the horizon late."""
         if stay.rows and any(stay.clock < time for time in stay.events):
             return True
         is_event = y is not None and self._is_event(y) and clock not in stay.events

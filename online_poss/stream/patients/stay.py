@@ -98,7 +98,7 @@ class Stay:
     latest
         The fields and attributes of the latest `Answer`.
     residual, scored, last
-        Of its scored answers: the sum of their residuals, how many had each label, and the latest.
+        The sum of its scored answers' residuals, how many had each label, and the latest one.
     prediction, alarms
         The latest prediction; and for each class, how often it came on and when it first did.
     events, episodes

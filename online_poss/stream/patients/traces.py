@@ -15,7 +15,7 @@ _SHOWN = 3  # for each label
 
 
 class Traces:
-    """Draws each answer into its stay, and keeps a few stays that have ended as examples.
+    """Adds each answer to its stay's trace, and keeps a few stays that have ended as examples.
 
     Attributes
     ----------
@@ -62,7 +62,7 @@ class Traces:
         return examples
 
     def _interval(self, stay: Stay, opinion: Opinion, is_wanted: bool) -> Any:
-        """Return the interval of an answer's risk, if it is at hand or else `is_wanted`."""
+        """Return the interval of an answer's risk. It is computed only if it `is_wanted`."""
         if opinion.about is None:
             return None
         # Without a label the answer's own is about the predicted class, but 0 to 1 suits either.

@@ -111,7 +111,7 @@ class StayTracker(Stateful):
         *,
         awaited: bool = False,
     ) -> tuple[Event, Opinion | None]:
-        """Take a row, and return the chart and the opinion. A bare outcome gets no opinion."""
+        """Use a row. Return the chart, and the opinion unless the row has only an outcome."""
         stay, is_own = self._find(visit), self.options.outcome == "row"
         if y is not None and not is_own and all(map(is_missing, row.values())):
             self._take_outcome(stay, visit, y)
@@ -255,7 +255,7 @@ class StayTracker(Stateful):
         self.stays.move_to_end(stay.patient)
 
     def _take_clock(self, visit: Visit) -> None:
-        """Keep what an accepted row has shown of the times, and the horizon in their unit."""
+        """Adopt the clock of an accepted row, and convert the horizon to that clock's unit."""
         self.clock = visit.clock
         if self.options.horizon is not None and self.clock.kind and not self._labels.span:
             self._labels.span = self.clock.span(self.options.horizon)
@@ -341,7 +341,7 @@ class StayTracker(Stateful):
             )
 
     def _end(self, stay: Stay, *, was_labelled: bool = True) -> None:
-        """Learn and score what can be of a stay, and remember that it has ended.
+        """Learn and score a stay's rows that have a label, and remember that it has ended.
 
         It `was_labelled` if it had a label before the closing row, if any, that ends it.
         """
