@@ -157,7 +157,7 @@ class LiveStream(Persistent):
         for label in labels_of(model):
             loop.subject.meet(label)
         self.ward = None if patient is None else StayTracker(loop, columns, max_held)
-        self._router = Router(loop, self.ward, self._held, target, id, group, group_is_feature)
+        self._router = Router(self, loop, self.ward, self._held)
 
     @locked
     def process(self, row: Event) -> Answer | None:

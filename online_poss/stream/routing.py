@@ -17,21 +17,18 @@ _FEW_REPEATS, _FEW_SHARE = 5, 0.2  # with more repeated ids than both, the id is
 
 @dataclasses.dataclass
 class Router:
-    """Sends each row to the loop or the ward, by its id and its label. See `LiveStream`."""
+    """Sends each row to the loop or the ward, by its id and its label."""
 
+    options: Any  # the `LiveStream`, whose keys may be reassigned between rows
     loop: Loop
     ward: StayTracker | None
     held: HeldCases
-    target: Hashable
-    id: Hashable
-    group: Hashable
-    group_is_feature: bool
     keys: KeyFinder = dataclasses.field(default_factory=KeyFinder)
 
     def ask(self, row: dict[Any, Any]) -> Opinion:
         """Return what the model says about a row. Only the row itself is changed."""
-        row.pop(self.target, None)
-        case = None if self.id is None else plain(row.pop(self.id, None))
+        row.pop(self.options.target, None)
+        case = None if self.options.id is None else plain(row.pop(self.options.id, None))
         if self.ward:
             return self.ward.ask(self.ward.read(row), self._split(row)[0], case)[1]
         x, _ = self.loop.lab.read(self._split(row)[0], self.loop.takes_numbers)
@@ -39,14 +36,14 @@ class Router:
 
     def route(self, row: dict[Any, Any]) -> Opinion | None:
         """Use a row, and return what the model said; None if the row only brings a label."""
-        y, ward = row.pop(self.target, None), self.ward
+        y, ward = row.pop(self.options.target, None), self.ward
         if type(y) is not str:
             y = None if is_missing(y) else plain(y)
         visit = ward.read(row) if ward else None
-        if self.id is None:
+        if self.options.id is None:
             return self._answer(row, visit, None, y)
-        case = None if is_missing(case := plain(row.pop(self.id, None))) else case
-        if ward and ward.options.outcome == "stay":  # the stay holds its rows, whatever their ids
+        case = None if is_missing(case := plain(row.pop(self.options.id, None))) else case
+        if visit and self.options.outcome == "stay":  # a stay holds its rows, whatever their ids
             return self._answer(row, visit, case, y)
         if case is None:
             opinion = self._answer(row, visit, None, y)
@@ -74,12 +71,12 @@ class Router:
 
     def _split(self, row: Event) -> tuple[Event, Hashable]:
         """Return the features of a case, and its group."""
-        if self.group is None:
+        if self.options.group is None:
             return row, None
-        group = read_category(self.group, row.get(self.group))
-        if self.group_is_feature:
+        group = read_category(self.options.group, row.get(self.options.group))
+        if self.options.group_is_feature:
             return row, group
-        return {name: value for name, value in row.items() if name != self.group}, group
+        return {name: value for name, value in row.items() if name != self.options.group}, group
 
     def _answer(
         self, row: Event, visit: Visit | None, case: Hashable, y: Any, *, awaited: bool = False
@@ -94,9 +91,9 @@ class Router:
                 self.loop.troubles.hint("key", hint)
         if opinion and awaited and not self.held.has_met(case):
             self.loop.hold(x, opinion)
-            held = {**x, self.ward.options.patient: opinion.patient} if self.ward else dict(x)
-            if opinion.group is not None and (self.ward or not self.group_is_feature):
-                held[self.group] = opinion.group
+            held = {**x, self.options.patient: opinion.patient} if self.ward else dict(x)
+            if opinion.group is not None and (self.ward or not self.options.group_is_feature):
+                held[self.options.group] = opinion.group
             self.held.add(case, held, opinion.export())
         return opinion
 
@@ -104,7 +101,7 @@ class Router:
         """Learn a held case, and score its first answer."""
         row, said = self.held.get(case)
         opinion = Opinion.restored(said)
-        opinion.patient = row.pop(self.ward.options.patient) if self.ward else None
+        opinion.patient = row.pop(self.options.patient) if self.ward else None
         x, opinion.group = self._split(row)
         (self.ward or self.loop).conclude(x, y, opinion)
         self.held.close(case)
@@ -129,8 +126,8 @@ class Router:
         if has_features and is_common and not self.ward:
             troubles.hint(
                 "id",
-                f"the id {show(self.id)} keeps recurring, so that only its first rows are learned. "
-                f"It may be a patient's key. {ADVICE}. Further repeats are only counted",
+                f"the id {show(self.options.id)} keeps recurring, so that only its first rows are "
+                f"learned. It may be a patient's key. {ADVICE}. Further repeats are only counted",
             )
         notice = None if "id" in troubles.hints else f"repeated id {show(case)}: {consequence}"
         troubles.count("repeated", notice)
