@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import online_poss
-from online_poss._jit import Bound, bind
+from online_poss._jit import Bound, Floats, bind
 
 
 class Arrays(NamedTuple):
@@ -21,8 +21,8 @@ class Arrays(NamedTuple):
 
 
 @numba.njit
-def add_row(bound: Bound[Arrays], place: int, packed: bytes, scale: float) -> float:
-    for j, value in enumerate(np.frombuffer(packed, np.float64)):
+def add_row(bound: Bound[Arrays], place: int, row: Floats, scale: float) -> float:
+    for j, value in enumerate(row):
         bound.arrays.matrix[place, j] += scale * value
         bound.arrays.totals[place] += value
     return bound.arrays.totals[place]
@@ -36,6 +36,14 @@ def test_a_bound_kernel_works_on_the_callers_arrays_whatever_their_type(kind):
     assert arrays.matrix.tolist() == [[0, 0, 0], [0, 2, 4]]
     with pytest.raises(TypeError):
         call(1, "text", 2)
+
+
+def test_a_bound_kernel_keeps_its_arrays_alive_and_follows_their_strides():
+    whole = np.zeros((4, 3))
+    call = bind(add_row, Arrays(whole[::2, ::-1], np.full(2, 10.0)))
+    np.ones(2)  # which would take the place of the totals, had they been freed
+    assert call(1, np.arange(3.0).tobytes(), 1) == 13
+    assert whole.tolist() == [[0, 0, 0], [0, 0, 0], [2, 1, 0], [0, 0, 0]]
 
 
 def test_an_upgrade_over_an_old_cache_runs_the_new_code(tmp_path):

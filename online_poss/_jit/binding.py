@@ -1,25 +1,27 @@
 """Kernels that are tied to a model's arrays.
 
 At every call, numba works out the type of each argument and unpacks each array, which for one event
-takes longer than the mathematics. Arrays in a `StructRef` are unpacked only once.
+takes longer than the mathematics. Here both are done once, when the arrays are bound.
 """
 
 import functools
+import struct
 import types
 from collections.abc import Callable
-from typing import Any, Generic, NamedTuple, TypeVar, cast
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numba
+import numpy as np
+from numba._dispatcher import compute_fingerprint
 from numba.core import cgutils
-from numba.experimental import structref
-from numba.extending import intrinsic
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.extending import NativeValue, lower_cast, lower_getattr, models, register_model, unbox
+from numba.np.arrayobj import populate_array
 
-from online_poss._jit.kernels import kernel
+from online_poss._jit.kernels import Floats
 
 Arrays = TypeVar("Arrays")
 Result = TypeVar("Result")
-
-_SAMPLES = {bool: False, int: 0, float: 0.0, bytes: b""}
 
 # A closure for each number of arguments. One over `*arguments` would add 0.3 µs to every call. A
 # `partial` would lead River, which sizes a model by all that it holds, to the whole compiler.
@@ -31,6 +33,7 @@ _CLOSURES: list[Callable[[Any, Any], Any]] = [
     lambda code, bound: lambda a, b, c, d: code(bound, a, b, c, d),
     lambda code, bound: lambda a, b, c, d, e: code(bound, a, b, c, d, e),
 ]
+_ENTRY_POINTS: dict[tuple[Any, bytes], Callable[[Any], Callable[..., Any]]] = {}
 
 
 class Bound(NamedTuple, Generic[Arrays]):
@@ -39,63 +42,108 @@ class Bound(NamedTuple, Generic[Arrays]):
     arrays: Arrays
 
 
-@structref.register
-class _ReferenceType(numba.types.StructRef):
-    """Numba's type for a `Bound` that is held by reference."""
-
-
-class _Reference(structref.StructRefProxy):
-    """Python's handle on it, which keeps the arrays alive."""
-
-
-structref.define_proxy(_Reference, _ReferenceType, ["arrays", "owner"])
-
-
 def bind(function: Callable[..., Result], arrays: Any) -> Callable[..., Result]:
-    """Fix a kernel's first argument to `Bound(arrays)`: an array, or a tuple of them.
+    """Fix a kernel's first argument to `Bound(arrays)`: an array, or a tuple of arrays and floats.
 
-    Its other parameters, up to five, are annotated as `bool`, `int`, `float` or `bytes`. It sees
-    changes to the arrays' contents; after replacing an array, bind again. It is compiled here.
-    It only borrows the arrays, so it must not return one of them or a view.
+    Its other parameters, up to five, are annotated as `bool`, `int`, `float` or `Floats`. The last
+    is passed as packed bytes, and is read-only. The kernel sees changes to the arrays' contents;
+    after replacing an array, bind again. It is compiled here. It only borrows the arrays, so it
+    must not return one of them or a view.
     """
-    if isinstance(function, types.FunctionType):
-        return functools.partial(function, Bound(arrays))
-    reference = _refer(arrays)
-    code, arity = _entry_point(function, numba.typeof(reference))
-    return _CLOSURES[arity](code, reference)
+    return binder(arrays)(function)
 
 
 def binder(arrays: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Return a function that binds any kernel to these arrays, and binds each only once."""
-    known: dict[Any, Callable[..., Any]] = {}
-    return lambda kernel: known.get(kernel) or known.setdefault(kernel, bind(kernel, arrays))
+    description, known = _Description(_describe(arrays)), dict[Any, Callable[..., Any]]()
+    description.arrays = arrays
+    return lambda kernel: known.get(kernel) or known.setdefault(kernel, description.tie(kernel))
 
 
-@kernel
-def _refer(arrays: Any) -> Any:
-    return _Reference(_borrow(arrays), arrays)  # type: ignore[call-arg]
+class _Description(bytes):
+    """Arrays as machine code sees them. It holds on to them, so that their addresses stay good."""
+
+    arrays: Any
+
+    def tie(self, kernel: Any) -> Callable[..., Any]:
+        """Return a kernel that gets these arrays as its first argument."""
+        if isinstance(kernel, types.FunctionType):  # the JIT is off
+            return lambda *given: kernel(
+                Bound(self.arrays), *(np.frombuffer(a) if type(a) is bytes else a for a in given)
+            )
+        # The fingerprint stands for the arrays' type, and takes a hundredth of the time to find.
+        if (key := (kernel, compute_fingerprint(self.arrays))) not in _ENTRY_POINTS:
+            _, *others, _ = kernel.py_func.__annotations__.values()
+            kinds = [_PackedType() if kind == Floats else numba.typeof(kind()) for kind in others]
+            code = kernel.compile((_BoundType(numba.typeof(self.arrays)), *kinds))
+            _ENTRY_POINTS[key] = functools.partial(_CLOSURES[len(others)], code)
+        return _ENTRY_POINTS[key](self)
 
 
-@intrinsic
-def _borrow(typing_context: Any, kind: Any) -> Any:
-    """Return the same arrays without their counts of references, which cost 0.2 µs a call."""
-
-    def uncounted(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-        if isinstance(kind, numba.types.BaseTuple):
-            members = zip(cast(Any, kind), cgutils.unpack_tuple(builder, value), strict=True)
-            values = [uncounted(context, builder, *member) for member in members]
-            return context.make_tuple(builder, kind, values)
-        if isinstance(kind, numba.types.Array):  # whose first member is the pointer to its count
-            return builder.insert_value(value, value.type.elements[0](None), 0)
-        context.nrt.incref(builder, kind, value)
-        return value
-
-    return kind(kind), lambda context, builder, _, args: uncounted(context, builder, kind, args[0])
+def _describe(value: Any) -> bytes:
+    """Lay out a value as numba does. An array has no owner here, so no references are counted."""
+    if isinstance(value, tuple):
+        return b"".join(map(_describe, value))
+    if isinstance(value, float):
+        return struct.pack("d", value)
+    words = 0, 0, value.size, value.itemsize, value.ctypes.data, *value.shape, *value.strides
+    return struct.pack(f"{len(words)}n", *words)
 
 
-@functools.cache
-def _entry_point(dispatcher: Any, reference: Any) -> tuple[Any, int]:
-    """Return the machine code for one type of arrays, and the number of its other arguments."""
-    _, *others, _ = dispatcher.py_func.__annotations__.values()
-    signature = reference, *(numba.typeof(_SAMPLES[kind]) for kind in others)
-    return dispatcher.compile(signature), len(others)
+class _BoundType(numba.types.Opaque):
+    """Numba's type for a `Bound`, which is the address of a description."""
+
+    def __init__(self, arrays: Any) -> None:
+        super().__init__(f"Bound[{arrays}]")
+        self.arrays = arrays
+
+    @property
+    def key(self) -> Any:
+        return self.arrays
+
+
+class _PackedType(numba.types.Array):
+    """Numba's type for floats that are passed as bytes."""
+
+    def __init__(self) -> None:
+        super().__init__(numba.float64, 1, "C", readonly=True, name="packed floats")
+
+    def __unliteral__(self) -> Any:
+        return self.copy()  # helpers are compiled for the plain type of array
+
+
+register_model(_BoundType)(models.OpaqueModel)
+register_model(_PackedType)(models.ArrayModel)
+
+
+@infer_getattr
+class _BoundAttributes(AttributeTemplate):
+    key = _BoundType
+
+    def resolve_arrays(self, kind: _BoundType) -> Any:
+        return kind.arrays
+
+
+@lower_getattr(_BoundType, "arrays")
+def _load_arrays(context: Any, builder: Any, kind: _BoundType, address: Any) -> Any:
+    return builder.load(builder.bitcast(address, context.get_value_type(kind.arrays).as_pointer()))
+
+
+@lower_cast(_PackedType, numba.types.Array)
+def _as_array(context: Any, builder: Any, source: Any, target: Any, array: Any) -> Any:
+    return array
+
+
+@unbox(_BoundType)
+def _unbox_bound(kind: _BoundType, description: Any, c: Any) -> Any:
+    return NativeValue(c.pyapi.bytes_as_string(description))
+
+
+@unbox(_PackedType)
+def _unbox_packed(kind: _PackedType, packed: Any, c: Any) -> Any:
+    start, size = (cgutils.alloca_once(c.builder, t) for t in (cgutils.voidptr_t, cgutils.intp_t))
+    is_bytes = c.pyapi.bytes_as_string_and_size(packed, start, size)
+    array, eight = c.context.make_array(kind)(c.context, c.builder), cgutils.intp_t(8)
+    data = c.builder.bitcast(c.builder.load(start), array.data.type)
+    populate_array(array, data, [c.builder.udiv(c.builder.load(size), eight)], [eight], 8, None)
+    return NativeValue(array._getvalue(), is_error=c.builder.not_(is_bytes))

@@ -37,9 +37,7 @@ def cached(function: Callable[..., Any], **options: Any) -> Any:
 @functools.cache
 def _digest(part: str) -> str:
     below = _SHARED[: _SHARED.index(part)] if part in _SHARED else _SHARED
-    # The one kernel of `_jit` takes the arrays of every part, and its cache names their classes.
-    folders = ("",) if part == "_jit" else (*below, part)
-    paths = [path for name in folders for path in sorted((_PACKAGE / name).rglob("*.py"))]
+    paths = [path for name in (*below, part) for path in sorted((_PACKAGE / name).rglob("*.py"))]
     return hashlib.sha256(b"\0".join(path.read_bytes() for path in paths)).hexdigest()[:16]
 
 

@@ -7,9 +7,13 @@ helper three calls deep is thus compiled four times, although only the kernel's 
 import gc
 from typing import Any
 
+from llvmlite import binding as llvm
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, Flags
+from numba.core.typed_passes import NopythonRewrites
+from numba.core.untyped_passes import InlineClosureLikes
 
+_IDLE_PASSES = InlineClosureLikes, NopythonRewrites
 _DEFAULT_FLAGS = Flags().values()
 _FLAGS_HASH = hash(Flags())  # numba hashes only the names of the flags
 
@@ -24,11 +28,57 @@ class _QuickFlags(Flags):
         return _DEFAULT_FLAGS | self._values
 
 
+class _KernelLibrary(JITCodeLibrary):
+    """Overrides a private hook of numba. Should it stop calling that, kernels are only slower."""
+
+    def _optimize_final_module(self) -> None:
+        """Make the helpers private, so that LLVM drops the arrays that they are given in vain."""
+        for function in self._final_module.functions:
+            if function.linkage.name == "linkonce_odr" and "online_poss" in function.name:
+                function.linkage = "internal"
+        super()._optimize_final_module()
+
+
+class _HelperLibrary(JITCodeLibrary):
+    """Stops at LLVM's intermediate code, and leaves the rest to the kernel that links it in."""
+
+    _for_callers: Any = None
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, self._codegen._pass_builder())
+
+    def _optimize_final_module(self) -> None:
+        self._for_callers = self._final_module.clone()
+        _set_linkage(self._for_callers, "linkonce_odr")  # a kernel keeps one copy, if it needs any
+        _set_linkage(self._final_module, "available_externally")
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_global_dead_code_eliminate_pass()  # which leaves no machine code to emit
+        passes.run(self._final_module, self._codegen._pass_builder())
+
+    def _get_module_for_linking(self) -> Any:
+        self._ensure_finalized()
+        return self._for_callers or super()._get_module_for_linking()
+
+
 class KernelCompiler(Compiler):
     """Compiles with the garbage collector paused, which would take 6% of the time."""
 
+    _library: type[JITCodeLibrary] = _KernelLibrary
+
+    def define_pipelines(self) -> list[Any]:
+        """Leave out the passes for closures and array expressions, which kernels do without."""
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [step for step in pipeline.passes if step[0] not in _IDLE_PASSES]
+        return [pipeline]
+
     def compile_extra(self, func: Any) -> Any:
         self.state.flags = _QuickFlags(self.state.flags)
+        self.state.library = self._library(self.state.targetctx.codegen(), func.__qualname__)
+        self.state.library.enable_object_caching()
         was_enabled = gc.isenabled()
         gc.disable()
         try:
@@ -38,28 +88,10 @@ class KernelCompiler(Compiler):
                 gc.enable()
 
 
-class HelperCompiler(Compiler):
-    """Stops at LLVM's intermediate code, and leaves the rest to the kernel that links it in."""
+class HelperCompiler(KernelCompiler):
+    """Compiles a function that only kernels call."""
 
-    def compile_extra(self, func: Any) -> Any:
-        self.state.flags = _QuickFlags(self.state.flags)
-        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), func.__qualname__)
-        return super().compile_extra(func)
-
-
-class _HelperLibrary(JITCodeLibrary):
-    """Overrides two of numba's private hooks. Should it stop calling them, it is only slower."""
-
-    _for_callers: Any = None
-
-    def _optimize_final_module(self) -> None:
-        self._for_callers = self._final_module.clone()
-        _set_linkage(self._for_callers, "linkonce_odr")  # a kernel keeps one copy, if it needs any
-        _set_linkage(self._final_module, "available_externally")  # no machine code is emitted
-
-    def _get_module_for_linking(self) -> Any:
-        self._ensure_finalized()
-        return self._for_callers or super()._get_module_for_linking()
+    _library = _HelperLibrary
 
 
 def _set_linkage(module: Any, linkage: str) -> None:

@@ -61,7 +61,8 @@ class DeferredInterrupt:
     def __init__(self, owner: Guarded) -> None:
         self._owner = owner
 
-    def __enter__(self) -> None:
+    def __enter__(self) -> list[Warning]:
+        """Return the warnings that are held back, which the owner may edit."""
         self._warnings, self._interrupted = gathered_warnings(), False
         self._defers = (
             threading.current_thread() is threading.main_thread()
@@ -69,7 +70,7 @@ class DeferredInterrupt:
         )
         if self._defers:
             signal.signal(signal.SIGINT, self._note_interrupt)
-        self._warnings.__enter__()
+        return self._warnings.__enter__()
 
     def __exit__(self, kind: type | None, *error: object) -> None:
         try:

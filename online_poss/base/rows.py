@@ -101,6 +101,11 @@ class RowClassifier(Classifier):
     def _bounds(self, row: Row, number: int, cut: float) -> tuple[float, float]:
         """Return the range of a class's probability over the models whose possibility is `cut`."""
 
+    def _settled_row(self, x: Event) -> Row | None:
+        """Return the row of an event, or None if it has a new feature or category."""
+        row: Row | None = self._schema.read(x, if_settled=True)
+        return row
+
     def _make_room(self, row: Row) -> None:
         """Prepare to learn a row that may have brought a new feature, category or class."""
 

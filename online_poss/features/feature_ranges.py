@@ -45,7 +45,7 @@ class FeatureRanges:
     def observe(self, packed: bytes, w: float) -> None:
         """Take in a row, with a warning if it is wild."""
         while not self._observe(packed, w):
-            self.warn_of(np.frombuffer(packed))
+            self.warn_of(packed)
 
     def observe_many(self, rows: Floats, weights: Floats, *, quietly: bool = False) -> None:
         """Take in many rows, with a warning for a wild value unless `quietly`."""
@@ -53,12 +53,12 @@ class FeatureRanges:
         while done < len(rows):
             done = ranges.observe_rows(rows, weights, self.table, done, not quietly)
             if done < len(rows):
-                self.warn_of(rows[done])
+                self.warn_of(rows[done].tobytes())
 
-    def warn_of(self, row: Floats) -> None:
+    def warn_of(self, packed: bytes) -> None:
         """Warn of each wild value in a row that is about to be learned, once for its feature."""
-        row = np.frombuffer(row.tobytes())  # in the type that the kernels are compiled for
-        while (j := ranges.first_wild(row, self.table)) >= 0:
+        first_wild, row = bind(ranges.wild_feature, self.table), np.frombuffer(packed)
+        while (j := first_wild(packed)) >= 0:
             self.table[:, j, ranges.WARNED] = True
             warn(
                 FeatureWarning(

@@ -204,7 +204,7 @@ def novelty(row: Floats, ranges: Floats) -> float:
     return math.tanh(_STEEPNESS * largest) if largest else 0.0
 
 
-@kernel
+@routine
 def first_wild(row: Floats, ranges: Floats) -> int:
     """Return the first feature whose value here is worth a warning that it has not had, or −1."""
     for j in range(min(len(row), ranges.shape[1])):
@@ -215,9 +215,9 @@ def first_wild(row: Floats, ranges: Floats) -> int:
 
 
 @kernel
-def next_unfamiliar(bound: Bound[Floats], packed: bytes, start: int) -> int:
+def next_unfamiliar(bound: Bound[Floats], row: Floats, start: int) -> int:
     """Return the first feature from `start` on whose value is unfamiliar in any way, or −1."""
-    row, ranges = np.frombuffer(packed, np.float64), bound.arrays
+    ranges = bound.arrays
     for j in range(start, min(len(row), ranges.shape[1])):
         seen, value = ranges[0, j], row[j]
         if math.isnan(value):
@@ -234,15 +234,21 @@ def next_unfamiliar(bound: Bound[Floats], packed: bytes, start: int) -> int:
 
 
 @kernel
-def row_novelty(bound: Bound[Floats], packed: bytes) -> float:
-    """Return the novelty ν of a packed row."""
-    return novelty(np.frombuffer(packed, np.float64), bound.arrays)
+def wild_feature(bound: Bound[Floats], row: Floats) -> int:
+    """Return `first_wild` of a row."""
+    return first_wild(row, bound.arrays)
 
 
 @kernel
-def observe_row(bound: Bound[Floats], packed: bytes, w: float) -> bool:
-    """Take in a packed row. If it is wild, change nothing and return False."""
-    row, ranges = np.frombuffer(packed, np.float64), bound.arrays
+def row_novelty(bound: Bound[Floats], row: Floats) -> float:
+    """Return the novelty ν of a row."""
+    return novelty(row, bound.arrays)
+
+
+@kernel
+def observe_row(bound: Bound[Floats], row: Floats, w: float) -> bool:
+    """Take in a row. If it is wild, change nothing and return False."""
+    ranges = bound.arrays
     if first_wild(row, ranges) >= 0:
         return False
     observe(row, w, ranges)

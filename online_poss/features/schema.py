@@ -93,6 +93,10 @@ class Schema:
         Whether some feature may yet turn out to number the rows, or to be numbers in text.
     """
 
+    nominal: list[Nominal]
+    watched: bool
+    _last: tuple[Any, Any, Any]  # the last event that had only numbers, its values and its row
+
     def __init__(
         self,
         nominal_attributes: Iterable[Hashable] | None = None,
@@ -121,9 +125,14 @@ class Schema:
         # A number for each feature is the usual case, and this reads it in a third of the time.
         if type(x) is dict and len(x) == self._width and not self.nominal:
             try:
-                values = self._values_of(x)
+                values, (last_x, last_values, row) = self._values_of(x), self._last
+                if x is last_x and values == last_values:  # it was answered, and is now learned
+                    return row
                 total = sum(values, 0.0)  # one test of all their types, and for NaN and infinity
-                if isinstance(total, float) and isfinite(total):
+                if type(total) is float and isfinite(total):
+                    self._last = x, values, (row := self._pack(*values))
+                    return row
+                if type(total) is np.float64 and isfinite(total):  # not kept, as arrays can change
                     return self._pack(*values)
             except (KeyError, TypeError, ValueError, OverflowError):
                 pass
@@ -172,6 +181,10 @@ class Schema:
             new = (name for name in x if not (name in self.positions or is_missing(x[name])))
             found |= dict.fromkeys(sorted(new, key=sort_key), "a new feature")
         return found
+
+    def reads_like(self, other: "Schema") -> bool:
+        """Return whether an event with nothing new for another schema has the same row here."""
+        return not self.watched and self._places == other._places
 
     def is_numeric(self, name: Hashable) -> bool | None:
         """Return whether a feature is numeric; None if that is not settled."""
@@ -365,6 +378,7 @@ class Schema:
         self._values_of: Any = (
             operator.itemgetter(*names) if len(names) > 1 else lambda x: [x[n] for n in names]
         )
+        self._last = None, None, None
         self.nominal = [f for f in self.features if isinstance(f, Nominal)]
         self._places = {
             feature.name: (j, feature.recurring if isinstance(feature, Nominal) else None)

@@ -35,18 +35,17 @@ _SUREST_LOGIT = 36.0  # past this a probability would round to 1
 
 
 @kernel
-def quadratic_one(bound: Arrays, packed: bytes) -> Quadratic:
-    """Return the quadratic profile of a packed row's logit."""
-    return _quadratic(np.frombuffer(packed, np.float64), bound.arrays[0], 1.0)
+def quadratic_one(bound: Arrays, row: Floats) -> Quadratic:
+    """Return the quadratic profile of a row's logit."""
+    return _quadratic(row, bound.arrays[0], 1.0)
 
 
 @kernel
 def parts_one(
-    bound: Arrays, packed: bytes, about: int, boundary: float, trust: bool, concentration: float
+    bound: Arrays, row: Floats, about: int, boundary: float, trust: bool, concentration: float
 ) -> Parts:
-    """Return `_parts` of a packed row."""
-    values = np.frombuffer(packed, np.float64)
-    return _parts(values, bound.arrays[0], about, boundary, trust, concentration)
+    """Return `_parts` of a row."""
+    return _parts(row, bound.arrays[0], about, boundary, trust, concentration)
 
 
 @kernel
@@ -60,9 +59,9 @@ def parts_many(rows: Floats, fit: Fit, about: int, boundary: float, trust: bool)
 
 
 @kernel
-def probabilities_one(bound: Arrays, packed: bytes) -> tuple[float, float]:
-    """Return `probabilities` of a packed row."""
-    t, spread, _, _, _ = _quadratic(np.frombuffer(packed, np.float64), bound.arrays[0], 1.0)
+def probabilities_one(bound: Arrays, row: Floats) -> tuple[float, float]:
+    """Return `probabilities` of a row."""
+    t, spread, _, _, _ = _quadratic(row, bound.arrays[0], 1.0)
     return probabilities(t, spread)
 
 

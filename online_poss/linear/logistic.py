@@ -132,7 +132,7 @@ class BaseLogistic(RowClassifier):
                 self._state.refit()
                 return
             if need == NEEDS_WARNING:
-                self._schema.ranges.warn_of(np.frombuffer(packed))
+                self._schema.ranges.warn_of(packed)
             elif need == NEEDS_COLUMNS:
                 self._warn_of_width(self._state.make_columns(np.frombuffer(packed)))
             else:

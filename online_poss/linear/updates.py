@@ -65,9 +65,9 @@ Arrays = Bound[tuple[Fit, Store]]  # what a bound kernel gets
 
 
 @kernel
-def learn_one(bound: Arrays, packed: bytes, label: int, w: float) -> int:
-    """Learn one packed row."""
-    return _learn(np.frombuffer(packed, np.float64), label, w, bound.arrays[0], bound.arrays[1])
+def learn_one(bound: Arrays, row: Floats, label: int, w: float) -> int:
+    """Learn one row."""
+    return _learn(row, label, w, bound.arrays[0], bound.arrays[1])
 
 
 @routine

@@ -41,9 +41,9 @@ class Window(NamedTuple):
 
 
 @kernel
-def search(bound: Bound[Window], packed: bytes, hidden: int) -> Floats:
+def search(bound: Bound[Window], row: Floats, hidden: int) -> Floats:
     """Return the class shares, weight and evidence near a row, without the `hidden` newest rows."""
-    window, row = bound.arrays, np.frombuffer(packed, np.float64)
+    window = bound.arrays
     clock, tallies = int(window.totals[CLOCK]), window.tallies
     size, least, found = min(clock, len(window.weights)), math.inf, np.zeros(tallies.shape[1] - 1)
     distances, weights, labels = np.zeros(size), window.weights.copy(), window.labels.copy()
@@ -74,10 +74,10 @@ def search(bound: Bound[Window], packed: bytes, hidden: int) -> Floats:
 
 
 @kernel
-def learn(bound: Bound[Window], packed: bytes, label: int, w: float) -> None:
+def learn(bound: Bound[Window], row: Floats, label: int, w: float) -> None:
     """Score each size on the row that was last searched, and put it in the place of the oldest."""
     values, labels, weights, scales, scores, totals, tallies = bound.arrays
-    row, place = np.frombuffer(packed, np.float64), int(totals[CLOCK]) % len(weights)
+    place = int(totals[CLOCK]) % len(weights)
     if tallies[0, WEIGHT]:
         distance, fade = 0.0, math.exp(-w / _HORIZON)
         for k in range(len(SIZES)):

@@ -62,9 +62,9 @@ def worst_edges(graph: Graph, row: Floats) -> Ints:
 
 
 @kernel
-def score(bound: Bound[Graph], packed: bytes) -> float:
+def score(bound: Bound[Graph], row: Floats) -> float:
     """Return the share of ordinary rows that are less surprising than this one."""
-    graph, row, total = bound.arrays, np.frombuffer(packed, np.float64), 0.0
+    graph, total = bound.arrays, 0.0
     for edge in range(len(graph.edges)):
         total += _on_edge(graph, row, edge)
     total *= 0.998  # a common row must not pass its held-out equals by the padding alone

@@ -42,39 +42,39 @@ class Model(NamedTuple):
 
 
 @kernel
-def probabilities(bound: Bound[Model], packed: bytes) -> tuple[float, float]:
+def probabilities(bound: Bound[Model], event: Floats) -> tuple[float, float]:
     """Return the chances of 0 and 1, by the probit approximation. Neither rounds to 1."""
-    mean, variance = _sum(_terms(bound.arrays, _entries(packed))[0])
+    mean, variance = _sum(_terms(bound.arrays, _entries(event))[0])
     moderated = min(max(_moderation(variance) * mean, -36.0), 36.0)
     return _sigmoid(-moderated), _sigmoid(moderated)
 
 
 @kernel
-def parts(bound: Bound[Model], packed: bytes, label: int, tau: float) -> Parts:
+def parts(bound: Bound[Model], event: Floats, label: int, tau: float) -> Parts:
     """Return the quadruple's parts for "the probability of this class is above tau"."""
-    mean, deviation, novelty = _plausible_logit(bound.arrays, packed, label)
+    mean, deviation, novelty = _plausible_logit(bound.arrays, event, label)
     margin = mean - math.log(tau / (1.0 - tau))
     plus, minus = plausibility(margin, deviation), plausibility(-margin, deviation)
     return to_parts(max(plus, novelty), max(minus, novelty))
 
 
 @kernel
-def interval(bound: Bound[Model], packed: bytes, label: int, cut: float) -> tuple[float, float]:
+def interval(bound: Bound[Model], event: Floats, label: int, cut: float) -> tuple[float, float]:
     """Return the range of a class's probability that is possible to the degree `cut`."""
-    mean, deviation, novelty = _plausible_logit(bound.arrays, packed, label)
+    mean, deviation, novelty = _plausible_logit(bound.arrays, event, label)
     reach = math.inf if novelty >= cut else deviation * math.sqrt(-2.0 * math.log(cut))
     return _sigmoid(mean - reach), _sigmoid(mean + reach)
 
 
 @allocating
-def _plausible_logit(model: Model, packed: bytes, label: int) -> tuple[float, float, float]:
+def _plausible_logit(model: Model, event: Floats, label: int) -> tuple[float, float, float]:
     """Return the mean of a class's logit, a deviation that allows for the filter's error, and ν.
 
     Where keys go together, independent means settle more slowly than their variances claim. So
     each precision counts as if it had grown with the ¾ power of the evidence. The lacking terms
     add their own variance.
     """
-    entries = _entries(packed)
+    entries = _entries(event)
     terms, excess = _terms(model, entries)
     for j in range(len(terms)):
         prior = model.l2 if j > 1 else _INTERCEPT_PRECISION
@@ -97,9 +97,9 @@ def excess_of(bound: Bound[Model], row: int, value: float) -> float:
 
 
 @kernel
-def learn(bound: Bound[Model], packed: bytes, y: float, w: float) -> None:
+def learn(bound: Bound[Model], event: Floats, y: float, w: float) -> None:
     """Learn an event whose keys all have rows, with `y` 0 or 1."""
-    model, entries = bound.arrays, _entries(packed)
+    model, entries = bound.arrays, _entries(event)
     table, clock = model.table, model.table[0, LAST] + 1.0
     for i in range(len(entries) - 1, -1, -1):  # the clock is the last to move
         _fade(model, int(entries[i, 0]), clock)
@@ -155,17 +155,16 @@ def _moderation(variance: float) -> float:
 
 
 @allocating
-def _entries(packed: bytes) -> Floats:
+def _entries(event: Floats) -> Floats:
     """Return the row and the value of the intercept, and of each key that is not zero.
 
     The intercept's value is the number of entries.
     """
-    given = np.frombuffer(packed, np.float64)
-    keys, size = len(given) // 2, 1
+    keys, size = len(event) // 2, 1
     entries = np.empty((keys + 1, 2))
     for i in range(keys):
-        if given[keys + i] != 0.0:
-            entries[size, 0], entries[size, 1] = given[i], given[keys + i]
+        if event[keys + i] != 0.0:
+            entries[size, 0], entries[size, 1] = event[i], event[keys + i]
             size += 1
     entries[0, 0], entries[0, 1] = 0.0, size
     return entries[:size]

@@ -1,6 +1,6 @@
 """Logistic regression for events with few keys out of very many."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,13 @@ from online_poss.features.frames import Frame
 from online_poss.features.notices import FeatureWarning, warn
 from online_poss.features.schema import MIB, Schema, feature_names
 from online_poss.features.values import Event, show, sort_key
-from online_poss.possibility.quadruple import IGNORANCE, Quadruple, as_quadruple, likelihood_cut
+from online_poss.possibility.quadruple import (
+    IGNORANCE,
+    Parts,
+    Quadruple,
+    as_quadruple,
+    likelihood_cut,
+)
 from online_poss.sparse import gaussians
 from online_poss.sparse.gaussians import CENTRE, COLUMNS, COUNT, DEVIATION, LAST, PRESENCE, SLOPE
 from online_poss.sparse.vocabulary import Vocabulary, split_key
@@ -110,12 +116,12 @@ class SparseLogisticRegression(Classifier, model_name="sparse"):
         if (needed := len(vocabulary.rows) + len(numbers) + 1) > len(self._table):
             with self._changing():
                 self._set_table(self._table, needed + needed // 2)
-        learn, packed = self._kernel(gaussians.learn), vocabulary.learn(numbers)
+        packed = vocabulary.learn(numbers)
         if number is None:
             with self._changing():
-                learn(packed, self._classes.add(y), w)
+                self._update(packed, self._classes.add(y), w)
         else:
-            learn(packed, number, w)
+            self._update(packed, number, w)
         for concern in notices + vocabulary.watch(numbers, w):
             warn(FeatureWarning(concern))
 
@@ -127,14 +133,14 @@ class SparseLogisticRegression(Classifier, model_name="sparse"):
         packed, known = self._pack(x), self._classes.known
         if len(known) < 2:
             return dict.fromkeys(known, 1.0) or {False: 0.5, True: 0.5}
-        both = self._kernel(gaussians.probabilities)(packed)
+        both = self._probabilities(packed)
         return {label: both[number] for label, number in known.items()}
 
     def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
         packed, number = self._pack(x), self._classes.subject(label)
         if not self._classes.labels:
             return IGNORANCE
-        return as_quadruple(self._kernel(gaussians.parts)(packed, number, threshold))
+        return as_quadruple(self._parts(packed, number, threshold))
 
     def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
         packed, number = self._pack(x), self._classes.subject(label)
@@ -158,6 +164,21 @@ class SparseLogisticRegression(Classifier, model_name="sparse"):
 
     def _pack(self, x: Event) -> bytes:
         return self._vocabulary.pack(self._vocabulary.read(x))
+
+    # The next four are as in `RowClassifier`, so that an ensemble need read an event only once.
+
+    def _settled_row(self, x: Event) -> bytes | None:
+        packed = self._pack(x)
+        return None if self._vocabulary.has_new_keys else packed
+
+    def _update(self, packed: bytes, number: int, w: float) -> None:
+        self._kernel(gaussians.learn)(packed, number, w)
+
+    def _probabilities(self, packed: bytes) -> Sequence[float]:
+        return self._kernel(gaussians.probabilities)(packed)
+
+    def _parts(self, packed: bytes, number: int, threshold: float) -> Parts:
+        return self._kernel(gaussians.parts)(packed, number, threshold)
 
     def _evict(self) -> None:
         """Forget keys until about a quarter of the memory is free."""

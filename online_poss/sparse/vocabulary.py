@@ -92,6 +92,12 @@ class Vocabulary:
             self._last = {**numbers}, rows, packed
         return self._last[2]
 
+    @property
+    def has_new_keys(self) -> bool:
+        """Whether the event that was last packed has a key without a row. A zero needs none."""
+        numbers, rows, _ = self._last
+        return _NO_ROW in rows and _NO_ROW in itertools.compress(rows, numbers.values())
+
     def learn(self, numbers: Mapping[Hashable, Any]) -> bytes:
         """Give each new key a row, in an order that does not depend on the event's, and `pack`.
 
@@ -99,7 +105,7 @@ class Vocabulary:
         """
         self.pack(numbers)
         numbers, rows, packed = self._last
-        if _NO_ROW not in rows:
+        if not self.has_new_keys:
             return packed
         self._last = {}, [], b""
         new: dict[Any, int] = {k: i for i, k in enumerate(numbers) if rows[i] < 0.0 and numbers[k]}

@@ -24,29 +24,29 @@ _ALMOST_ZERO = 1e-300
 
 
 @kernel
-def probabilities_one(bound: Bound[Trees], packed: bytes) -> None:
+def probabilities_one(bound: Bound[Trees], row: Floats) -> None:
     """Write the probability of each class into the stats' `chances`."""
-    _probabilities(bound.arrays, route(bound.arrays, np.frombuffer(packed, np.float64)))
+    _probabilities(bound.arrays, route(bound.arrays, row))
 
 
 @kernel
-def predict_one(bound: Bound[Trees], packed: bytes) -> int:
+def predict_one(bound: Bound[Trees], row: Floats) -> int:
     """Return the number of the predicted class."""
-    return _predict(bound.arrays, route(bound.arrays, np.frombuffer(packed, np.float64)))
+    return _predict(bound.arrays, route(bound.arrays, row))
 
 
 @kernel
-def parts_one(bound: Bound[Trees], packed: bytes, label: int, opponent: int, tau: float) -> Parts:
+def parts_one(bound: Bound[Trees], row: Floats, label: int, opponent: int, tau: float) -> Parts:
     """Return the quadruple's parts for one class against another."""
-    trees, row = bound.arrays, np.frombuffer(packed, np.float64)
+    trees = bound.arrays
     size = route(trees, row)
     return _with_novelty(_mean_parts(trees, size, label, opponent, tau), novelty(trees, row))
 
 
 @kernel
-def intervals_one(bound: Bound[Trees], packed: bytes, label: int, cut: float) -> Floats:
+def intervals_one(bound: Bound[Trees], row: Floats, label: int, cut: float) -> Floats:
     """Return each tree's interval: the probabilities that are possible to the degree `cut`."""
-    trees, row = bound.arrays, np.frombuffer(packed, np.float64)
+    trees = bound.arrays
     size, ends = route(trees, row), np.empty((len(trees.links), 2))
     start = 0
     for tree in range(len(ends)):

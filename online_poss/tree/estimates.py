@@ -17,15 +17,15 @@ _ALPHA = 0.1  # the cut at which a distribution covers those of all possible lea
 
 
 @kernel
-def mean_one(bound: Bound[Trees], packed: bytes) -> float:
+def mean_one(bound: Bound[Trees], row: Floats) -> float:
     """Return the weighted mean of the targets in the nodes that answer."""
-    return _mean(bound.arrays, route(bound.arrays, np.frombuffer(packed, np.float64)))
+    return _mean(bound.arrays, route(bound.arrays, row))
 
 
 @kernel
-def distribution_one(bound: Bound[Trees], packed: bytes) -> tuple[float, ...]:
+def distribution_one(bound: Bound[Trees], row: Floats) -> tuple[float, ...]:
     """Return the heaviest leaf's `LeafDistribution` arguments, widened to cover the others."""
-    trees, row = bound.arrays, np.frombuffer(packed, np.float64)
+    trees = bound.arrays
     visits, params, size = trees.visits, trees.params[0], route(trees, row)
     mean, main = _mean(trees, size), size - 1
     for v in range(size):
@@ -45,9 +45,9 @@ def distribution_one(bound: Bound[Trees], packed: bytes) -> tuple[float, ...]:
 
 
 @kernel
-def exceedance_one(bound: Bound[Trees], packed: bytes, threshold: float) -> Parts:
+def exceedance_one(bound: Bound[Trees], row: Floats, threshold: float) -> Parts:
     """Return the quadruple's parts for "y exceeds the threshold"."""
-    return _exceedance(bound.arrays, np.frombuffer(packed, np.float64), threshold)
+    return _exceedance(bound.arrays, row, threshold)
 
 
 @kernel

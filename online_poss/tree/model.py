@@ -122,7 +122,7 @@ class TreeModel(Learner):
     def _update(self, row: bytes, target: float, w: float) -> None:
         """Learn a row whose features are known, and grow the nodes that it makes due."""
         while (need := self._store.kernel(update_one)(row, target, w)) == NEEDS_WARNING:
-            self._schema.ranges.warn_of(np.frombuffer(row))
+            self._schema.ranges.warn_of(row)
         if need:
             self._catch_up()
 

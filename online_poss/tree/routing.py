@@ -6,8 +6,6 @@ product of those along its path, and its possibility the least.
 
 import math
 
-import numpy as np
-
 from online_poss._jit import Bound, Floats, inlined, kernel, routine
 from online_poss.features import ranges
 from online_poss.tree.arrays import POSSIBILITY, SHARE, VISITED, Trees, Visits
@@ -140,7 +138,6 @@ def novelty(trees: Trees, row: Floats) -> float:
 
 
 @kernel
-def route_one(bound: Bound[Trees], packed: bytes) -> tuple[int, float]:
-    """Route a packed row, and return the number of its visits and its novelty."""
-    row = np.frombuffer(packed, np.float64)
+def route_one(bound: Bound[Trees], row: Floats) -> tuple[int, float]:
+    """Route a row, and return the number of its visits and its novelty."""
     return route(bound.arrays, row), novelty(bound.arrays, row)

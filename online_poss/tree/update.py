@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from online_poss._jit import Bound, Floats, inlined, kernel
 from online_poss.features import ranges
 from online_poss.tree.arrays import Trees
@@ -30,9 +28,9 @@ def recount(trees: Trees, block: Floats, targets: Floats, weights: Floats) -> No
 
 
 @kernel
-def update_one(bound: Bound[Trees], packed: bytes, target: float, weight: float) -> int:
+def update_one(bound: Bound[Trees], values: Floats, target: float, weight: float) -> int:
     """Count an event on its way down each tree, and perhaps store it."""
-    trees, values = bound.arrays, np.frombuffer(packed, np.float64)
+    trees = bound.arrays
     nodes, stats, rows, links = trees[:4]
     params = trees.params[0]
     if ranges.first_wild(values, trees.ranges) >= 0:

@@ -26,6 +26,17 @@ def read(schema, x):
     return tuple(np.frombuffer(schema.read(x)))
 
 
+def test_the_last_event_is_read_again_if_it_has_changed_or_is_another():
+    schema, x = learned([{"a": 1.0, "b": 2.0}, {"a": 5.0, "b": 0.0}]), {"a": 0.1, "b": 2.0}
+    assert read(schema, x) == read(schema, x) == (0.1, 2.0)
+    # NumPy calls these two numbers equal.
+    assert read(schema, x | {"a": np.float32(0.1)}) == (float(np.float32(0.1)), 2.0)
+    for x["b"] in 3.0, np.array(4.0):
+        assert read(schema, x) == (0.1, x["b"])
+    x["b"][...] = 5.0
+    assert read(schema, x) == (0.1, 5.0)
+
+
 def test_reads_numbers_codes_gaps_and_novelty():
     schema = learned([{"n": 1, "c": "a"}, {"n": 1, "c": "b"}])
     assert read(schema, {"n": decimal.Decimal("2.5"), "c": "b"}) == (1, 2.5)

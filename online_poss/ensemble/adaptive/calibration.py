@@ -5,8 +5,11 @@ probabilities are too timid. So each expert's are raised to the power that has f
 """
 
 import math
+from typing import NamedTuple
 
-from online_poss._jit import Floats, kernel
+from online_poss._jit import Bound, Floats, kernel, routine
+from online_poss.ensemble.adaptive.pool import Standings
+from online_poss.ensemble.adaptive.weights import fill_means
 
 # All three were chosen on the benchmark's streams, where calibration is worth 0.3 points.
 _MOST = 2.5  # the largest power; the least is 1
@@ -14,7 +17,32 @@ _PRIOR = 10.0  # the information that holds a power back at first
 _FADING = 0.001  # the share of the information that is lost at each event
 
 
+class Mixer(NamedTuple):
+    """The arrays that turn the members' probabilities into a forecast."""
+
+    standings: Standings
+    powers: Floats  # by expert
+    information: Floats  # behind each power
+    forecast: Floats  # the last one, with a column for each class
+
+
 @kernel
+def fill_forecast(bound: Bound[Mixer], chances: Floats) -> None:
+    """Write the whole forecast, from the members' probabilities laid end to end."""
+    standings, powers, _, forecast = bound.arrays
+    forecast[:] = 0.0
+    fill_calibrated(chances, powers, standings.memories, standings.awake, forecast)
+    fill_means(standings.weights.by_rule, standings.weights.of_rules, forecast)
+
+
+@kernel
+def calibrate(bound: Bound[Mixer], given: Floats, n_classes: int, label: int, w: float) -> None:
+    """Fit the powers to a label, and to the forecast that was given for it, row after row."""
+    _, powers, information, _ = bound.arrays
+    fit_powers(powers, information, given.reshape(-1, n_classes), label, w)
+
+
+@routine
 def fill_calibrated(
     chances: Floats, powers: Floats, memories: Floats, awake: Floats, forecast: Floats
 ) -> None:
@@ -35,7 +63,7 @@ def fill_calibrated(
         start += n_classes
 
 
-@kernel
+@routine
 def fit_powers(powers: Floats, information: Floats, forecast: Floats, label: int, w: float) -> None:
     """Take a Newton step in the logarithm of each power, from a forecast and its label."""
     for i in range(len(powers)):

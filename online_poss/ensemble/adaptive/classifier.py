@@ -1,12 +1,12 @@
 """The classifier that follows change."""
 
-import itertools
+import array
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats
+from online_poss._jit import Floats, binder
 from online_poss.base.classifier import Classifier, classes_of
 from online_poss.base.guard import locked
 from online_poss.base.learner import check_frame, schema_of
@@ -14,19 +14,17 @@ from online_poss.base.receipt import Receipt
 from online_poss.decision.delegate import Delegate
 from online_poss.decision.unwrap import nominal_attributes_of
 from online_poss.ensemble.adaptive import mix, supmin
-from online_poss.ensemble.adaptive.calibration import fill_calibrated, fit_powers
+from online_poss.ensemble.adaptive.calibration import Mixer, calibrate, fill_forecast
 from online_poss.ensemble.adaptive.expert import RestartSchedule
-from online_poss.ensemble.adaptive.model import AdaptiveModel
-from online_poss.ensemble.adaptive.weights import fill_means
+from online_poss.ensemble.adaptive.model import AdaptiveModel, Question
 from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
-from online_poss.features.notices import gathered_warnings, warn
-from online_poss.features.schema import Schema
-from online_poss.features.values import Event, is_missing
+from online_poss.features.schema import Row, Schema
+from online_poss.features.values import MISSING, Event, is_missing
 from online_poss.possibility.quadruple import Quadruple, likelihood_cut, to_parts, widened
 
 _ALMOST_ONE = 1.0 - 2.0**-53  # the largest float below 1
-_ZEROS = itertools.repeat(0.0)
+_GAP = array.array("d", [MISSING]).tobytes()
 
 
 class Adaptive(AdaptiveModel, Classifier, model_name="adaptive"):
@@ -82,71 +80,82 @@ class Adaptive(AdaptiveModel, Classifier, model_name="adaptive"):
         self._extrapolates = bool(inner) and all(getattr(m, "extrapolate", True) for m in inner)
         self._shape = None if inner else mix.shape_of(self._schema, 0)
         super().__init__(self._plan(), seed)
-        self._powers = np.ones(len(self._pool.experts))  # given models are not calibrated
-        self._information = np.zeros(len(self._pool.experts))
+        powers = np.ones(len(self._pool.experts))  # given models are not calibrated
+        self._mixer = Mixer(self._pool.standings, powers, 0.0 * powers, np.empty((0, 0)))
+        self._follow_classes()
 
     @locked
     def receipt_one(self, x: Event, *, awaited: bool = True) -> Receipt:
         """Return the members' forecasts, by which a late label will score them."""
-        forecast = self._forecast(self._read(x))[:-1]
+        forecast = self._ask(x).forecast[:-1]
         with np.errstate(divide="ignore"):
             packed = np.log(forecast).astype("<f2").tobytes()
         return Receipt(forecast=(self._pool.clock, forecast.shape[1], packed))
 
     def _learn_answered(
-        self, x: Event, event: Event, y: Any, w: float, earlier: tuple[float, Floats] | None
+        self, x: Event, question: Question, y: Any, w: float, earlier: tuple[float, Floats] | None
     ) -> None:
         number, pool = self._classes.find(y), self._pool
-        answered, forecast = earlier or (pool.clock, self._forecast(event))
-        if earlier or number is None:  # else each member has just checked all that is new
-            for _, member in pool.members:
-                if self._templates:
-                    member.learn_one(event, y, w=0.0)
-                else:  # the default mix makes room for any label
-                    member.predict_proba_one(event)
+        if question.forecast is None:  # asking has each member check the event
+            question = self._ask(x)
+        if self._templates and (earlier or number is None):  # the default mix takes any label
+            for expert in pool.awake.values():
+                expert.model.learn_one(question.x, y, w=0.0)
         if not w:
             return
-        with self._changing():
+        answered, forecast = earlier or (pool.clock, question.forecast)
+        with self._changing() as warnings:
             self._last, self.drift_detected = None, False
             if number is not None and number < forecast.shape[1]:
                 if not self._templates:
                     evidence = min(pool.evidence(w), 1.0)
-                    fit_powers(self._powers, self._information, forecast, number, evidence)
-                self.drift_detected = pool.score(forecast[:, number].copy(), w, answered)
-            with gathered_warnings() as warnings:
-                self._take_in(x, y, w)
-            schema = self._schema
-            theirs = pool.learn(schema.for_members(x) if schema else x, y, w, schema)
-            if self._templates or not schema:  # else they concern options that nobody chose
-                warnings += theirs
-            for warning in {str(warning): warning for warning in warnings}.values():
-                warn(warning)
+                    self._kernel(calibrate)(forecast.tobytes(), forecast.shape[1], number, evidence)
+                self.drift_detected = pool.score(forecast[:, number], w, answered)
+            if question.is_settled and number is not None:
+                self._schema.ranges.observe(question.row, w)
+            else:
+                question.x = self._take_in(x, y, w)
+            n_own = len(warnings)
+            pool.learn(question.x, y, w, self._schema, warnings)
+            if warnings:
+                if self._schema and not self._templates:  # theirs concern options that nobody chose
+                    del warnings[n_own:]
+                warnings[:] = {str(warning): warning for warning in warnings}.values()
 
-    def _take_in(self, x: Event, y: Any, w: float) -> None:
-        """Note an event's features and label, and fit the mix to any that is new."""
+    def _take_in(self, x: Event, y: Any, w: float) -> Event:
+        """Note an event's features and label, and fit the mix to them. Return the members' form."""
         schema, classes = self._schema, self._classes
         before = len(classes.labels), schema and schema.revision
         classes.add(y)
         if schema:
             row = schema.learn(x, w)  # which may replace the ranges
             schema.ranges.observe(row, w)
-        if before == (len(classes.labels), schema and schema.revision):
-            return
-        if self._shape and (shape := mix.shape_of(schema, len(classes))) != self._shape:
-            self._shape = shape
-            self._schema = None if shape in mix.WORDS else schema or Schema()
-            for places in self._pool.follow(self._plan()):
-                self._powers[places], self._information[places] = 1.0, 0.0
+        if before != (len(classes.labels), schema and schema.revision):
+            self._follow_classes()
+            if self._shape and (shape := mix.shape_of(schema, len(classes))) != self._shape:
+                self._shape = shape
+                self._schema = None if shape in mix.WORDS else schema or Schema()
+                for places in self._pool.follow(self._plan()):
+                    self._mixer.powers[places], self._mixer.information[places] = 1.0, 0.0
+        return self._schema.for_members(x) if self._schema else x
 
-    def _ask_members(self, event: Event) -> Floats:
-        """Return the probability of each class, by its number, in each row of a forecast."""
-        pool, labels, chances = self._pool, self._classes.by_number, list[float]()
-        for _, member in pool.members:
-            chances += map(member.predict_proba_one(event).get, labels, _ZEROS)
-        forecast = np.zeros((pool.n_rows, len(labels)))
-        fill_calibrated(np.array(chances), self._powers, pool.memories, pool.awake, forecast)
-        fill_means(*pool.weights, forecast)
-        return forecast
+    def _follow_classes(self) -> None:
+        """Give the forecast a column for each known class."""
+        if self._mixer.forecast.shape != (shape := (self._pool.n_rows, len(self._classes.known))):
+            self._mixer = self._mixer._replace(forecast=np.zeros(shape))
+            self._kernel = binder(self._mixer)
+
+    def _ask_members(self, question: Question) -> Floats:
+        """Return the probability of each class, by its number, in each row of a forecast.
+
+        The next question overwrites it.
+        """
+        labels, row = self._classes.by_number, question.row if question.is_settled else None
+        chances: list[float] = []
+        for expert in self._pool.awake.values():
+            chances += expert.probabilities(question.x, labels, self._schema, row)
+        self._kernel(fill_forecast)(array.array("d", chances).tobytes())
+        return self._mixer.forecast
 
     def _unpack(self, n_columns: int, packed: bytes) -> Floats:
         logs, n_rows = np.frombuffer(packed, "<f2"), self._pool.n_rows - 1
@@ -162,57 +171,62 @@ class Adaptive(AdaptiveModel, Classifier, model_name="adaptive"):
 
     def _answer(self, x: Event) -> dict[Any, float]:
         """Return the probabilities for an event whose label may come late, with no receipt."""
-        forecast = self._forecast(self._read(x))
-        self._questions.note(self._key(x), self._pool.clock, forecast)
-        return self._chances(forecast)
+        question = self._ask(x)
+        self._questions.note(question.key, self._pool.clock, question.forecast.copy())
+        return self._chances(question)
 
     def _quadruple(self, x: Event, label: Hashable, threshold: float) -> Quadruple:
-        event = self._read(x)
-        label, chance = self._subject(event, label)
-        plus, minus = supmin.plausibilities(self._pool.plausible(), event, label, chance, threshold)
-        return widened(to_parts(plus, minus), self._novelty(x))
+        question, ranked = self._ask(x), self._pool.plausible()
+        label, chance = self._subject(question, label)
+        plus, minus = supmin.plausibilities(ranked, question.x, label, chance, threshold)
+        return widened(to_parts(plus, minus), self._novelty(x, question.row))
 
     def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
-        event, cut = self._read(x), likelihood_cut(level)
-        label, chance = self._subject(event, label)
-        if self._novelty(x) >= cut:
+        question, cut = self._ask(x), likelihood_cut(level)
+        label, chance = self._subject(question, label)
+        if self._novelty(x, question.row) >= cut:
             return 0.0, 1.0
-        return supmin.interval(self._pool.plausible(cut), event, label, chance, level)
+        return supmin.interval(self._pool.plausible(cut), question.x, label, chance, level)
 
     def _compare(self, x: Event, pairs: list[tuple[Any, Any]]) -> list[Quadruple]:
         if len(pairs) == 1:
             return [self._quadruple(x, pairs[0][0], 0.5)]
-        event, novelty = self._read(x), self._novelty(x)
-        chances = self._chances(self._forecast(event))
-        duels = supmin.duels(self._pool.plausible(), event, pairs, chances)
+        question = self._ask(x)
+        duels = supmin.duels(self._pool.plausible(), question.x, pairs, self._chances(question))
+        novelty = self._novelty(x, question.row)
         return [widened(to_parts(plus, minus), novelty) for plus, minus in duels]
 
     def _unfamiliar(self, x: Event) -> dict[Hashable, str]:
-        reader = self._pool.members[0][1]  # it has all events, or all since they proved to be words
-        return dict(self._schema.unfamiliar(x) if self._schema else reader.unfamiliar_one(x))
+        if self._schema:
+            return dict(self._schema.unfamiliar(x))
+        # The first member has all events, or all since they proved to be words.
+        return dict(self._pool.experts[min(self._pool.awake)].model.unfamiliar_one(x))
 
-    def _chances(self, forecast: Floats) -> dict[Any, float]:
+    def _chances(self, question: Question) -> dict[Any, float]:
         """Return the weighted mean of the members' probabilities."""
-        known, mean = self._classes.known, forecast[-1].tolist()
+        known, mean = self._classes.known, question.forecast[-1].tolist()
         most = _ALMOST_ONE if len(known) > 1 else 1.0
         return {label: min(mean[number], most) for label, number in known.items()}
 
-    def _subject(self, event: Event, label: Hashable) -> tuple[Hashable, float]:
+    def _subject(self, question: Question, label: Hashable) -> tuple[Hashable, float]:
         """Return the class that a question is about, and its probability."""
-        chances = self._chances(self._forecast(event))
+        chances = self._chances(question)
         if label is None and (label := self._classes.default) is None:
             label = _most_probable(chances)
         return label, chances.get(label, 0.0)
 
-    def _novelty(self, x: Event) -> float:
+    def _novelty(self, x: Event, row: Row) -> float:
         """Return how possible any answer is for an event, because it is unlike those seen."""
-        schema = self._schema
-        if not schema or self._extrapolates or not (unfamiliar := schema.unfamiliar(x)):
+        if not (schema := self._schema) or self._extrapolates:
             return 0.0
-        novelty = float(schema.ranges.novelty(schema.read(x)))
-        if self._shape and any(is_missing(x.get(name)) for name in unfamiliar):
+        novelty, has_gap = float(schema.ranges.novelty(row)), row.find(_GAP) >= 0
+        if (
+            self._shape
+            and has_gap
+            and any(is_missing(x.get(name)) for name in schema.unfamiliar(x))
+        ):
             # A sparse member would read the gap as a zero, so here it knows nothing.
-            blind = (r for r, member in self._pool.plausible() if not schema_of(member))
+            blind = (r for r, expert in self._pool.plausible() if not schema_of(expert.model))
             novelty = max(novelty, next(blind, 0.0))
         return novelty
 
@@ -234,8 +248,8 @@ class Adaptive(AdaptiveModel, Classifier, model_name="adaptive"):
             "classes": self._classes.labels,
             "shape": self._shape,
             "pool": self._pool.export(),
-            "powers": self._powers,
-            "information": self._information,
+            "powers": self._mixer.powers,
+            "information": self._mixer.information,
             "drift_detected": self.drift_detected,
         }
 
@@ -246,7 +260,8 @@ class Adaptive(AdaptiveModel, Classifier, model_name="adaptive"):
             self._schema.restore(state["schema"])
         self._classes = Classes(state["classes"], binary=self._classes.binary)
         self._shape, self.drift_detected = state["shape"], state["drift_detected"]
-        self._powers, self._information = np.array(state["powers"]), np.array(state["information"])
+        self._mixer.powers[:], self._mixer.information[:] = state["powers"], state["information"]
+        self._follow_classes()
         self._pool.follow(self._plan())
         self._pool.restore(state["pool"])
 

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 
-from online_poss._jit import Floats, kernel
+from online_poss._jit import Floats, routine
 
 # These were chosen so that the benchmark's 55,000 shuffled events raise no alarm.
 _EVIDENCE = math.log(1e6)  # the log-likelihood ratio that raises the alarm
@@ -19,10 +19,6 @@ class Detector:
     evidence: float = 0.0
     settled: float = 0.0
 
-    def lead(self, likelihoods: Floats, weights: Floats, memories: Floats, clock: float) -> float:
-        """Return the short memories' lead in log-likelihood, on an event answered at `clock`."""
-        return _lead(likelihoods, weights, memories, min((clock - self.settled) / 4, _LONG))
-
     def update(self, lead: float, w: float, clock: float) -> bool:
         """Add the lead on one event, and return whether the sum now shows a change."""
         self.evidence = max(self.evidence + w * (lead - _ALLOWANCE), 0.0)
@@ -32,8 +28,10 @@ class Detector:
         return True
 
 
-@kernel
-def _lead(likelihoods: Floats, weights: Floats, memories: Floats, long: float) -> float:
+@routine
+def short_lead(likelihoods: Floats, weights: Floats, memories: Floats, age: float) -> float:
+    """Return the short memories' lead in log-likelihood, `age` events after the last change."""
+    long = min(age / 4, _LONG)
     short_mass = short_sum = long_mass = long_sum = 0.0
     for i in range(len(weights)):
         if likelihoods[i] and memories[i] < long:

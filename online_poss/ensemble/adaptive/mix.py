@@ -21,16 +21,16 @@ _MOST_COLUMNS = 128  # for exact logistic regression, whose cost grows with thei
 
 # Coarser than by default: what the members lose by that is less than what sets them apart.
 _FOREST = PiForestClassifier(n_models=5, significance=10.0, revisit=3.0, softness=0.5, max_size=25)
-_FORESTS = RestartSchedule(_FOREST, (1024, math.inf))
-_NEIGHBOURS = RestartSchedule(PiKNNClassifier(window_size=512, extrapolate=True))
-_STUMP = RestartSchedule(Stump(window_size=20))
+_FORESTS = RestartSchedule(_FOREST, (1024, math.inf), by_rows=True)
+_NEIGHBOURS = RestartSchedule(PiKNNClassifier(window_size=512, extrapolate=True), by_rows=True)
+_STUMP = RestartSchedule(Stump(window_size=20), by_rows=True)
 # Exact fits are slow, and soon as good as they will get, so they lose little by resting. This `tol`
 # always takes the quadratic profile. On five tables its plausibilities were within 0.01 on average.
-_EXACT = RestartSchedule(LogisticRegression(tol=0.7, max_size=25), may_rest=True)
+_EXACT = RestartSchedule(LogisticRegression(tol=0.7, max_size=25), may_rest=True, by_rows=True)
 _EXACT_PAIRS = RestartSchedule(Pairwise(LogisticRegression(tol=0.7, max_size=2)), may_rest=True)
-_SPARSE = RestartSchedule(SparseLogisticRegression(max_size=25))
+_SPARSE = RestartSchedule(SparseLogisticRegression(max_size=25), by_rows=True)
 _SPARSE_PAIRS = RestartSchedule(Pairwise(SparseLogisticRegression(max_size=2)))
-_FADING = RestartSchedule(SparseLogisticRegression(max_size=25, half_life=256))
+_FADING = RestartSchedule(SparseLogisticRegression(max_size=25, half_life=256), by_rows=True)
 _EMPTY = RestartSchedule(None)
 
 # For each shape of stream: a linear member with all events, and one that forgets.

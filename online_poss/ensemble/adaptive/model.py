@@ -1,6 +1,7 @@
 """What the classifier and the regressor that follow change have in common."""
 
 import abc
+import dataclasses
 import operator
 import secrets
 from collections.abc import Mapping
@@ -26,6 +27,22 @@ class Member(NamedTuple):
     weight: float
 
 
+@dataclasses.dataclass(slots=True)
+class Question:
+    """An event that has been checked. It is kept, since its answers and its label all need it."""
+
+    parts: list[Any]  # its names and values, by which it is recognised
+    x: Event  # as a young member must get it, to read it as an old one does
+    row: Any = None  # None without a schema
+    is_settled: bool = False  # whether the schema has nothing to learn from it
+    forecast: Any = None  # None until the members have been asked
+
+    @property
+    def key(self) -> int:
+        """A number by which a copy of the event is recognised."""
+        return hash(frozenset(self.x or ()) if self.row is None else self.row)
+
+
 class AdaptiveModel(Learner):
     """An estimator that weighs the members of a pool by the answers that they gave."""
 
@@ -34,16 +51,16 @@ class AdaptiveModel(Learner):
         self.drift_detected = False
         self._pool = Pool(plan, secrets.randbits(32) if seed is None else int(seed))
         self._questions = OpenQuestions()
-        self._last: tuple[list[Any], Any] | None = None  # an event's parts, and its forecast
+        self._last: Question | None = None
 
     @property
     @locked
     def members(self) -> list[Member]:
         """Each member's model, memory and weight, the leader first. One at rest weighs 0."""
-        pool = self._pool
+        pool, weights = self._pool, self._pool.standings.weights.overall.tolist()
         found = [
             Member(_name(expert.model), round(expert.memory(pool.clock)), weight)
-            for expert, weight in zip(pool.experts, pool.overall.tolist(), strict=True)
+            for expert, weight in zip(pool.experts, weights, strict=True)
             if expert.model is not None
         ]
         return sorted(found, key=lambda member: -member.weight)
@@ -53,12 +70,12 @@ class AdaptiveModel(Learner):
         self, x: Event, y: Any, *, w: float = 1.0, receipt: Receipt | None = None
     ) -> None:
         """Learn an event. If its label is late, `receipt` says what was forecast for it."""
-        w, event = read_weight(w), self._read(x)
-        earlier = self._questions.close(self._key(x)) if w else None
+        w, question = read_weight(w), self._read(x)
+        earlier = self._questions.close(question.key) if w else None
         if receipt and receipt.forecast:
             earlier = receipt.forecast[0], self._unpack(*receipt.forecast[1:])
         is_late = earlier is not None and earlier[0] < self._pool.clock
-        self._learn_answered(x, event, y, w, earlier if is_late else None)
+        self._learn_answered(x, question, y, w, earlier if is_late else None)
 
     @locked
     def learn_many(self, X: Any, y: Any, *, w: Any = 1.0) -> None:
@@ -72,36 +89,38 @@ class AdaptiveModel(Learner):
 
     @abc.abstractmethod
     def _learn_answered(
-        self, x: Event, event: Event, y: Any, w: float, earlier: tuple[float, Floats] | None
+        self, x: Event, question: Question, y: Any, w: float, earlier: tuple[float, Floats] | None
     ) -> None:
-        """Learn `x`, which members take as `event`. A late label has its clock and forecast."""
+        """Learn an event that has been read. A late label has its clock and forecast."""
 
     @abc.abstractmethod
     def _unpack(self, n_columns: int, packed: bytes) -> Floats:
         """Return the forecast that `receipt_one` packed."""
 
     @abc.abstractmethod
-    def _ask_members(self, event: Event) -> Any:
+    def _ask_members(self, question: Question) -> Any:
         """Return what the members say about an event."""
 
-    def _forecast(self, event: Event) -> Any:
-        """Ask the members, unless that was just done: an event's answer and label both need it."""
-        parts = [*event, *event.values()] if isinstance(event, dict | Mapping) else [event]
-        last = self._last
-        if not (last and len(parts) == len(last[0]) and all(map(operator.is_, parts, last[0]))):
-            last = self._last = parts, self._ask_members(event)
-        return last[1]
+    def _ask(self, x: Event) -> Question:
+        """Check an event, and get the members' forecast for it."""
+        if (question := self._read(x)).forecast is None:
+            question.forecast = self._ask_members(question)
+        return question
 
-    def _key(self, x: Event) -> int:
-        """Return a number by which a copy of an event is recognised."""
-        return hash(self._schema.read(x) if self._schema else frozenset(x or ()))
-
-    def _read(self, x: Event) -> Event:
-        """Check an event, and return it in a form that a young member reads as an old one does."""
-        if not (schema := self._schema):
-            return x
-        schema.read(x)
-        return schema.for_members(x) if schema.nominal or schema.lab.forms else x
+    def _read(self, x: Event) -> Question:
+        """Check an event, unless it is the last one again."""
+        is_mapping, last = type(x) is dict or isinstance(x, Mapping), self._last
+        parts = [*x, *x.values()] if is_mapping else [x]
+        if last and len(parts) == len(last.parts) and all(map(operator.is_, parts, last.parts)):
+            return last
+        question = Question(parts, {**x} if is_mapping else x)
+        if schema := self._schema:
+            row = schema.read(x, True)
+            question.row, question.is_settled = row or schema.read(x), row is not None
+            if schema.nominal or schema.lab.forms:
+                question.x = schema.for_members(question.x)
+        self._last = question
+        return question
 
 
 def _name(model: Any) -> str:

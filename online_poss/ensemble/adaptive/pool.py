@@ -2,20 +2,29 @@
 
 import itertools
 import math
-import operator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from online_poss._jit import Floats, kernel
-from online_poss.ensemble.adaptive.detector import Detector
+from online_poss._jit import Bound, Floats, binder, kernel, routine
+from online_poss.ensemble.adaptive.detector import Detector, short_lead
 from online_poss.ensemble.adaptive.expert import Expert, RestartSchedule, promote
-from online_poss.ensemble.adaptive.weights import RULES, Weights, reweigh
-from online_poss.features.notices import gathered_warnings
+from online_poss.ensemble.adaptive.weights import RULES, Weights, average, reweigh
 from online_poss.features.schema import Schema
 from online_poss.features.values import Event
 
 _RECENT = 128.0  # events over which a member may prove hopeless: half of its first trial
+
+
+class Standings(NamedTuple):
+    """What the kernels know of the experts. Each array has an entry for each."""
+
+    weights: Weights
+    awake: Floats  # 1 if it has a member that is not resting
+    memories: Floats  # how many events its member remembers
+    spans: Floats  # the most that it can remember
+    limits: Floats  # the age at which it moves up or leaves
+    leads: Floats  # in log-likelihood, over its rival
 
 
 class Pool:
@@ -25,16 +34,12 @@ class Pool:
     ----------
     clock
         The sum of the weights of the events learned, each cut off at 1.
-    members
-        The number and the member of each expert that has one and is not resting.
-    awake, memories, overall
-        For each expert: 1 if it is among those, how many events it remembers, and its weight.
+    awake
+        The experts that have a member that is not resting, by their numbers.
     n_rows
         How many rows a forecast has.
     """
 
-    memories: Floats
-    _spans: Floats
     _newborn: list[Expert]
     _next_turn: float
 
@@ -43,19 +48,19 @@ class Pool:
         ends = itertools.accumulate((len(schedule.limits) for schedule in plan), initial=0)
         self._schedules = [slice(*pair) for pair in itertools.pairwise(ends)]
         self.clock, self._seed, self._total_weight = 0.0, seed, 0.0
-        self.n_rows = len(self.experts) + len(RULES) + 1
-        self._limits = np.array([float(expert.limit) for expert in self.experts])
-        self._leads, self._detector = np.zeros(len(self.experts)), Detector()
+        self.n_rows, self._detector = len(self.experts) + len(RULES) + 1, Detector()
+        firsts = [self.experts[places.start] for places in self._schedules]
+        starts = np.array([e in firsts and e.template is not None for e in self.experts], float)
+        self.standings = Standings(Weights.even(starts), *np.zeros((5, len(self.experts))))
+        self._kernel = binder(self.standings)
         self._fill()
-        self.weights = Weights.even(self.awake)
-        self.overall = self.weights.overall()
 
-    def plausible(self, least: float = 0.0) -> list[tuple[float, Any]]:
-        """Return each member whose weight over the largest, R, is at least `least`, best first."""
-        weights = self.overall.tolist()
-        top = max(weights)
-        found = [(weights[i] / top, m) for i, m in self.members if weights[i] >= least * top]
-        return sorted(found, key=operator.itemgetter(0), reverse=True)
+    def plausible(self, least: float = 0.0) -> list[tuple[float, Expert]]:
+        """Return each expert whose weight over the largest, R, is at least `least`, best first."""
+        weights = self.standings.weights.overall.tolist()
+        ranked = sorted(self.awake, key=weights.__getitem__, reverse=True)
+        top = weights[ranked[0]]
+        return [(weights[i] / top, self.experts[i]) for i in ranked if weights[i] >= least * top]
 
     def evidence(self, w: float) -> float:
         """Return what an event of weight `w` counts for in the choice among members.
@@ -69,51 +74,53 @@ class Pool:
 
         Return whether they show a change.
         """
-        w, detector = self.evidence(w), self._detector
-        lead = detector.lead(likelihoods, self.overall, self.memories, answered)
-        reweigh(*self.weights, likelihoods, self.awake, w, self.clock - answered)
-        _compare(self._leads, self._limits, self.awake, likelihoods, w)
-        self.overall = self.weights.overall()
-        return detector.update(lead, min(w, 1.0), self.clock)
+        w, age = self.evidence(w), answered - self._detector.settled
+        lead = self._kernel(_score)(likelihoods.tobytes(), w, self.clock - answered, age)
+        return self._detector.update(lead, min(w, 1.0), self.clock)
 
-    def learn(self, x: Event, y: Any, w: float, schema: Schema | None) -> list[Warning]:
-        """Teach the members, and restart those that are due. Return lifelong members' warnings."""
-        lifelong: list[Warning] = []
-        with gathered_warnings() as warnings:
-            for i, member in self.members:
-                member.learn_one(x, y, w=w)
-                if warnings:  # each fresh copy would repeat them
-                    lifelong += warnings if slice(i, i + 1) in self._schedules else []
-                    warnings.clear()
+    def learn(
+        self, x: Event, y: Any, w: float, schema: Schema | None, warnings: list[Warning]
+    ) -> None:
+        """Teach the members, and restart those that are due.
+
+        Their `warnings` are being gathered. Those of restarted members are dropped, because each
+        fresh copy would repeat them.
+        """
+        kept = len(warnings)
+        for i, expert in self.awake.items():
+            expert.learn(x, y, w)
+            if len(warnings) > kept:
+                kept = len(warnings) if slice(i, i + 1) in self._schedules else kept
+                del warnings[kept:]
         for expert in self._newborn:
             expert.inherit_ranges(schema)
         self._newborn = []
         self.clock, self._total_weight = self.clock + min(w, 1.0), self._total_weight + w
-        self.memories = np.minimum(self.memories + min(w, 1.0), self._spans)
+        self._kernel(_grow_older)(min(w, 1.0))
         if self._send_to_rest() or self.clock >= self._next_turn:
             self._promote()
-        return lifelong
 
     def follow(self, plan: list[RestartSchedule]) -> list[slice]:
         """Change to a plan with the same places. Return the places that now have another model."""
         changed = []
         for places, schedule in zip(self._schedules, plan, strict=True):
             if self.experts[places.start].template is not schedule.model:
-                self.experts[places], self._leads[places] = schedule.experts(), 0.0
+                self.experts[places], self.standings.leads[places] = schedule.experts(), 0.0
                 changed.append(places)
         self._fill()
-        for i in np.flatnonzero(self.awake == 0.0).tolist():
-            self._hand_over(i, self.members[0][0])
+        for i in np.flatnonzero(self.standings.awake == 0.0).tolist():
+            self._hand_over(i, min(self.awake))
         return changed
 
     def export(self) -> dict[str, Any]:
+        by_rule, of_rules, _ = self.standings.weights
         return {
             "experts": [(expert.model, expert.born, expert.wakes) for expert in self.experts],
-            "leads": self._leads,
+            "leads": self.standings.leads,
             "clock": self.clock,
             "seed": self._seed,
             "total_weight": self._total_weight,
-            "weights": self.weights._asdict(),
+            "weights": {"by_rule": by_rule, "of_rules": of_rules},
             "detector": vars(self._detector),
         }
 
@@ -121,29 +128,32 @@ class Pool:
         for expert, saved in zip(self.experts, state["experts"], strict=True):
             expert.model, expert.born, expert.wakes = saved
         self.clock, self._seed = float(state["clock"]), state["seed"]
-        self._total_weight, self._leads = state["total_weight"], np.array(state["leads"])
-        self.weights = Weights(**{name: np.array(a) for name, a in state["weights"].items()})
-        self.overall, self._detector = self.weights.overall(), Detector(**state["detector"])
+        self._total_weight, self._detector = state["total_weight"], Detector(**state["detector"])
+        self.standings.leads[:] = state["leads"]
+        for name, saved in state["weights"].items():
+            getattr(self.standings.weights, name)[:] = saved
+        average(self.standings.weights)
         self._fill()
 
     def _send_to_rest(self) -> bool:
         """Rest a hopeless member, and hand its weight to the leader. Return whether one rests."""
         for i in self._may_rest:
-            if self.experts[i].rest_if_hopeless(self._leads.item(i), self.clock):
-                others = [j for j, _ in self.members if j != i]
-                self._hand_over(i, max(others, key=self.overall.item))
+            if self.experts[i].rest_if_hopeless(self.standings.leads.item(i), self.clock):
+                others = [j for j in self.awake if j != i]
+                self._hand_over(i, max(others, key=self.standings.weights.overall.item))
                 return True
         return False
 
     def _promote(self) -> None:
         for places in self._schedules:
-            for i in promote(self.experts[places], self._leads[places].tolist(), self.clock):
+            leads = self.standings.leads[places].tolist()
+            for i in promote(self.experts[places], leads, self.clock):
                 self._hand_over(places.start + i, places.start + i + 1)
         self._fill()
 
     def _hand_over(self, source: int, target: int) -> None:
-        self.weights.move(source, target)
-        self.overall, self._leads[source] = self.weights.overall(), 0.0
+        self.standings.weights.move(source, target)
+        self.standings.leads[source] = 0.0
 
     def _fill(self) -> None:
         """Start a member in each schedule's first place if it is empty, and list what follows."""
@@ -152,17 +162,40 @@ class Pool:
         for number, expert in enumerate(firsts):
             if expert.model is None and expert.template is not None:
                 expert.start(clock, self._seed + number)
-        self.awake = np.array([e.model is not None and e.wakes <= clock for e in experts], float)
-        self.members = [(i, expert.model) for i, expert in enumerate(experts) if self.awake[i]]
-        self.memories = np.array([expert.memory(clock) for expert in experts], float)
-        self._spans = np.array([expert.span for expert in experts], float)
-        self._may_rest = [i for i, _ in self.members if experts[i].may_rest]
+        self.awake = {
+            i: e for i, e in enumerate(experts) if e.model is not None and e.wakes <= clock
+        }
+        _, awake, memories, spans, limits, _ = self.standings
+        for i, expert in enumerate(experts):
+            awake[i], memories[i] = i in self.awake, expert.memory(clock)
+            spans[i], limits[i], expert.reads_alike = expert.span, expert.limit, None
+        self._may_rest = [i for i, expert in self.awake.items() if expert.may_rest]
         self._newborn = [e for e in firsts if 0 < e.born == clock and not e.wakes]
         turns = [expert.born + expert.limit for expert in firsts if expert.model is not None]
         self._next_turn = min(turns + [e.wakes for e in experts if e.wakes > clock])
 
 
 @kernel
+def _score(
+    bound: Bound[Standings], likelihoods: Floats, w: float, delay: float, age: float
+) -> float:
+    """Update the weights and the leads, and return the lead of the short memories."""
+    weights, awake, memories, _, limits, leads = bound.arrays
+    lead = short_lead(likelihoods, weights.overall, memories, age)
+    reweigh(weights, likelihoods, awake, w, delay)
+    _compare(leads, limits, awake, likelihoods, w)
+    return lead
+
+
+@kernel
+def _grow_older(bound: Bound[Standings], step: float) -> None:
+    """Add one event to each member's memory, as far as its span allows."""
+    memories, spans = bound.arrays.memories, bound.arrays.spans
+    for i in range(len(memories)):
+        memories[i] = min(memories[i] + step, spans[i])
+
+
+@routine
 def _compare(leads: Floats, limits: Floats, awake: Floats, likelihoods: Floats, w: float) -> None:
     """Add to each member's lead in log-likelihood over the next older one, and let it fade.
 

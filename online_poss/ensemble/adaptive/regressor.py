@@ -11,7 +11,7 @@ from online_poss._options import check_number
 from online_poss.base.guard import locked
 from online_poss.base.receipt import Receipt
 from online_poss.ensemble.adaptive.expert import RestartSchedule
-from online_poss.ensemble.adaptive.model import AdaptiveModel
+from online_poss.ensemble.adaptive.model import AdaptiveModel, Question
 from online_poss.ensemble.adaptive.ridge import Ridge, RidgeTree
 from online_poss.ensemble.adaptive.weights import fill_means
 from online_poss.features.frames import Frame
@@ -69,14 +69,14 @@ class AdaptiveRegressor(AdaptiveModel, base.MiniBatchRegressor, model_name="adap
     @locked
     def predict_one(self, x: Event) -> float:
         """Return the members' weighted mean, or 0 until something is learned, as in River."""
-        forecast = self._forecast(self._read(x))[0]
-        self._questions.note(self._key(x), self._pool.clock, forecast)
+        question = self._ask(x)
+        self._questions.note(question.key, self._pool.clock, forecast := question.forecast[0])
         return float(forecast[-2, 0])
 
     @locked
     def predict_possibility_one(self, x: Event) -> LeafDistribution:
         """Return the possibility distribution of the target at an event."""
-        pi: LeafDistribution = self._forecast(self._read(x))[1]
+        pi: LeafDistribution = self._ask(x).forecast[1]
         return pi
 
     @locked
@@ -109,48 +109,49 @@ class AdaptiveRegressor(AdaptiveModel, base.MiniBatchRegressor, model_name="adap
     @locked
     def receipt_one(self, x: Event, *, awaited: bool = True) -> Receipt:
         """Return the members' forecasts, by which a late target will score them."""
-        packed = self._forecast(self._read(x))[0].astype("<f8").tobytes()
+        packed = self._ask(x).forecast[0].astype("<f8").tobytes()
         return Receipt(forecast=(self._pool.clock, 1, packed))
 
     def _unpack(self, n_columns: int, packed: bytes) -> Floats:
         return np.frombuffer(packed, "<f8").reshape(-1, 1)
 
-    def _ask_members(self, event: Event) -> tuple[Floats, LeafDistribution]:
+    def _ask_members(self, question: Question) -> tuple[Floats, LeafDistribution]:
         """Return the pool's forecast, with the reach of the 90% interval under it, and π."""
         pool, forecast = self._pool, np.zeros((self._pool.n_rows + 1, 1))
-        doubts = np.zeros(len(pool.awake))
-        for i, member in pool.members:
-            forecast[i], doubts[i] = member.estimate(event)
+        (by_rule, of_rules, weights), awake, memories = pool.standings[:3]
+        doubts = np.zeros(len(awake))
+        for i, expert in pool.awake.items():
+            forecast[i], doubts[i] = expert.model.estimate(question.x)
         origin = forecast.item(0)  # so that the mean of equal numbers is exactly that number
-        forecast[: len(pool.awake)] -= origin
-        fill_means(*pool.weights, forecast[:-1])
+        forecast[: len(awake)] -= origin
+        fill_means(by_rule, of_rules, forecast[:-1])
         forecast += origin
-        said, mean = forecast[: len(pool.awake), 0], forecast.item(-2)
-        plateau, floor = _lack_of_knowledge(pool.overall, np.abs(said - mean), doubts)
-        n = min(max(float(pool.overall @ pool.memories), _FEWEST), self._scored)
-        spread = (float(self._spread.predict_one(event)) or 1.0) * math.exp(self._stretch)
-        floor = max(floor, self._schema.ranges.novelty(self._schema.read(event)))
+        said, mean = forecast[: len(awake), 0], forecast.item(-2)
+        plateau, floor = _lack_of_knowledge(weights, np.abs(said - mean), doubts)
+        n = min(max(float(weights @ memories), _FEWEST), self._scored)
+        spread = (float(self._spread.predict_one(question.x)) or 1.0) * math.exp(self._stretch)
+        floor = max(floor, self._schema.ranges.novelty(question.row))
         floor = floor if self._error else max(floor, 1.0 / (n + 1.0))
         pi = LeafDistribution(mean, spread * self._error, n, _GAMMA, plateau, floor)
-        said[pool.awake == 0.0], forecast[-1] = math.nan, Mood.cut(pi, _ALPHA)[1] - mean
+        said[awake == 0.0], forecast[-1] = math.nan, Mood.cut(pi, _ALPHA)[1] - mean
         return forecast, pi
 
     def _learn_answered(
-        self, x: Event, event: Event, y: Any, w: float, earlier: tuple[float, Floats] | None
+        self, x: Event, question: Question, y: Any, w: float, earlier: tuple[float, Floats] | None
     ) -> None:
         y, pool = read_target(y), self._pool
         if not w:
             return
-        answered, forecast = earlier or (pool.clock, self._forecast(event)[0])
+        answered, forecast = earlier or (pool.clock, self._ask(x).forecast[0])
         with self._changing():
             self._last = None
             row = self._schema.learn(x, w)  # which may replace the ranges
             self._schema.ranges.observe(row, w)
             event = self._schema.for_members(x)
-            with gathered_warnings():  # our own schema has said it all
+            with gathered_warnings() as unsaid:  # our own schema has said it all
                 # Before the first target, every forecast is 0.
                 self.drift_detected = answered > 0 and self._score(event, y, w, answered, forecast)
-                pool.learn(event, y, w, None)
+                pool.learn(event, y, w, None, unsaid)
 
     def _score(self, event: Event, y: float, w: float, answered: float, forecast: Floats) -> bool:
         """Weigh the members and fit the intervals by one target. Return whether it shows change."""

@@ -1,11 +1,11 @@
 """The member of the default mix that has the shortest memory."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from online_poss._jit import Floats, Ints, kernel, routine
+from online_poss._jit import Bound, Floats, Ints, binder, kernel, routine
 from online_poss.base.counts import CountingClassifier
 from online_poss.features.kinds import Nominal
 from online_poss.features.schema import Row
@@ -14,6 +14,19 @@ from online_poss.features.values import MISSING
 # Both were chosen on the benchmark's streams.
 _SMOOTHING = 0.2  # the pseudo-count of all classes together, in probabilities
 _CREDIT = 0.1  # what an event counts for: the same few chose the split, so its sides look too pure
+_SAVED = "values", "labels", "weights"
+
+
+class Window(NamedTuple):
+    """A ring of events, which are the columns of `values`, and the split that divides them best."""
+
+    values: Floats
+    labels: Ints
+    weights: Floats
+    numeric: Ints  # the features that may be split
+    orders: Ints  # of each feature's values, as they were last sorted
+    split: Floats  # the feature or −1, and the values on either side of its threshold
+    sides: Floats  # the evidence for each class below the split, above it, and at the last row
 
 
 class Stump(CountingClassifier):
@@ -27,89 +40,96 @@ class Stump(CountingClassifier):
     def __init__(self, *, window_size: int) -> None:
         super().__init__()
         self.window_size, self._clock = window_size, 0
-        self._values = np.empty((0, window_size))  # an event is a column
-        self._labels, self._weights = np.zeros(window_size, np.int64), np.zeros(window_size)
-        self._make_room(b"")
-        self._split = -1, 0.0, 0.0
+        self._use(
+            np.empty((0, window_size)), np.zeros(window_size, np.int64), np.zeros(window_size)
+        )
 
     def _make_room(self, row: Row) -> None:
+        self._use(*self._window[:3])
+
+    def _use(self, values: Floats, labels: Ints, weights: Floats) -> None:
+        """Take on a ring of events, with room for each known feature and class."""
         features, n_classes = self._schema.features, len(self._classes.known)
-        new = np.full((len(features) - len(self._values), self.window_size), MISSING)
-        self._values, self._sides = np.vstack([self._values, new]), np.zeros((2, n_classes))
-        self._numeric = np.flatnonzero([not isinstance(feature, Nominal) for feature in features])
+        new = np.full((len(features) - len(values), self.window_size), MISSING)
+        numeric = np.flatnonzero([not isinstance(feature, Nominal) for feature in features])
+        orders = np.tile(np.arange(self.window_size), (len(features), 1))
+        fit = np.array([-1.0, 0.0, 0.0]), np.zeros((3, n_classes))
+        self._window = Window(np.vstack([values, new]), labels, weights, numeric, orders, *fit)
+        self._kernel = binder(self._window)
         self._smoothing = _CREDIT * _SMOOTHING / max(n_classes, 1)
 
     def _update(self, row: Row, number: int, w: float) -> None:
-        place = self._clock % self.window_size
-        self._values[:, place] = np.frombuffer(row)[: len(self._values)]
-        self._labels[place], self._weights[place] = number, w
+        self._kernel(_learn)(row, number, w, self._clock)
         self._clock += 1
-        self._fit()
-
-    def _fit(self) -> None:
-        size = min(self._clock, self.window_size)
-        self._split = _best_split(
-            self._values, self._labels, self._weights, self._numeric, size, self._sides
-        )
 
     def _counts(self, row: Row) -> list[float]:
-        (feature, low, high), (below, above) = self._split, self._sides.tolist()
-        if feature < 0:
-            return list(below)
-        if math.isnan(value := memoryview(row).cast("d")[feature]):
-            return [0.0] * len(below)
-        # Between the two sides, the threshold could be anywhere. Halves cannot overflow.
-        up = min(max((0.5 * value - 0.5 * low) / (0.5 * high - 0.5 * low), 0.0), 1.0)
-        return [(1.0 - up) * a + up * b for a, b in zip(below, above, strict=True)]
+        self._kernel(_count)(row)
+        return self._window.sides[2].tolist()
 
     def _export(self) -> dict[str, Any]:
-        window = {"values": self._values, "labels": self._labels, "weights": self._weights}
-        return super()._export() | window | {"clock": self._clock}
+        ring = {name: getattr(self._window, name) for name in _SAVED}
+        return super()._export() | ring | {"clock": self._clock}
 
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore(state)
-        self._values, self._clock = state["values"].copy(), state["clock"]
-        self._labels, self._weights = state["labels"].copy(), state["weights"].copy()
-        self._make_room(b"")
-        self._fit()
+        values, labels, weights = (state[name].copy() for name in _SAVED)
+        self._use(values, labels, weights)
+        if state["clock"]:  # learning the last event again, in its place, finds the split
+            self._clock = state["clock"] - 1
+            last = self._clock % self.window_size
+            self._update(values[:, last].tobytes(), labels[last], weights[last])
 
 
 @kernel
-def _best_split(
-    values: Floats, labels: Ints, weights: Floats, numeric: Ints, size: int, sides: Floats
-) -> tuple[int, float, float]:
-    """Return the feature whose split has the least Gini impurity, or -1, and the values around it.
+def _count(bound: Bound[Window], row: Floats) -> None:
+    """Write the evidence at a row. Between the two sides, the threshold could be anywhere."""
+    split, sides, up, known = bound.arrays.split, bound.arrays.sides, 0.0, 1.0
+    if split[0] >= 0.0:
+        value, low, high = 0.5 * row[int(split[0])], 0.5 * split[1], 0.5 * split[2]  # no overflow
+        if math.isnan(value):
+            known = 0.0
+        else:
+            up = min(max((value - low) / (high - low), 0.0), 1.0)
+    for label in range(sides.shape[1]):
+        sides[2, label] = known * ((1.0 - up) * sides[0, label] + up * sides[1, label])
 
-    The evidence for each class below and above the split is written to `sides`.
-    """
-    order, purities = np.empty(size, np.int64), np.empty(size)
-    best, feature, low, high = 0.0, -1, 0.0, 0.0
+
+@kernel
+def _learn(bound: Bound[Window], row: Floats, label: int, w: float, clock: int) -> None:
+    """Put a row in the place of the oldest, and find the split with the least Gini impurity."""
+    values, labels, weights, numeric, orders, split, sides = bound.arrays
+    place, size = clock % len(weights), min(clock + 1, len(weights))
+    labels[place], weights[place] = label, w
+    for j in range(len(values)):
+        values[j, place] = row[j]
+    best, feature, low, high, purities = 0.0, -1, 0.0, 0.0, np.empty(size)
     for j in numeric:
+        order = orders[j, :size]
         if _sort(values[j], order):
             _sweep(order, labels, weights, sides[0], purities)
             for k in range(size - 1):
                 below, above = values[j, order[k]], values[j, order[k + 1]]
                 if 0.5 * below < 0.5 * above and purities[k] > best * (1.0 + 1e-9):
                     best, feature, low, high = purities[k], j, below, above
-    sides[:] = 0.0
+    split[0], split[1], split[2], sides[:] = feature, low, high, 0.0
     for i in range(size):
         sides[int(feature >= 0 and values[feature, i] > low), labels[i]] += _CREDIT * weights[i]
-    return feature, low, high
 
 
 @routine
 def _sort(column: Floats, order: Ints) -> bool:
-    """Write the order of a column's first values, and return False if one is missing.
+    """Sort an order by a column's values, and return False if one is missing.
 
-    For so few values, counting ranks is faster than sorting, because it takes no branches.
+    Only one value has changed since the last event, so insertion takes few steps.
     """
-    for i in range(len(order)):
-        if math.isnan(column[i]):
+    for k in range(len(order)):
+        i, value, place = order[k], column[order[k]], k
+        if math.isnan(value):
             return False
-        rank = 0
-        for j in range(len(order)):
-            rank += (column[j] < column[i]) | ((column[j] == column[i]) & (j < i))
-        order[rank] = i
+        while place and (column[order[place - 1]], order[place - 1]) > (value, i):
+            order[place] = order[place - 1]
+            place -= 1
+        order[place] = i
     return True
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from online_poss._jit import Floats, kernel, routine
+from online_poss._jit import Floats, allocating, kernel, routine
 
 # A rule raises each likelihood to a power, and then hands round a share of all weight. The rules
 # are weighed by their own likelihood, so nobody has to know how fast the world changes. The shares
@@ -19,24 +19,36 @@ _RULE_SHARE = 1e-5  # the least of the shares above: the pace of change seldom c
 
 
 class Weights(NamedTuple):
-    """The weights of the experts under each rule, and of the rules. Each row sums to 1."""
+    """The weights of the experts under each rule, of the rules, and of the experts overall.
+
+    Each row sums to 1. The arrays are changed in place, since kernels are bound to them.
+    """
 
     by_rule: Floats
     of_rules: Floats
+    overall: Floats
 
     @classmethod
     def even(cls, awake: Floats) -> Self:
         """Return equal weights for the rules, and for the experts that are marked with a 1."""
-        return cls(np.tile(awake / awake.sum(), (len(RULES), 1)), np.ones(len(RULES)) / len(RULES))
-
-    def overall(self) -> Floats:
-        """Return each expert's weight, averaged over the rules."""
-        return self.of_rules.dot(self.by_rule)
+        shares = awake / awake.sum()
+        return cls(np.tile(shares, (len(RULES), 1)), np.ones(len(RULES)) / len(RULES), shares)
 
     def move(self, source: int, target: int) -> None:
         """Hand all of one expert's weight to another."""
         self.by_rule[:, target] += self.by_rule[:, source]
         self.by_rule[:, source] = 0.0
+        average(self)
+
+
+@kernel
+def average(weights: Weights) -> None:
+    """Write each expert's overall weight, which is its mean weight under the rules."""
+    by_rule, of_rules, overall = weights
+    for i in range(len(overall)):
+        overall[i] = 0.0
+        for rule in range(len(of_rules)):
+            overall[i] += of_rules[rule] * by_rule[rule, i]
 
 
 @kernel
@@ -50,19 +62,21 @@ def fill_means(by_rule: Floats, of_rules: Floats, forecast: Floats) -> None:
             forecast[-1, column] += of_rules[rule] * forecast[n_experts + rule, column]
 
 
-@kernel
-def reweigh(
-    by_rule: Floats, of_rules: Floats, likelihoods: Floats, awake: Floats, w: float, delay: float
-) -> None:
+@allocating
+def reweigh(weights: Weights, likelihoods: Floats, awake: Floats, w: float, delay: float) -> None:
     """Weigh by the likelihood that each row of a forecast gave to a label, `delay` events later."""
-    n_experts, scores = len(awake), np.empty(len(awake))
+    (by_rule, of_rules, _), n_experts = weights, len(awake)
+    logs, scores = np.empty(len(likelihoods)), np.empty(n_experts)
+    for i in range(len(logs)):
+        logs[i] = math.log(likelihoods[i]) if likelihoods[i] else -math.inf
     for rule in range(len(of_rules)):
         for i in range(n_experts):  # an expert that said nothing neither gains nor loses
-            scores[i] = math.log(likelihoods[i] or likelihoods[n_experts + rule])
+            scores[i] = logs[i if likelihoods[i] else n_experts + rule]
         _step(by_rule[rule], scores, w * RULES[rule, 0], min(w, 1.0) * RULES[rule, 1], awake)
     # While a label is awaited, others bring much the same news, and each would be acted on.
-    power, scores = w / math.sqrt(1.0 + delay), np.log(likelihoods[n_experts:])
-    _step(of_rules, scores, power, min(w, 1.0) * _RULE_SHARE, np.ones(len(of_rules)))
+    power = w / math.sqrt(1.0 + delay)
+    _step(of_rules, logs[n_experts:], power, min(w, 1.0) * _RULE_SHARE, np.ones(len(of_rules)))
+    average(weights)
 
 
 @routine

@@ -1,5 +1,6 @@
 """The default mix, its own small members, and input that one member would refuse."""
 
+import itertools
 import pickle
 import random
 import warnings
@@ -37,6 +38,37 @@ def documents(size, labels=(False, True)):
         ({f"w{rng.randrange(20_000)}": 1 for _ in range(15)} | {f"hint{y}": 1}, y)
         for y in rng.choices(labels, k=size)
     ]
+
+
+@pytest.mark.parametrize("delay", [None, 20])
+def test_members_answer_by_rows_as_they_do_by_their_public_methods(delay):
+    class Public(Adaptive):
+        def _plan(self):
+            return [schedule._replace(by_rows=False) for schedule in super()._plan()]
+
+    stream = patients(1200)  # long enough for a young forest, whose codes differ
+    stream[300:400] = [(x | {"late": i % 3}, y) for i, (x, y) in enumerate(stream[300:400])]
+    stream[500:800] = [(x, x["age"] % 2 > 1) for x, _ in stream[500:800]]
+    stream[1100::9] = [(x | {"ward": "new"}, 2) for x, _ in stream[1100::9]]
+    quick, plain = (
+        [
+            (step.quadruple, step.probabilities)
+            for step in evaluate.prequential(stream, kind(seed=0), delay=delay)
+        ]
+        for kind in (Adaptive, Public)
+    )
+    assert quick == plain
+
+
+def test_an_event_whose_dict_is_reused_is_read_again():
+    reused, fresh, buffer = Adaptive(seed=0), Adaptive(seed=0), {}
+    for (other, _), (x, y) in itertools.pairwise(blobs(60)):
+        buffer.update(other)
+        reused.predict_quadruple_one(buffer)
+        buffer.update(x)
+        reused.learn_one(buffer, y)
+        fresh.learn_one(x, y)
+    assert reused.predict_proba_one(x) == fresh.predict_proba_one(x)
 
 
 def test_the_linear_member_follows_the_classes():
