@@ -33,7 +33,8 @@ class RowClassifier(Classifier):
     """
 
     # For speed, a model may take over three duties. It then keeps and applies the ranges, makes
-    # `_update` safe from interrupts, and accepts `PREDICTED` as a class number in `_parts`.
+    # `_update` safe from interrupts, and accepts `PREDICTED` as a class number in `_parts`. It
+    # says so in its `__init__`, because Python is slower to look up an attribute of a class.
     _self_contained = False
     _has_prior = False  # whether it knows something before its first event
 

@@ -22,10 +22,9 @@ Prior = float | Mapping[Any, float]
 class CellClassifier(CountingClassifier):
     """A classifier that puts each event in one cell, and counts the outcomes in each cell."""
 
-    _self_contained = True
-
     def __init__(self, prior: Prior, half_life: float | None) -> None:
         super().__init__()
+        self._self_contained = True
         check_number("half_life", half_life, "(0, inf)", optional=True)
         if isinstance(prior, Mapping):
             for label, count in prior.items():

@@ -2,6 +2,7 @@
 
 import array
 import collections
+import functools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -20,6 +21,8 @@ from online_poss.possibility.quadruple import IGNORANCE, Parts
 
 _MAX_BYTES = 70 * MIB  # with the schema's quarter, under 100 MiB
 _UNSEEN, _MINUS_ZERO = (array.array("d", [value]).tobytes() for value in (UNSEEN, -0.0))
+# Cells mostly hold the same few small counts, so this saves a tenth of an event's time.
+_recent_parts = functools.lru_cache(4096)(count_parts)
 
 
 class TableClassifier(CellClassifier, model_name="table"):
@@ -105,7 +108,7 @@ class TableClassifier(CellClassifier, model_name="table"):
             if not cell and row.find(_MINUS_ZERO) < 0:
                 return IGNORANCE
             if cell and self._decay == 1.0 and len(counts := cell[0]) == 2 and 0 <= number < 2:
-                return count_parts(counts[number], counts[1 - number], threshold)
+                return _recent_parts(counts[number], counts[1 - number], threshold)
         return super()._parts(row, number, threshold)
 
     def _cells_of(self, frame: Frame) -> tuple[list[Counts], Ints]:

@@ -120,10 +120,8 @@ class Schema:
 
         With `if_settled`, return None instead if the event has something new for `learn`.
         """
-        if if_settled and self.watched:
-            return None
         # A number for each feature is the usual case, and this reads it in a third of the time.
-        if type(x) is dict and len(x) == self._width and not self.nominal:
+        if type(x) is dict and len(x) == self._n_numbers:
             try:
                 values, (last_x, last_values, row) = self._values_of(x), self._last
                 if x is last_x and values == last_values:  # it was answered, and is now learned
@@ -136,6 +134,8 @@ class Schema:
                     return self._pack(*values)
             except (KeyError, TypeError, ValueError, OverflowError):
                 pass
+        if if_settled and self.watched:
+            return None
         check_event(x)
         if (row := self._read_familiar(x)) is not None:
             return row
@@ -387,6 +387,7 @@ class Schema:
         self.watched = any(
             (f.run if isinstance(f, Numeric) else f.numerals) is not None for f in self.features
         )
+        self._n_numbers = -1 if self.nominal or self.watched else self._width  # for the quick way
         if (known := self.ranges.table).shape[1] < self._width:
             self.ranges = FeatureRanges(self.features, self._half_life)
             self.ranges.table[:, : known.shape[1]] = known

@@ -31,7 +31,6 @@ from online_poss.possibility.quadruple import Parts, likelihood_cut
 class BaseLogistic(RowClassifier):
     """What the linear and the additive logistic model share: all but their kinds of column."""
 
-    _self_contained = True
     _searches = False  # whether plausibilities come from CMA-ES
     seed: int | None  # of that search
 
@@ -56,6 +55,7 @@ class BaseLogistic(RowClassifier):
         self.extrapolate = extrapolate
         half_life = half_life and float(half_life)
         super().__init__(Schema(self.nominal_attributes, max_size, half_life), binary=True)
+        self._self_contained = True
         self._state = self._new_state(float(l2), float(tol), half_life, float(max_size))
         self._revision = self._schema.revision
         self._queries: Queries | None = None

@@ -23,11 +23,9 @@ from online_poss.tree.model import TreeModel
 class VotingTrees(TreeModel, RowClassifier):
     """A classifier made of one or more Π-trees."""
 
-    _self_contained = True
-
     def __init__(self, *, softness: float, **options: Any) -> None:
         super().__init__(**options)
-        self.softness = softness
+        self.softness, self._self_contained = softness, True
 
     @property
     def _mutable_attributes(self) -> set[str]:
