@@ -210,6 +210,13 @@ class LiveStream(Persistent):
             **(self.ward.summary(self.finding) if self.ward else {}),
         }
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Pass an option that is changed between rows on to the part that applies it."""
+        super().__setattr__(name, value)
+        if name in ("learn", "extras", "max_held") and hasattr(self, "_router"):
+            self._loop.learns, self._held.limit = self.learn, self.max_held
+            self._loop.extras = [*(self.extras or ()), *(["unfamiliar"] if self.ward else ())]
+
     @property
     def events(self) -> int:
         """How many cases have been answered."""

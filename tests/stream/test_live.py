@@ -161,3 +161,15 @@ def test_a_changed_copy_of_an_answer_or_a_step_keeps_its_other_attributes():
         assert said._asdict()["probability"] == 0.75
         assert vars(type(said)(**said._asdict())) == vars(pickle.loads(pickle.dumps(said)))
         assert said._replace(probability=0.1).probability == 0.1
+
+
+def test_options_can_be_changed_between_rows():
+    stream = LiveStream(model := TableClassifier(), target="y", id="case")
+    stream.learn = False
+    stream.process({"case": 0, "a": "u", "y": True})
+    assert model.predict_one({"a": "u"}) is None
+    stream.learn, stream.extras, stream.max_held = True, ["interval"], 1
+    answers = [stream.process({"case": case, "a": "u"}) for case in (1, 2)]
+    assert (answers[0].interval.upper, stream.summary()["dropped"]) == (1, 1)
+    stream.process({"case": 2, "y": True})
+    assert model.predict_one({"a": "u"}) is True
