@@ -2,7 +2,6 @@
 
 import array
 import collections
-import functools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -17,12 +16,10 @@ from online_poss.features.notices import warn
 from online_poss.features.schema import MIB, Row, Schema
 from online_poss.features.values import MISSING, UNSEEN, group, show
 from online_poss.possibility.counts import count_parts
-from online_poss.possibility.quadruple import IGNORANCE, Parts
+from online_poss.possibility.quadruple import Parts
 
 _MAX_BYTES = 70 * MIB  # with the schema's quarter, under 100 MiB
 _UNSEEN, _MINUS_ZERO = (array.array("d", [value]).tobytes() for value in (UNSEEN, -0.0))
-# Cells mostly hold the same few small counts, so this saves a tenth of an event's time.
-_recent_parts = functools.lru_cache(4096)(count_parts)
 
 
 class TableClassifier(CellClassifier, model_name="table"):
@@ -104,11 +101,11 @@ class TableClassifier(CellClassifier, model_name="table"):
 
     def _parts(self, row: Row, number: int, threshold: float) -> Parts:
         if not self._has_prior:  # the two usual cases take a shorter way to the same answer
-            cell = self._cells.get(row)
-            if not cell and row.find(_MINUS_ZERO) < 0:
-                return IGNORANCE
-            if cell and self._decay == 1.0 and len(counts := cell[0]) == 2 and 0 <= number < 2:
-                return _recent_parts(counts[number], counts[1 - number], threshold)
+            if cell := self._cells.get(row):
+                if self._decay == 1.0 and len(counts := cell[0]) == 2 and 0 <= number < 2:
+                    return count_parts(counts[number], counts[1 - number], threshold)
+            elif row.find(_MINUS_ZERO) < 0:
+                return 0.0, 0.0, 0.0, 1.0
         return super()._parts(row, number, threshold)
 
     def _cells_of(self, frame: Frame) -> tuple[list[Counts], Ints]:
