@@ -15,7 +15,7 @@ from online_poss.features.kinds import Nominal
 from online_poss.features.values import show
 from online_poss.io.checkpoint.state import State
 from online_poss.io.checkpoint.state_file import read_saved
-from online_poss.io.read.cells import DATE
+from online_poss.io.read.kinds import DATE
 from online_poss.io.read.labels import Labels
 from online_poss.report import write_report
 from online_poss.stream.answers import features_of, labels_of, learner

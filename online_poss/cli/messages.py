@@ -48,7 +48,7 @@ class Commentary:
 
     def __call__(self) -> None:
         stream, labels = self._state.stream, self._state.columns.labels
-        if not self._explained and labels.has_any() and stream.subject is None:
+        if not self._explained and labels.known and stream.subject is None:
             self._explained = True
             say(
                 "each quadruple is about its row's predicted class: 'positive' is the preference "

@@ -14,6 +14,7 @@ from online_poss.cli.models import (
     warn_of_unheld_rates,
 )
 from online_poss.decision.unwrap import nominal_attributes_of
+from online_poss.features.values import show
 from online_poss.features.words import column_key, fold
 from online_poss.io.checkpoint.state import State
 from online_poss.io.checkpoint.state_file import StateFile, read_unsettled
@@ -104,6 +105,8 @@ def _prepare(flags: Flags, saved: Any) -> State:
     columns.group = _key(options["group"])
     columns.awaited = named | (ignore - columns.ignored) | (nominal - columns.nominal)
     columns.awaited |= (keep_case := _keys(flags.keep_case)) - columns.keep_case
+    for name in (ignore | nominal) & {columns.target, columns.id}:
+        raise ValueError(f"column {show(name)} is the target or the id, and so not a feature")
     columns.declare(ignore, nominal, set(map(fold, _items(flags.missing))), keep_case)
     return state
 

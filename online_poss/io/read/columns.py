@@ -4,15 +4,15 @@ import collections
 import contextlib
 import itertools
 import re
-from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from online_poss.features import lab, words
 from online_poss.features.values import show
 from online_poss.io.read import numbers
-from online_poss.io.read.cells import DATE, NUMBER, TEXT, Cells, Counts, Place
+from online_poss.io.read.cells import Cells, Place
 from online_poss.io.read.delimited import Dashes, Remarked, Sentence
-from online_poss.io.read.names import Name, Names, families
+from online_poss.io.read.kinds import DATE, NUMBER, TEXT, Counts
+from online_poss.io.read.names import Name, column_keys, families
 from online_poss.io.read.records import Record
 
 _MAX_PLACES = 100_000  # in all layouts together, since each row of JSON may have other keys
@@ -44,8 +44,6 @@ class Columns(Cells):
         The columns that say what a row is about. Their cells are handed on as text.
     long
         The columns of a test's name and its value. The value is read as a cell of that test.
-    ignored
-        The columns to leave out.
     group
         A column that the stream needs even if it is ignored.
     awaited
@@ -58,10 +56,8 @@ class Columns(Cells):
         self.patient: str | None = None
         self.time: str | None = None
         self.long: tuple[str, str] | None = None
-        self.ignored: set[str] = set()
         self.group: str | None = None
         self.awaited: set[str] = set()
-        self._names = Names({})
         self._layouts: dict[tuple[Name, ...], Layout] = {}
 
     @property
@@ -69,22 +65,9 @@ class Columns(Cells):
         """The keys of the columns that are not features."""
         return {self.target, self.id, self.patient, self.time, *(self.long or ())} - {None}  # type: ignore[return-value]
 
-    def declare(
-        self,
-        ignored: Collection[str],
-        nominal: Collection[str],
-        missing: Collection[str] = (),
-        keep_case: Collection[str] = (),
-    ) -> None:
-        """Add to the columns that are left out, nominal or of exact case, and to missing codes."""
-        for name in {*ignored, *nominal} & {self.target, self.id}:
-            raise ValueError(f"column {show(name)} is the target or the id, and so not a feature")
-        self.declare_values(nominal, missing, keep_case)
-        self.ignored.update(ignored)
-
     def keys(self, names: tuple[Name, ...]) -> tuple[str, ...]:
         """Return each column's key. A flag that names a column also means its twins and parts."""
-        roles, keys = self.roles, list(self._names.keys(names, self._is_unique, self.notify))
+        roles, keys = self.roles, column_keys(names, self.twins, self._is_unique, self.notify)
         self.awaited.difference_update(keys)
         for i, name in enumerate(names):
             if (len(name) > 1 or "#" in keys[i]) and keys[i] not in roles:
@@ -134,7 +117,7 @@ class Columns(Cells):
 
     def read(self, names: tuple[Name, ...], cells: list[Any]) -> dict[str, Any] | None:
         """Return a record's event and label; None if it is not data, which a notice then says."""
-        self.commit()
+        self._before = None
         if type(cells) is not list and not self._is_data(names, cells):
             return None
         if self.long:
@@ -150,31 +133,13 @@ class Columns(Cells):
                 self.notice("", "name", "a column without a name is left out")
         return row
 
-    def export_flags(self) -> dict[str, Any]:
-        return {
-            "ignored": sorted(self.ignored),
-            "nominal": sorted(self.nominal),
-            "missing": sorted(self.missing.codes),
-            "keep_case": sorted(self.keep_case),
-            "exact_codes": self.exact_codes,
-        }
-
-    def restore_flags(self, state: dict[str, Any]) -> None:
-        self.ignored, self.nominal = set(state["ignored"]), set(state["nominal"])
-        self.missing = numbers.MissingCodes(state["missing"])
-        self.keep_case, self.exact_codes = set(state["keep_case"]), state["exact_codes"]
-        self.labels.keep_case = self.target in self.keep_case
-
-    def export(self) -> dict[str, Any]:
-        return super().export() | {"twins": Names(self._names.twins).twins}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        super().restore(state)
-        self._names, self._layouts = Names(state["twins"]), {}
+    def restore(self, saved: dict[str, Any]) -> None:
+        super().restore(saved)
+        self._layouts = {}
 
     def _is_unique(self, key: str) -> bool:
         """Return whether a column has a role, or has been learned without a twin's number."""
-        is_learned = key not in self._names.twins and key in self.familiar - self.nominal
+        is_learned = key not in self.twins and key in self.familiar - self.nominal
         return is_learned or key in self.roles
 
     def _count(self, preview: list[Record], only: str | None = None) -> Counts:
@@ -193,7 +158,7 @@ class Columns(Cells):
         return values
 
     def _is_data(self, names: tuple[Name, ...], cells: list[str]) -> bool:
-        """Return whether a row about which the parser had doubts is a case, and voice them."""
+        """Return whether a row that the parser has marked is a case, and give any notice."""
         if isinstance(cells, Sentence):
             key = next(key for key, cell in zip(self.keys(names), cells, strict=True) if cell)
             is_text = self.kinds.get(key, TEXT) == TEXT and not self.is_numeric(key)

@@ -30,6 +30,11 @@ class Labels:
         self.before_new: Callable[[], None] = lambda: None
         self._expected: dict[Hashable, str | None] = {}
 
+    @property
+    def known(self) -> list[Hashable]:
+        """The labels that are likely to come, and those that have been met."""
+        return [*self._expected, *self.spellings]
+
     def adopt(self, labels: Iterable[Any]) -> None:
         """Take on the labels that a model has already."""
         for label in labels:
@@ -42,12 +47,11 @@ class Labels:
     def find(self, text: str) -> Hashable:
         """Return the label that a text stands for, whether or not it has been met."""
         key = words.label_key(words.fold(text, keep_case=self.keep_case))
-        known = [*self._expected, *self.spellings]
-        for label in known:
+        for label in self.known:
             if words.label_key(words.fold(str(label), keep_case=self.keep_case)) == key:
                 return label
         # "yes", "true" and "1" are one class, unless there are classes of some other sort.
-        sides = {words.truth(label): label for label in known}
+        sides = {words.truth(label): label for label in self.known}
         return key if None in sides else sides.get(words.truth(key), key)
 
     def read(self, text: str) -> Hashable:
@@ -64,17 +68,3 @@ class Labels:
     def spell(self, label: Hashable) -> str:
         """Return a label as the user writes it."""
         return self.spellings.get(label) or self._expected.get(label) or str(label)
-
-    def has(self, label: Hashable) -> bool:
-        """Return whether a label has been met, or is likely to come."""
-        return label in self.spellings or label in self._expected
-
-    def has_any(self) -> bool:
-        return bool(self.spellings or self._expected)
-
-    def copy(self) -> "Labels":
-        twin = Labels()
-        twin.keep_case = self.keep_case
-        twin.spellings, twin.pair = dict(self.spellings), list(self.pair)
-        twin._expected = dict(self._expected)
-        return twin

@@ -24,45 +24,36 @@ def families(name: Name) -> list[str]:
     return list(itertools.accumulate(map(column_key, name), "{}.{}".format))
 
 
-class Names:
-    """Numbers the columns whose keys would be the same: "dose#1" and "dose#2".
+def column_keys(
+    names: tuple[Name, ...],
+    twins: dict[str, list[str]],
+    is_unique: Callable[[str], bool],
+    notify: Callable[[str], None],
+) -> list[str]:
+    """Return the key of each column. Those that share one are numbered: "dose#1" and "dose#2".
 
-    Attributes
-    ----------
-    twins
-        For each such key, how its columns are written. So "T" and "t" keep their numbers in
-        whatever order they come.
+    Their spellings are added to `twins`, so that "T" and "t" keep their numbers in whatever order
+    they come. A key that `is_unique` must not be shared.
     """
-
-    def __init__(self, twins: dict[str, list[str]]) -> None:
-        self.twins = {key: list(spellings) for key, spellings in twins.items()}
-
-    def keys(
-        self,
-        names: tuple[Name, ...],
-        is_unique: Callable[[str], bool],
-        notify: Callable[[str], None],
-    ) -> tuple[str, ...]:
-        """Return the key of each column. One that `is_unique` is refused if it has a twin."""
-        keys = [families(name)[-1] for name in names]
-        counts, seen = collections.Counter(keys), collections.Counter[str]()
-        for i, (name, key) in enumerate(zip(names, keys, strict=True)):
-            if not key or (counts[key] == 1 and key not in self.twins):
-                continue
-            if is_unique(key):
-                raise ValueError(
-                    f"{counts[key]} columns are named {show(key)}, which is the target, says what "
-                    "a row is about, or has been learned as one column; rename the others"
-                )
-            spelling, known = ".".join(name).strip(), self.twins.setdefault(key, [])
-            seen[spelling] += 1
-            if is_new := known.count(spelling) < seen[spelling]:
-                known.append(spelling)
-            numbers = [number for number, other in enumerate(known, 1) if other == spelling]
-            keys[i] = f"{key}#{numbers[seen[spelling] - 1]}"
-            if is_new:
-                notify(f"{show(spelling)} names more than one column; this one is {show(keys[i])}")
-        for key, count in collections.Counter(keys).items():
-            if key and count > 1:
-                raise ValueError(f"{count} columns are named {show(key)}")
-        return tuple(map(sys.intern, keys))  # a model looks each one up several times a row
+    keys = [families(name)[-1] for name in names]
+    counts, seen = collections.Counter(keys), collections.Counter[str]()
+    for i, (name, key) in enumerate(zip(names, keys, strict=True)):
+        if not key or (counts[key] == 1 and key not in twins):
+            continue
+        if is_unique(key):
+            raise ValueError(
+                f"{counts[key]} columns are named {show(key)}, which is the target, says what "
+                "a row is about, or has been learned as one column; rename the others"
+            )
+        spelling, known = ".".join(name).strip(), twins.get(key, [])
+        seen[spelling] += 1
+        if known.count(spelling) < seen[spelling]:
+            twins[key] = known = [*known, spelling]  # a new list, since copies share the old one
+            numbered = f"{key}#{len(known)}"
+            notify(f"{show(spelling)} names more than one column; this one is {show(numbered)}")
+        numbers = [number for number, other in enumerate(known, 1) if other == spelling]
+        keys[i] = f"{key}#{numbers[seen[spelling] - 1]}"
+    for key, count in collections.Counter(keys).items():
+        if key and count > 1:
+            raise ValueError(f"{count} columns are named {show(key)}")
+    return list(map(sys.intern, keys))  # a model looks each one up several times a row
