@@ -19,7 +19,7 @@ from online_poss.cli.settings import open_state
 from online_poss.features.values import show
 from online_poss.io.answering import BadRow
 from online_poss.io.checkpoint.state import State
-from online_poss.io.job import Job
+from online_poss.io.job import run_input
 from online_poss.io.read.fhir import is_fhir
 from online_poss.io.read.merging import Merged, check_company
 from online_poss.io.read.source import Source, Stopped
@@ -27,6 +27,8 @@ from online_poss.io.session import Session
 from online_poss.io.write.writers import CsvWriter, JsonWriter
 from online_poss.report import write_report
 from online_poss.stream.answers import labels_of
+
+_SIGNALS = signal.SIGINT, signal.SIGTERM
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -77,7 +79,7 @@ def run(flags: RunFlags) -> None:
 
     with contextlib.ExitStack() as stack:
         state, file = open_state(flags, stack, output, any(map(is_fhir, paths)))
-        _set_encoding(state, flags.encoding)
+        earlier, state.encoding = state.encoding, _encoding(flags.encoding, state.encoding)
         session = Session(
             state=state,
             file=file,
@@ -85,16 +87,17 @@ def run(flags: RunFlags) -> None:
             writer=JsonWriter if is_json else CsvWriter,
             skip_bad_rows=flags.on_error == "skip",
             decimal=flags.decimal,
+            recoded=state.encoding != earlier,
             notify=say,
             before_rows=lambda label: add_threshold(state, flags, label),
             before_answers=Commentary(state, shows_answers=not output and sys.stdout.isatty()),
             cleanup=stack,
         )
-        raise typer.Exit(_finish(session, _jobs(session, paths, flags.sheet), flags.report))
+        raise typer.Exit(_finish(session, _sources(session, paths, flags.sheet), flags.report))
 
 
-def _jobs(session: Session, paths: list[Path | None], sheet: str | None) -> Iterator[Job]:
-    """Yield a job for each input in its turn, or a single one for files that are merged by time."""
+def _sources(session: Session, paths: list[Path | None], sheet: str | None) -> Iterator[Source]:
+    """Yield each input in its turn, or a single one for files that are merged by time."""
     columns, files = session.state.columns, [path for path in paths if path and path.is_file()]
     is_merged = columns.time is not None and len(files) == len(paths) > 1
     if len(paths) > 1 or is_fhir(paths[0]):
@@ -106,36 +109,33 @@ def _jobs(session: Session, paths: list[Path | None], sheet: str | None) -> Iter
             source: Source
             if path and (is_merged or is_fhir(path)):
                 source = Merged(session, files if is_merged else [path], sheet)
-                key = source.path
             else:
                 opened = stack.enter_context(path.open("rb", 0)) if path else sys.stdin
-                source = Source(opened.fileno(), str(path or "standard input"), sheet)
                 key = str(path.resolve()) if path else "-"
-            check_company(key, [old.path for old in session.state.inputs])
-            yield Job(session, source, key)
+                source = Source(opened.fileno(), str(path or "standard input"), sheet, key)
+            check_company(source.path, [old.path for old in session.state.inputs])
+            yield source
 
 
-def _set_encoding(state: State, name: str | None) -> None:
-    if name is None:
-        if state.encoding:
-            say(f"reading {state.encoding}, as this state did before; --encoding auto ends that")
-        return
-    encoding = None if name == "auto" else name
-    state.encoding, state.recoded = encoding, encoding != state.encoding
+def _encoding(name: str | None, saved: str | None) -> str | None:
+    """Return the encoding to read, given the flag and the state's own; None to detect it."""
+    if name is None and saved:
+        say(f"reading {saved}, as this state did before; --encoding auto ends that")
+    encoding = saved if name is None else None if name == "auto" else name
     try:
         "".encode(encoding or "ascii")
     except LookupError:
         raise ValueError(f"--encoding {show(name)} is not one, such as utf-8 or cp1251") from None
+    return encoding
 
 
-def _finish(session: Session, jobs: Iterator[Job], report: Path | None) -> int:
-    """Run the jobs, say how it went, and return the exit status."""
+def _finish(session: Session, sources: Iterator[Source], report: Path | None) -> int:
+    """Read the inputs, say how it went, and return the exit status."""
     signals: list[int] = []
     try:
-        for job in jobs:
-            with _stop_on_signals(job.source, signals):
-                job.source.stopping = bool(signals)
-                job.run()
+        for source in sources:
+            with _stop_on_signals(source, signals):
+                run_input(session, source)
         if session.state.stream.patient is not None:
             session.state.has_ended = True
             session.save()
@@ -183,13 +183,12 @@ def _stop_on_signals(source: Source, received: list[int]) -> Iterator[None]:
 
     def stop(number: int, frame: object) -> None:
         received.append(number)
-        for other in previous:
+        for other in _SIGNALS:
             signal.signal(other, signal.SIG_DFL)
         source.stop()
 
-    previous = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    for number in previous:
-        signal.signal(number, stop)
+    source.stopping = bool(received)
+    previous = {number: signal.signal(number, stop) for number in _SIGNALS}
     try:
         yield
     finally:

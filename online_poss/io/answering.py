@@ -7,10 +7,11 @@ from typing import Any
 
 from online_poss.features.classes import LabelError, ThirdLabel
 from online_poss.features.values import FeatureError, show
-from online_poss.io.checkpoint.state import State, teaching
+from online_poss.io.checkpoint.input_offsets import InputOffset
+from online_poss.io.checkpoint.state import Batch, State, teaching
 from online_poss.io.read.lines import Lines, Unfinished
 from online_poss.io.read.numbers import as_missing
-from online_poss.io.read.records import Records
+from online_poss.io.read.opening import Input
 from online_poss.io.read.source import Unreadable
 from online_poss.io.session import Session
 from online_poss.stream.answers import Answer
@@ -39,8 +40,7 @@ class Answering:
         self,
         session: Session,
         state: State,
-        records: Records,
-        place: Callable[[int], str],
+        input: Input,
         *,
         keep_rows: bool = False,
         quietly: bool = False,
@@ -48,73 +48,75 @@ class Answering:
         self.used = self.skipped = self.last_used = 0
         self.between_rows: Callable[[], None] = lambda: None
         self.due = math.inf
-        self._state, self._records, self._place = state, records, place
+        self._session, self._state, self._input = session, state, input
         self._notify = (lambda message: None) if quietly else session.notify
         self._skip_bad_rows, self._keep_rows = session.skip_bad_rows or quietly, keep_rows
         self._writer = session.writer(state.stream, state.columns.labels)
         self._rows: list[dict[str, Any]] = []
         self._answers: list[Answer] = []
-        self._texts: list[str] = []
+        self._text = ""
 
     def run(self, lines: Lines) -> None:
         """Go through the lines, up to any record that is unfinished."""
-        stream, columns = self._state.stream, self._state.columns
+        stream, columns, place = self._state.stream, self._state.columns, self._input.source.place
+        parse, keep_rows = self._input.records.parse, self._keep_rows
 
         def notify(message: str) -> None:
-            self._notify(f"{self._place(lines.number)}: {message}")
+            self._notify(f"{place(lines.number)}: {message}")
 
-        stream.notify = notify
-        columns.notify, columns.labels.before_new = notify, self._spell_out
+        stream.notify = columns.notify = notify
+        columns.labels.before_new = self._spell_out
         with teaching(notify):
-            try:
-                self._answer(lines, notify)
-            except Unfinished:
-                lines.put_back()
-
-    def collect(self) -> tuple[list[dict[str, Any]], str]:
-        """Return the rows, if they are kept, and the answers since the last call."""
-        self._spell_out()
-        rows, text = self._rows, "".join(self._texts)
-        self._rows, self._texts = [], []
-        return rows, text
-
-    def _answer(self, lines: Lines, notify: Callable[[str], None]) -> None:
-        columns, keep_rows = self._state.columns, self._keep_rows
-        parse, read, consume = self._records.parse, columns.read, self._state.stream.consume
-        add, clock = self._answers.append, time.monotonic
-        for line in lines:
-            if clock() >= self.due:
-                self.between_rows()
-            record = row = None
-            try:
-                if (record := parse(line, lines)) is None or (row := read(*record)) is None:
+            for line in lines:
+                if time.monotonic() >= self.due:
+                    self.between_rows()
+                record = row = None
+                try:
+                    if not (record := parse(line, lines)) or (row := columns.read(*record)) is None:
+                        continue
+                    answer = stream.consume(dict(row) if keep_rows else row)
+                except Unfinished:
+                    lines.put_back()
+                    return
+                except Unreadable:
+                    raise
+                except (ValueError, TypeError) as error:
+                    if record:
+                        columns.undo()
+                    problem = explain(error, row, columns.target)
+                    if not self._skip_bad_rows:
+                        raise BadRow(f"{place(lines.number)}: {problem}") from None
+                    self._state.skipped += 1
+                    self.skipped += 1
+                    notify(f"skipped: {problem}")
                     continue
-                answer = consume(dict(row) if keep_rows else row)
-            except Unreadable:
-                raise
-            except (ValueError, TypeError) as error:
-                if record:
-                    columns.undo()
-                self._refuse(explain(error, row, columns.target), lines, notify)
-                continue
-            self.used += 1
-            if keep_rows:
-                self._rows.append(row)
-                self.last_used = lines.number
-            if answer is not None:
-                add(answer)
+                self.used += 1
+                if keep_rows:
+                    self._rows.append(row)
+                    self.last_used = lines.number
+                if answer is not None:
+                    self._answers.append(answer)
 
-    def _refuse(self, problem: str, lines: Lines, notify: Callable[[str], None]) -> None:
-        if not self._skip_bad_rows:
-            raise BadRow(f"{self._place(lines.number)}: {problem}") from None
-        self._state.skipped += 1
-        self.skipped += 1
-        notify(f"skipped: {problem}")
+    def collect(self, offset: InputOffset) -> Batch:
+        """Return the answers since the last call, and any kept rows, which end at `offset`."""
+        self._spell_out()
+        offset.decimal = self._state.columns.decimal
+        batch = Batch(
+            rows=self._rows,
+            answers=self._text,
+            to_file=self._session.output.offset is not None,
+            columns=self._state.columns.export(),
+            offset=offset,
+            skipped=self._state.skipped,
+        )
+        self._rows, self._text = [], ""
+        return batch
 
     def _spell_out(self) -> None:
+        """Turn the answers so far into text, before a new label can change their spelling."""
         if self._answers:
-            self._texts.append(self._writer.text(self._answers))
-            self._answers.clear()
+            self._text += self._writer.text(self._answers)
+            self._answers = []
 
 
 def explain(error: Exception, row: dict[str, Any] | None, target: str) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import dataclasses
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,11 +11,10 @@ from online_poss.features.values import show
 from online_poss.io.answering import Answering, BadRow
 from online_poss.io.checkpoint.input_offsets import EndedEarly
 from online_poss.io.checkpoint.resuming import Resumption
-from online_poss.io.checkpoint.state import Batch
 from online_poss.io.checkpoint.state_file import StateFile
 from online_poss.io.read.lines import Lines
-from online_poss.io.read.opening import Opening
-from online_poss.io.read.records import HeaderSearch, Records
+from online_poss.io.read.opening import Input
+from online_poss.io.read.records import HeaderSearch
 from online_poss.io.read.source import Corrupt, Source, Stopped, Unreadable
 from online_poss.io.read.text import read_lines
 from online_poss.io.session import Session
@@ -25,62 +25,77 @@ _CHECKPOINT_SECONDS = {False: 1.0, True: 10.0}  # of work to redo after a kill: 
 _TRIED_ROWS = 50  # after a bad one, to see whether skipping is worth advising
 
 
-class Job:
-    """Runs a session's stream over one input, which the state remembers under `path`."""
+def run_input(session: Session, source: Source) -> None:
+    """Run a session's stream over one input. However it ends, the state on disk is whole."""
+    state, columns, notify = session.state, session.state.columns, session.notify
+    columns.notify = lambda message: notify(f"{source.name}: {message}")
+    if state.outputs and source.live:
+        session.output.write("")  # what a crash left owing should not wait for a case
+    lines = read_lines(source, state.encoding, notify, may_grow=session.file is not None)
+    # Long input may have its outcomes in rows, and so no column that names the target.
+    key = columns.long[0] if columns.long else columns.id or columns.patient
+    search = HeaderSearch(lines, source.name, source.live, columns.target, key, columns.familiar)
+    if (records := search.run(notify)) is None:
+        if not (source.live and state.inputs):
+            raise ValueError(f"{source.name} is empty")
+        session.save()
+        return
+    input = Input(state, source, lines, records, notify)
+    input.check_header()
+    if source.live:
+        session.output.write("")  # a sender may wait for the header
+        if not state.inputs:
+            session.save()
+    with _undone_if_corrupt(session, source):
+        _Job(session, input).run()
 
-    def __init__(self, session: Session, source: Source, path: str) -> None:
-        self.session, self.state, self.notify = session, session.state, session.notify
-        self.source, self.path = source, path
-        may_grow = session.file is not None
-        self._lines = read_lines(source, self.state.encoding, self.notify, may_grow=may_grow)
-        self._decimal = source.decimal or session.decimal
-        self._journalled = may_grow and source.live
-        self.state.columns.notify = lambda message: self.notify(f"{source.name}: {message}")
+
+@contextlib.contextmanager
+def _undone_if_corrupt(session: Session, source: Source) -> Iterator[None]:
+    """Put the state back if a gzipped pipe's checksum, which comes at its end, is wrong."""
+    if not (session.file and source.live and source.gzipped):
+        yield
+        return
+    before = session.state.copy()
+    try:
+        try:
+            yield
+        except BadRow:  # damage tends to show as one first
+            source.verify_rest()
+            raise
+    except Corrupt as error:
+        suspect = StateFile(Path(f"{session.file.path}.suspect"))
+        suspect.checkpoint(session.state)
+        session.file.checkpoint(before)
+        raise Unreadable(
+            f"{error}. The state is back where it was, so send these rows again; what was "
+            f"learned from them is in {suspect.path}"
+        ) from None
+
+
+class _Job:
+    """Answers the rows below a header, and keeps the output and the saved state in step."""
+
+    def __init__(self, session: Session, input: Input) -> None:
+        self.session, self.state = session, session.state
+        self.input, self.source = input, input.source
+        self._journalled = session.file is not None and input.source.live
 
     def run(self) -> None:
-        """Go through the input. However it ends, the state on disk is whole."""
-        if opening := self._find_header():
-            is_suspect = self._journalled and self.source.gzipped
-            with self._undone_if_corrupt() if is_suspect else contextlib.nullcontext():
-                self._read(opening)
-
-    def _find_header(self) -> Opening | None:
-        state, source, columns = self.state, self.source, self.state.columns
-        if state.outputs and source.live:
-            self.session.output.write("")  # what a crash left owing should not wait for a case
-        # Long input may have its outcomes in rows, and so no column that names the target.
-        key = columns.long[0] if columns.long else columns.id or columns.patient
-        records = HeaderSearch(
-            self._lines, source.name, source.live, columns.target, key, columns.familiar
-        ).run(self.notify)
-        if records is None:
-            if not (source.live and state.inputs):
-                raise ValueError(f"{source.name} is empty")
-            self.session.save()
-            return None
-        opening = Opening(state, records, self._lines, source.name, self.notify)
-        opening.check_header()
-        if source.live:
-            self.session.output.write("")  # a sender may wait for the header
-            if not state.inputs:
-                self.session.save()
-        return opening
-
-    def _read(self, opening: Opening) -> None:
-        top = opening.look_over(self._decimal, live=self.source.live)
+        decimal = self.source.decimal or self.session.decimal
+        top = self.input.look_over(decimal)
         if not top and self.state.inputs:  # a header alone, or a part of one, is no new input
             self.session.save()
             return
-        self.session.before_rows(opening.first_label(top))
-        self._records: Records = opening.records
-        resumption = Resumption(self.session, self.source, self.path, self._lines, self._records)
+        self.session.before_rows(self.input.first_label(top))
+        resumption = Resumption(self.session, self.input)
         try:
             self._offset = resumption.find_place(top)
         except EndedEarly:
             self.session.save()
             return
         columns = self.state.columns
-        columns.decimal = self._decimal or self._offset.decimal or columns.decimal
+        columns.decimal = decimal or self._offset.decimal or columns.decimal
         start, skipped = copy.deepcopy(self._offset), self.state.skipped
         self._answer_all()
         last = resumption.answer_partial_line(self._offset)
@@ -97,7 +112,7 @@ class Job:
         if last is None:
             self.session.save()
         for name in [] if start.lines else sorted(columns.awaited):
-            self.notify(f"no row of {self.source.name} had a {show(name)}")
+            self.session.notify(f"no row of {self.source.name} had a {show(name)}")
         if (bad := self._main.skipped) > (used := self._main.used + (last.used if last else 0)):
             self.session.faults.append(
                 f"{bad:,} of {bad + used:,} rows of {self.source.name} were "
@@ -105,15 +120,13 @@ class Job:
             )
 
     def _answer_all(self) -> None:
-        place, keep_rows = self.source.place, self._journalled
-        main = Answering(self.session, self.state, self._records, place, keep_rows=keep_rows)
-        self._main = main
-        main.between_rows, main.due = self._between_rows, 0.0
+        self._main = Answering(self.session, self.state, self.input, keep_rows=self._journalled)
+        self._main.between_rows, self._main.due = self._between_rows, 0.0
         self._checkpoint()
         if self.source.live:
             self.source.before_read = self._tend
         try:
-            main.run(self._lines)
+            self._main.run(self.input.lines)
         except (Stopped, ValueError) as error:
             self._checkpoint()
             if isinstance(error, BadRow):
@@ -122,32 +135,12 @@ class Job:
         self._flush()
 
     def _could_go_on(self) -> bool:
-        if not (later := self._lines.buffered()[:_TRIED_ROWS]):
-            return self._main.used > 0 or self._offset.lines > self._records.start
-        state, place = self.state.copy(), self.source.place
-        trial = Answering(self.session, state, self._records, place, quietly=True)
+        """Return whether skipping bad rows would leave any rows to use."""
+        if not (later := self.input.lines.buffered()[:_TRIED_ROWS]):
+            return self._main.used > 0 or self._offset.lines > self.input.records.start
+        trial = Answering(self.session, self.state.copy(), self.input, quietly=True)
         trial.run(Lines([later]))
         return trial.used > 0
-
-    @contextlib.contextmanager
-    def _undone_if_corrupt(self) -> Iterator[None]:
-        """Put the state back if a gzipped pipe's checksum, which comes at its end, is wrong."""
-        assert self.session.file
-        before = self.state.copy()
-        try:
-            try:
-                yield
-            except BadRow:  # damage tends to show as one first
-                self.source.verify_rest()
-                raise
-        except Corrupt as error:
-            suspect = StateFile(Path(f"{self.session.file.path}.suspect"))
-            suspect.checkpoint(self.state)
-            self.session.file.checkpoint(before)
-            raise Unreadable(
-                f"{error}. The state is back where it was, so send these rows again; what was "
-                f"learned from them is in {suspect.path}"
-            ) from None
 
     def _between_rows(self) -> None:
         # Lines that were taken from a pipe are answered first: nobody else has them now.
@@ -165,23 +158,13 @@ class Job:
 
     def _flush(self) -> None:
         """Send the answers so far, once their events cannot be lost."""
-        state, output = self.state, self.session.output
-        self._offset.advance(self._lines.release())
-        self._offset.decimal = state.columns.decimal
-        rows, answers = self._main.collect()
-        if self.session.file and rows:
-            to_file = output.offset is not None
-            batch = Batch(
-                rows=rows,
-                answers=answers * to_file,
-                to_file=to_file,
-                columns=state.columns.export(),
-                offset=self._offset,
-                skipped=state.skipped,
-            )
-            self.session.file.append(batch)
+        self._offset.advance(self.input.lines.release())
+        batch = self._main.collect(self._offset)
+        if self.session.file and batch.rows:
+            owed = batch.answers if batch.to_file else ""  # after a crash
+            self.session.file.append(dataclasses.replace(batch, answers=owed))
         self.session.before_answers()
-        output.write(answers)
+        self.session.output.write(batch.answers)
 
     def _checkpoint(self) -> None:
         self._flush()

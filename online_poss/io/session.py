@@ -25,10 +25,12 @@ class Session:
         Where the state is saved, if anywhere.
     destination
         The file that gets the answers, or a stream such as standard output.
+    recoded
+        Whether the encoding that the user has named differs from the last run's.
     before_rows
-        Is called with an input's first label, or None, before any of its rows is used.
+        Called with an input's first label, or None, before any of its rows is used.
     before_answers
-        Is called before answers are sent.
+        Called before answers are sent.
     faults
         Why the run fails although it goes through all its inputs.
     """
@@ -39,6 +41,7 @@ class Session:
     writer: type[Writer]
     skip_bad_rows: bool
     decimal: str | None
+    recoded: bool
     notify: Callable[[str], None]
     before_rows: Callable[[str | None], None]
     before_answers: Callable[[], None]

@@ -70,8 +70,8 @@ class InputOffset:
     def advance(self, lines: list[str], partial: str | None = None) -> None:
         """Move past complete lines, and then past one without an end."""
         if lines or partial is not None:
-            self.partial_line = None if partial is None else _checksum(partial)
-            self.opening += map(_checksum, lines[: _OPENING - len(self.opening)])
+            self.partial_line = None if partial is None else checksum_of(partial)
+            self.opening += map(checksum_of, lines[: _OPENING - len(self.opening)])
             self.checksum = zlib.crc32("\n".join([*lines, ""]).encode(), self.checksum)
             self.lines += len(lines)
 
@@ -109,7 +109,7 @@ class Recognition:
     def of_file(self, path: str) -> InputOffset | None:
         """Return the offset to go on from, or None if the file is new."""
         lines = list(itertools.islice(self.lines.ahead(), _OPENING))
-        opening = [_checksum(line) for line in lines]
+        opening = [checksum_of(line) for line in lines]
         agreeing = [old for old in self.offsets[::-1] if opening[: len(old.opening)] == old.opening]
         for offset in agreeing:
             # A few short rows of a coin's flips could be the start of any other file of them.
@@ -133,7 +133,7 @@ class Recognition:
         candidates = [offset for offset in self.offsets if offset.is_distinctive]
         found, seen = None, set()
         for i, line in enumerate(self.lines.ahead(partial=False) if candidates else []):
-            seen.add(checksum := _checksum(line))
+            seen.add(checksum := checksum_of(line))
             agreeing = [offset for offset in candidates if offset.opening[i] == checksum]
             found = next((offset for offset in agreeing if len(offset.opening) == i + 1), found)
             candidates = [offset for offset in agreeing if len(offset.opening) > i + 1]
@@ -158,7 +158,7 @@ class Recognition:
             line = next(ahead, None)
             if line is None or (line is self.lines.partial_line and number > self.start):
                 raise TooShort
-            if _checksum(line) != checksum:
+            if checksum_of(line) != checksum:
                 return None
             rows += [line] * (number > self.start)
         if self.cut is not None:
@@ -180,7 +180,7 @@ class Recognition:
         line = lines[offset.lines] if len(lines) > offset.lines else ""
         if offset is self.offsets[-1] and self.cut is not None:
             return line == self.cut or has_grown(self.cut, line) or self.cut.startswith(line)
-        return offset.partial_line in (None, _checksum(line))
+        return offset.partial_line in (None, checksum_of(line))
 
 
 def fast_forward(lines: Lines, name: str, offset: InputOffset, *, live: bool) -> None:
@@ -188,7 +188,7 @@ def fast_forward(lines: Lines, name: str, offset: InputOffset, *, live: bool) ->
     checksum = 0
     for number, line in enumerate(itertools.islice(lines, offset.lines)):
         checksum = zlib.crc32(f"{line}\n".encode(), checksum)
-        if number < len(offset.opening) and _checksum(line) != offset.opening[number]:
+        if number < len(offset.opening) and checksum_of(line) != offset.opening[number]:
             raise Changed(name, offset)
         if number % 4096 == 0 and not live:
             lines.release()
@@ -201,15 +201,6 @@ def fast_forward(lines: Lines, name: str, offset: InputOffset, *, live: bool) ->
     if checksum != offset.checksum:
         raise Changed(name, offset)
     lines.finish()
-
-
-def skip_partial_line(lines: Lines, name: str, offset: InputOffset, *, live: bool) -> bool:
-    """Skip a line that was used for good before it had an end. Return False if it has grown."""
-    if (line := next(lines.ahead(), None)) is None:
-        raise EndedEarly if live else Changed(name, offset)
-    lines.skip(1)
-    lines.finish()
-    return _checksum(line) == offset.partial_line
 
 
 def _is_edited(old: list[int], new: list[int], lines: list[str], *, same_path: bool) -> bool:
@@ -232,5 +223,5 @@ def _is_edited(old: list[int], new: list[int], lines: list[str], *, same_path: b
     return len(set(itertools.pairwise(old[run.a : run.a + run.size]))) >= _LONG_RUN
 
 
-def _checksum(line: str) -> int:
+def checksum_of(line: str) -> int:
     return zlib.crc32(line.encode())

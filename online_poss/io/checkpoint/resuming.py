@@ -6,25 +6,15 @@ is to forget them; to keep them is to give them to the state itself.
 
 import copy
 import dataclasses
-from typing import Any
 
-from online_poss.base.persistent import options_of
 from online_poss.io.answering import Answering, BadRow
-from online_poss.io.checkpoint import input_offsets
-from online_poss.io.checkpoint.input_offsets import (
-    EndedEarly,
-    InputOffset,
-    Recognition,
-    TooShort,
-    has_grown,
-)
-from online_poss.io.checkpoint.state import Batch, State
-from online_poss.io.checkpoint.waiting import Echo, Sender
+from online_poss.io.checkpoint import input_offsets as offsets
+from online_poss.io.checkpoint.input_offsets import EndedEarly, InputOffset, TooShort, has_grown
+from online_poss.io.checkpoint.state import Batch
+from online_poss.io.checkpoint.waiting import Sender
 from online_poss.io.read.lines import Lines
-from online_poss.io.read.records import Records
-from online_poss.io.read.source import Source
+from online_poss.io.read.opening import Input
 from online_poss.io.session import Session
-from online_poss.stream.live import LiveStream
 
 _MAX_PROVISIONAL = 8  # batches; each start has to learn them all again
 
@@ -32,12 +22,11 @@ _MAX_PROVISIONAL = 8  # batches; each start has to learn them all again
 class Resumption:
     """Finds the line of an input from which a state goes on. No line may have been taken yet."""
 
-    def __init__(
-        self, session: Session, source: Source, path: str, lines: Lines, records: Records
-    ) -> None:
+    def __init__(self, session: Session, input: Input) -> None:
         self.session, self.state, self.notify = session, session.state, session.notify
-        self.source, self.path, self.lines, self.records = source, path, lines, records
-        self.start = records.start  # how many lines come before the first record
+        self.input, self.source, self.lines = input, input.source, input.lines
+        self.start = input.records.start  # how many lines come before the first record
+        self.path, self._sender = input.source.path, Sender(session, input)
 
     def find_place(self, top: list[str]) -> InputOffset:
         """Pass over the lines that need no answer, and give the offset to go on with.
@@ -47,10 +36,18 @@ class Resumption:
         state = self.state
         self._drop_line_sent_again(top)
         self._earlier = list(state.provisional)
-        self._sender = Sender(self.source, self.start)
-        if known := self._recognise():
-            known = self._go_on_after(known)
-        else:
+        try:
+            if known := self._recognise():
+                known = self._go_on_after(known)
+        except TooShort:
+            self._answer_all_provisionally()
+            raise
+        except EndedEarly:
+            state.provisional = self._earlier
+            self._offer()
+            self.notify(f"{self.source.name} has only lines that were read before")
+            raise
+        if not known:
             self._check_new_file()
             for batch in self._earlier:
                 self._keep(batch)
@@ -84,20 +81,15 @@ class Resumption:
             self._offer()
 
     def _recognise(self) -> InputOffset | None:
-        state, name = self.state, self.source.name
+        """Return the offset of the earlier input that this one repeats; None if it is new."""
         cut = self._earlier[0].cut if self._earlier else None
-        recognition = Recognition(self.lines, name, self.start, state.inputs, cut)
+        name, inputs = self.source.name, self.state.inputs
+        search = offsets.Recognition(self.lines, name, self.start, inputs, cut)
         if not self.source.live:
-            return recognition.of_file(self.path)
+            return search.of_file(self.path)
         self.source.before_read = self._answer_if_waiting
         try:
-            return recognition.of_pipe()
-        except TooShort:
-            self._answer_all_provisionally()
-            raise
-        except EndedEarly:
-            self._note_early_end()
-            raise
+            return search.of_pipe()
         finally:
             self.source.before_read = lambda: None
 
@@ -105,7 +97,7 @@ class Resumption:
         name = self.source.name
         if self.source.live or all(old.path != self.path for old in self.state.inputs):
             return
-        if self.state.recoded:
+        if self.session.recoded:
             raise ValueError(
                 f"{name} was read before in another encoding, and its rows would count twice; "
                 "start a new state or, if they are new, give the file another name"
@@ -165,9 +157,7 @@ class Resumption:
         if after is None:
             next(view.ahead(), None)
             view.skip(self.start)
-        answering = Answering(
-            self.session, scratch, self.records, self.source.place, keep_rows=True, quietly=quietly
-        )
+        answering = Answering(self.session, scratch, self.input, keep_rows=True, quietly=quietly)
         try:
             answering.run(view)
         except BadRow as error:
@@ -180,18 +170,8 @@ class Resumption:
             # A line that was refused has not been used, and is read again.
             count = len(view.release()) if after is None else answering.last_used - offset.lines
             offset.advance(lines[: max(count, 0)], partial if count > len(lines) else None)
-            offset.decimal = scratch.columns.decimal
-            rows, answers = answering.collect()
-            batch = Batch(
-                rows=rows,
-                answers=answers,
-                to_file=self.session.output.offset is not None,
-                columns=scratch.columns.export(),
-                offset=offset,
-                skipped=scratch.skipped,
-                starts_input=after is None,
-                cut=everything[0] if after else None,
-            )
+            batch = answering.collect(offset)
+            batch.starts_input, batch.cut = after is None, everything[0] if after else None
             self.state.provisional.append(batch)
             self.session.save()
             self.session.before_answers()
@@ -212,47 +192,34 @@ class Resumption:
         return repeated
 
     def _pass_over(self, known: InputOffset, own: Batch | None) -> None:
-        lines, name, live = self.lines, self.source.name, self.source.live
-        echo = None
-        if live:
-            output = self.session.output
-            send = None if output.offset else output.send
-            echo = Echo(lines, self.start, self._sender, self._scorer, send)
-            self.source.before_read = echo.before_read
-        try:
-            input_offsets.fast_forward(lines, name, known, live=live)
-            echo.finish() if echo else lines.release()
-            self.source.before_read = lambda: None
-            if known.partial_line is not None:
-                if not input_offsets.skip_partial_line(lines, name, known, live=live):
-                    self.notify(
-                        f"{name}, line {lines.number}: this line has grown since it was used for "
-                        "good, and is not used again"
-                    )
-            elif own and own.rows:
-                if (line := next(lines.ahead(), None)) is None and live:
-                    raise EndedEarly
-                if line is not None and line != own.cut:
-                    self.notify(
-                        f"{name}, line {lines.number + 1}: this line has grown since it was "
-                        "answered, and takes the place of its first part"
-                    )
-        except EndedEarly:
-            self._note_early_end()
-            raise
-        self.notify(f"{name}: going on after line {lines.number}")
-
-    def _scorer(self) -> Answering:
-        old = self.state.stream
-        changes: dict[str, Any] = {"learn": False, "positive": old.subject}
-        stream = LiveStream(**options_of(old) | changes)
-        state = State(copy.deepcopy(stream), self.state.columns.copy())
-        return Answering(self.session, state, self.records, self.source.place, quietly=True)
-
-    def _note_early_end(self) -> None:
-        self.state.provisional = self._earlier
-        self._offer()
-        self.notify(f"{self.source.name} has only lines that were read before")
+        """Skip the lines that were read before. `own` has a last line that was provisional."""
+        lines, source = self.lines, self.source
+        if source.live:
+            source.before_read = self._sender.echo
+        offsets.fast_forward(lines, source.name, known, live=source.live)
+        if source.live:
+            source.before_read = lambda: None
+            self._sender.echo_last()
+        lines.release()
+        if known.partial_line is not None:  # it was used for good before it had an end
+            if (line := next(lines.ahead(), None)) is None:
+                raise EndedEarly if source.live else offsets.Changed(source.name, known)
+            lines.skip(1)
+            lines.finish()
+            if offsets.checksum_of(line) != known.partial_line:
+                self.notify(
+                    f"{source.name}, line {lines.number}: this line has grown since it was used "
+                    "for good, and is not used again"
+                )
+        elif own and own.rows:
+            if (line := next(lines.ahead(), None)) is None and source.live:
+                raise EndedEarly
+            if line is not None and line != own.cut:
+                self.notify(
+                    f"{source.name}, line {lines.number + 1}: this line has grown since it was "
+                    "answered, and takes the place of its first part"
+                )
+        self.notify(f"{source.name}: going on after line {lines.number}")
 
     def _keep(self, batch: Batch) -> None:
         output = self.session.output  # which, as it opens, looks at what is still provisional

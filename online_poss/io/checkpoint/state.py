@@ -100,8 +100,6 @@ class State:
         The service's replies that are not yet archived, by key, and how many it has ever kept.
     encoding
         The encoding of the inputs, if the user has named one.
-    recoded
-        Whether that encoding differs from the last run's. This is not saved.
     """
 
     stream: LiveStream
@@ -114,7 +112,6 @@ class State:
     replies: dict[str, Reply] = dataclasses.field(default_factory=dict)
     requests: int = 0
     encoding: str | None = None
-    recoded: bool = False
 
     @classmethod
     def start(cls, stream: LiveStream) -> Self:
@@ -169,8 +166,7 @@ class State:
         while self.provisional:
             self.take_in(self.provisional.pop(0))
         if self.has_ended:
-            with self._quietly():
-                self.stream.finish()
+            self._learn([], finish=True)
             self.has_ended = False
         return self
 
@@ -185,44 +181,37 @@ class State:
         )
 
     def export(self) -> dict[str, Any]:
-        return {
-            "stream": self.stream,
-            **self.columns.export_flags(),
+        nested = {
             "columns": self.columns.export(),
             "inputs": [vars(offset) for offset in self.inputs],
             "outputs": [vars(offset) for offset in self.outputs],
             "provisional": [batch.export() for batch in self.provisional],
-            "skipped": self.skipped,
-            "has_ended": self.has_ended,
             "replies": [tuple(reply) for reply in self.replies.values()],
-            "requests": self.requests,
-            "encoding": self.encoding,
         }
+        return vars(self) | nested | self.columns.export_flags()
 
     @classmethod
     def restore(cls, saved: dict[str, Any]) -> Self:
-        state = cls.start(saved["stream"])
-        state.columns.restore_flags(saved)
-        state.columns.restore(saved["columns"])
-        state.inputs = [_build(InputOffset, offset) for offset in saved["inputs"]]
-        state.outputs = [_build(OutputOffset, offset) for offset in saved["outputs"]]
-        state.provisional = [Batch.restore(batch) for batch in saved["provisional"]]
-        state.skipped, state.encoding = saved["skipped"], saved["encoding"]
-        state.replies = {reply[0]: Reply(*reply) for reply in saved["replies"]}
-        state.requests, state.has_ended = saved["requests"], saved["has_ended"]
-        return state
+        columns = cls.start(saved["stream"]).columns
+        columns.restore_flags(saved)
+        columns.restore(saved["columns"])
+        nested = {
+            "columns": columns,
+            "inputs": [_build(InputOffset, offset) for offset in saved["inputs"]],
+            "outputs": [_build(OutputOffset, offset) for offset in saved["outputs"]],
+            "provisional": [Batch.restore(batch) for batch in saved["provisional"]],
+            "replies": {reply[0]: Reply(*reply) for reply in saved["replies"]},
+        }
+        return _build(cls, saved | nested)
 
-    def _learn(self, rows: list[dict[str, Any]]) -> None:
-        with self._quietly():
-            for row in rows:
-                self.stream.consume(dict(row))
-
-    @contextlib.contextmanager
-    def _quietly(self) -> Iterator[None]:
+    def _learn(self, rows: list[dict[str, Any]], *, finish: bool = False) -> None:
         """Teach the stream without repeating the notices that it gave the first time."""
         notify, self.stream.notify = self.stream.notify, lambda message: None
         with teaching(self.stream.notify):
-            yield
+            for row in rows:
+                self.stream.consume(dict(row))
+            if finish:
+                self.stream.finish()
         self.stream.notify = notify
 
 

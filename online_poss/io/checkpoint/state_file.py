@@ -37,8 +37,6 @@ class StateFile:
         self._saved_at = self._seconds = 0.0  # when the last checkpoint ended, and how long it took
 
     def __enter__(self) -> Self:
-        if self.path.is_dir() or not self.path.resolve().parent.is_dir():
-            raise ValueError(f"the state {self.path} must be a file in a folder that exists")
         try:
             self._lock.acquire()
         except filelock.Timeout:

@@ -14,7 +14,7 @@ from online_poss.features import words
 from online_poss.io.read import fhir
 from online_poss.io.read.delimited import Remarked, Sentence
 from online_poss.io.read.names import Name
-from online_poss.io.read.opening import Opening
+from online_poss.io.read.opening import Input
 from online_poss.io.read.records import HeaderSearch
 from online_poss.io.read.source import Source, Unreadable
 from online_poss.io.read.text import read_lines
@@ -46,10 +46,7 @@ def check_company(path: str, earlier: list[str]) -> None:
 class Merged(Source):
     """The rows of some files, sorted on disk. The same files always give the same lines.
 
-    Attributes
-    ----------
-    path
-        What a state remembers it by: a line for each file that has measurements, and a count.
+    Its `path` has a line for each file that has measurements, and a count of the files.
     """
 
     def __init__(self, session: Session, paths: list[Path], sheet: str | None) -> None:
@@ -127,8 +124,7 @@ class Merged(Source):
             raise ValueError(f"{source.name} is empty")
         if records.names:
             columns.notify = lambda message: notify(f"{source.name}: {message}")
-            opening = Opening(session.state, records, lines, source.name, notify)
-            opening.look_over(session.decimal, live=False)
+            Input(session.state, source, lines, records, notify).look_over(session.decimal)
         lines.skip(records.start)
         keys = functools.lru_cache(maxsize=100)(columns.keys)
         set_aside = collections.Counter[str]()
@@ -168,6 +164,5 @@ class Merged(Source):
 def _as_json(names: tuple[Name, ...], cells: list[str]) -> str:
     """Return a table's row as a JSON object, in which a name may come twice."""
     pairs = zip(names, cells, strict=True)
-    return (
-        "{" + ", ".join(f"{json.dumps(name)}: {json.dumps(cell)}" for (name,), cell in pairs) + "}"
-    )
+    members = (f"{json.dumps(name)}: {json.dumps(cell)}" for (name,), cell in pairs)
+    return "{" + ", ".join(members) + "}"

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import dataclasses
 import itertools
 import re
 from collections.abc import Callable, Iterator
@@ -27,14 +28,16 @@ Records = DelimitedTable | JsonLines
 Record = tuple[tuple[Name, ...], list[Any]]
 
 
+@dataclasses.dataclass
 class HeaderSearch:
     """Finds the header: the first row to name the target, the id, or mostly `familiar` columns."""
 
-    def __init__(
-        self, lines: Lines, name: str, live: bool, target: str, id: str | None, familiar: set[str]
-    ) -> None:
-        self._lines, self._name, self._live = lines, name, live
-        self._target, self._id, self._familiar = target, id, familiar
+    lines: Lines
+    name: str
+    live: bool
+    target: str
+    id: str | None
+    familiar: set[str]
 
     def run(self, notify: Callable[[str], None]) -> Records | None:
         """Return the parser of the lines, none of which is taken; None if they are all blank.
@@ -46,18 +49,18 @@ class HeaderSearch:
         rows: list[list[str]] = []
         spaced: DelimitedTable | None = None
         commented: DelimitedTable | None = None
-        for i, line in enumerate(itertools.islice(self._lines.ahead(), _MAX_TITLE_LINES)):
+        for i, line in enumerate(itertools.islice(self.lines.ahead(), _MAX_TITLE_LINES)):
             if not (text := line.strip()):
                 continue
             if not commented:
                 if text.startswith("{") and text != "{":
-                    if self._live and has_observation(text):
+                    if self.live and has_observation(text):
                         raise ValueError(
-                            f"{self._name} has FHIR resources, which must be put in order of time; "
+                            f"{self.name} has FHIR resources, which must be put in order of time; "
                             "save them in a file, and give its name"
                         )
                     return JsonLines(i)
-                formats.refuse_other_text(text, self._name)
+                formats.refuse_other_text(text, self.name)
             table = self._delimited(i, line)
             if text.startswith("#") and (table or commented):
                 commented = table or commented
@@ -67,21 +70,21 @@ class HeaderSearch:
             if table:
                 return table
             spaced = spaced or self._spaced(i, line)
-            if spaced and self._live:
+            if spaced and self.live:
                 break
-            if self._live and not rows:
-                problem = f"line {i + 1} has no column {show(self._target)}"
+            if self.live and not rows:
+                problem = f"line {i + 1} has no column {show(self.target)}"
                 notify(f"{problem}; waiting for a header that has")
             cells = self._row(i, next(_separators(line)))[0]
             rows.append(cells if len(cells) > 1 else line.split())
         if commented or spaced or not rows:
             return commented or spaced
-        raise ValueError(formats.no_header(self._target, self._name, rows))
+        raise ValueError(formats.no_header(self.target, self.name, rows))
 
     def _header_lines(self, i: int) -> Iterator[str]:
         """Yield lines until their quotes are in pairs. A pipe must not be asked for more."""
         quotes = 0
-        for line in itertools.islice(self._lines.ahead(), i, i + _MAX_CELL_LINES[self._live]):
+        for line in itertools.islice(self.lines.ahead(), i, i + _MAX_CELL_LINES[self.live]):
             yield line
             if not (quotes := quotes + line.count('"')) % 2:
                 return
@@ -94,7 +97,7 @@ class HeaderSearch:
 
     def _delimited(self, i: int, line: str) -> DelimitedTable | None:
         header = "".join(self._header_lines(i))
-        for separator in "," if self._lines.is_grid else _separators(header):
+        for separator in "," if self.lines.is_grid else _separators(header):
             cells, length = self._row(i, separator)
             if self._is_header(cells) or len(cells) > MAX_COLUMNS:
                 return self._table(separator, cells, line, i + length)
@@ -105,7 +108,7 @@ class HeaderSearch:
         phrases = line.strip().split("  ")
         if len(words) < 2 or not (self._is_header(words) or self._is_header(phrases)):
             return None
-        below = enumerate(itertools.islice(self._lines.ahead(), i + length, None), i + length)
+        below = enumerate(itertools.islice(self.lines.ahead(), i + length, None), i + length)
         j, row = next(((j, row) for j, row in below if row.strip(" -=")), (None, line))
         if j is not None and self._delimited(j, row):
             return None
@@ -120,17 +123,15 @@ class HeaderSearch:
         return None
 
     def _table(self, separator: str, cells: list[str], line: str, start: int) -> DelimitedTable:
-        quoted, most = line.startswith('"'), _MAX_CELL_LINES[self._live]
+        quoted, most = line.startswith('"'), _MAX_CELL_LINES[self.live]
         try:
             return DelimitedTable(separator, cells, start, quoted=quoted, max_cell_lines=most)
         except ValueError as error:
-            raise ValueError(f"{self._name}, line {start}: {error}") from None
+            raise ValueError(f"{self.name}, line {start}: {error}") from None
 
     def _is_header(self, cells: list[str]) -> bool:
         keys = {column_key(cell) for cell in cells[:MAX_COLUMNS]} - {""}
-        return (
-            self._target in keys or self._id in keys or 2 * len(keys & self._familiar) > len(keys)
-        )
+        return self.target in keys or self.id in keys or 2 * len(keys & self.familiar) > len(keys)
 
 
 def _separators(header: str) -> Iterator[str]:
@@ -169,9 +170,9 @@ def first_lines(records: Records, lines: Lines, live: bool) -> list[str]:
     return taken
 
 
-def preview(records: Records, lines: Lines) -> Iterator[Record]:
+def preview(records: Records, texts: list[str]) -> Iterator[Record]:
     """Yield the good records of some lines. A bad one is reported when its turn comes."""
-    for line in lines:
+    for line in (lines := Lines([texts])):
         with contextlib.suppress(ValueError):
             if record := records.parse(line, lines):
                 yield record

@@ -36,6 +36,8 @@ class Source:
 
     Attributes
     ----------
+    path
+        What a state remembers it by; "-" for standard input.
     sheet
         Which sheet to read, if this is a workbook.
     live
@@ -50,13 +52,13 @@ class Source:
         Whether `stop` has been called.
     """
 
-    def __init__(self, descriptor: int, name: str, sheet: str | None = None) -> None:
-        self.name, self.sheet = name, sheet
-        self.live = not stat.S_ISREG(os.fstat(descriptor).st_mode)
+    def __init__(self, fd: int, name: str, sheet: str | None = None, path: str = "-") -> None:
+        self.name, self.sheet, self.path = name, sheet, path
+        self.live = not stat.S_ISREG(os.fstat(fd).st_mode)
         self.gzipped = self.has_trailing_bytes = self.stopping = self._waiting = False
         self.decimal: str | None = None
         self.before_read: Callable[[], None] = lambda: None
-        self._descriptor = descriptor
+        self._descriptor = fd
         self._verified: int | None = None  # how many more bytes of a gzip file are known to be good
 
     def chunks(self) -> Iterator[bytes]:
