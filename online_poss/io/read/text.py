@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 from online_poss.features.values import show
 from online_poss.io.read import tables
-from online_poss.io.read.formats import refuse_binary
+from online_poss.io.read.formats import NOT_TEXT, refuse_binary
 from online_poss.io.read.lines import MAX_LINE, Block, Lines
 from online_poss.io.read.source import Source, Unreadable
 
@@ -51,14 +51,6 @@ def read_lines(
     return lines
 
 
-def _detect(sample: bytes) -> str:
-    """Return chardet's name for the encoding. It wants more than a few bytes, so they recur."""
-    import chardet  # slow to import, and ASCII does not need it
-
-    found = chardet.detect(sample * 8, include_encodings=_ENCODINGS, compat_names=False)
-    return found["encoding"] or _ENCODINGS[0]
-
-
 class _Decoder:
     """Decodes one input strictly, in the encoding that the user or else chardet names."""
 
@@ -89,6 +81,7 @@ class _Decoder:
             yield self._check(rest)
 
     def _decode(self, head: bytes, chunks: Iterator[bytes], may_grow: bool) -> Iterator[str]:
+        """Yield the text in pieces. chardet is shown the first line that is not plain ASCII."""
         start = head[: min(len(head) // 4 * 4, _HEAD)]  # whole characters, however wide they are
         is_wide = b"\0" in start.partition(b"\n")[0] or b"\0" in start[:4] or start[:2] in _MARKS
         sample = start if is_wide else b""
@@ -104,13 +97,21 @@ class _Decoder:
                 sample, self._is_guess = re.sub(rb"[\0-\x7f]+", b"a", found[0] + b"\n"), True
             else:
                 return
-        self._encoding = self._encoding or _detect(sample)
+        if not self._encoding:
+            import chardet  # slow to import, and ASCII does not need it
+
+            # It wants more than a few bytes, so the sample is repeated.
+            guess = chardet.detect(sample * 8, include_encodings=_ENCODINGS, compat_names=False)
+            self._encoding = guess["encoding"]
+        if not self._encoding:
+            raise Unreadable(f"{self._name} {NOT_TEXT}")
         decoder = codecs.getincrementaldecoder(self._encoding)()
         for chunk in itertools.chain([head], chunks):
             try:
                 yield decoder.decode(chunk)
-            except UnicodeError:  # a byte at a time, so that the error comes in its own line
-                yield from (decoder.decode(chunk[i : i + 1]) for i in range(len(chunk)))
+            except UnicodeDecodeError as error:  # the lines before the bad byte are still good
+                yield decoder.decode(chunk[: error.start - len(error.object)])
+                raise
         yield decoder.decode(b"", final=not may_grow)
 
     def _check(self, line: str) -> str:
