@@ -35,14 +35,15 @@ def inspect(
     saved = read_saved(state)
     if isinstance(saved, LiveStream):
         saved = State.start(saved)
-    if not isinstance(saved, State):
-        if report:
-            raise ValueError(f"{state} holds a model alone, with no stream to report on")
-        facts = _model_facts(saved)
-    else:
-        facts = _model_facts(saved.stream.model) | _stream_facts(saved)
+    if isinstance(saved, State):
+        model, subject, labels = saved.stream.model, saved.stream.subject, saved.columns.labels
+        facts = _model_facts(model) | _stream_facts(saved)
         if report:
             write_report(saved, report)
+    elif report:
+        raise ValueError(f"{state} holds a model alone, with no stream to report on")
+    else:
+        model, subject, labels, facts = saved, None, Labels(), _model_facts(saved)
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold", no_wrap=True)
     table.add_column(overflow="fold")
@@ -50,10 +51,7 @@ def inspect(
         table.add_row(name, text)
     out = console()
     out.print(table)
-    if isinstance(saved, State):
-        print_odds_ratios(out, saved.stream.model, saved.stream.subject, saved.columns.labels)
-    else:
-        print_odds_ratios(out, saved, None, Labels())
+    print_odds_ratios(out, model, subject, labels)
 
 
 def _model_facts(model: Any) -> dict[str, str]:

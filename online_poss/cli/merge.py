@@ -15,6 +15,7 @@ from online_poss.features.values import show
 from online_poss.io.checkpoint.state import State
 from online_poss.io.checkpoint.state_file import read_saved
 from online_poss.io.models import save
+from online_poss.io.read.names import key_of
 from online_poss.storage.container import dumps
 from online_poss.stream.answers import features_of, labels_of, learner
 from online_poss.stream.live import LiveStream
@@ -33,12 +34,12 @@ def merge(
     models, targets, origins = [], set(), dict[bytes, Path]()
     for path in files:
         saved = read_saved(path)
-        stream = saved.stream if isinstance(saved, State) else saved
-        if isinstance(stream, LiveStream):
-            targets.add(stream.target)
-            if held := stream.summary()["held"]:
+        whole = saved.stream if isinstance(saved, State) else saved
+        if isinstance(whole, LiveStream):
+            targets.add(whole.target)
+            if held := whole.summary()["held"]:
                 say(f"{path}: its {held:,} held cases stay there, and are not merged")
-        whole = stream.model if isinstance(stream, LiveStream) else stream
+            whole = whole.model
         if has_pipeline(whole):
             raise ValueError(f"{path} holds a pipeline, whose steps cannot be merged")
         model = learner(whole)
@@ -71,7 +72,7 @@ def _check_spellings(models: list[Any]) -> None:
     _check_one_spelling("the labels", labels, lambda label: words.label_key(words.fold(str(label))))
     features = [feature for model in models for feature in features_of(model)]
     names = [feature.name for feature in features]
-    _check_one_spelling("the features", names, lambda name: words.column_key(str(name)))
+    _check_one_spelling("the features", names, key_of)
     categories = [(f.name, c) for f in features if isinstance(f, Nominal) for c in f.categories]
     _check_one_spelling("the categories", categories, lambda c: (c[0], words.fold(str(c[1]))))
 

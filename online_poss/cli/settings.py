@@ -20,6 +20,7 @@ from online_poss.io.checkpoint.state import State
 from online_poss.io.checkpoint.state_file import StateFile, read_unsettled
 from online_poss.io.read import fhir
 from online_poss.io.read.labels import Labels
+from online_poss.io.read.names import key_of
 from online_poss.network.detector import PiNetwork
 from online_poss.storage.migrations import FORMAT
 from online_poss.stream.answers import features_of, forms_of, input_schema, labels_of, learner
@@ -79,7 +80,7 @@ def _prepare(flags: Flags, saved: Any) -> State:
     if flags.no_learn:
         warn_of_unheld_rates(flags, old_model)
     model = prepare_model(flags, old_model)
-    target, case = _key(flags.target), _key(flags.id)
+    target, case = key_of(flags.target), key_of(flags.id)
     named = {case} if case and not (old and old.columns.id == case) else set()
     ignore, nominal = _keys(flags.ignore), _keys(flags.nominal)
     options = _reporting(flags, model, ignore | (old.columns.ignored if old else set()), old)
@@ -102,7 +103,7 @@ def _prepare(flags: Flags, saved: Any) -> State:
     columns.adopt(features, labels_of(model), forms_of(model))
     if state.stream.positive is not None:
         columns.labels.expect(state.stream.positive)
-    columns.group = _key(options["group"])
+    columns.group = key_of(options["group"])
     columns.awaited = named | (ignore - columns.ignored) | (nominal - columns.nominal)
     columns.awaited |= (keep_case := _keys(flags.keep_case)) - columns.keep_case
     for name in (ignore | nominal) & {columns.target, columns.id}:
@@ -117,9 +118,9 @@ def _reporting(flags: Flags, model: Any, ignored: set[str], old: State | None) -
     if flags.extras is not None:
         extras = [fold(name) for name in _items(flags.extras)]
     if flags.group is not None:  # as the model spells it, if it is from the library
-        names = {column_key(str(feature.name)): feature.name for feature in features_of(model)}
+        names = {key_of(feature.name): feature.name for feature in features_of(model)}
         group = names.get(column_key(flags.group), column_key(flags.group)) or None
-    is_ignored = group is not None and _key(group) in ignored
+    is_ignored = group is not None and key_of(group) in ignored
     network = old.stream.network if old and flags.check_combinations is not False else None
     if flags.check_combinations and not network:
         if flags.no_learn:
@@ -134,7 +135,7 @@ def _reporting(flags: Flags, model: Any, ignored: set[str], old: State | None) -
 def _patients(flags: Flags, old: State | None) -> dict[str, Any]:
     """Return the options for patients over time. A state that learns must keep its own."""
     long = None if flags.long is None else tuple(map(column_key, flags.long.split(",")))
-    given = {"patient": _key(flags.patient), "time": _key(flags.time), "long": long}
+    given = {"patient": key_of(flags.patient), "time": key_of(flags.time), "long": long}
     saved = {name: getattr(old.columns, name) for name in given} if old else {}
     given |= {"outcome": flags.outcome, "horizon": flags.horizon}
     given = {name: value for name, value in given.items() if value is not None}
@@ -184,12 +185,12 @@ def _start(
 
 def _continue(state: State, model: Any, flags: Flags, options: dict[str, Any]) -> State:
     columns, stream = state.columns, state.stream
-    require_same("--target", _key(flags.target), columns.target)
-    if columns.id is not None or _key(flags.id) in columns.familiar:
-        require_same("--id", _key(flags.id), columns.id)
+    require_same("--target", key_of(flags.target), columns.target)
+    if columns.id is not None or key_of(flags.id) in columns.familiar:
+        require_same("--id", key_of(flags.id), columns.id)
     if flags.positive is not None:
         require_same("--positive", columns.labels.find(flags.positive), stream.subject)
-    columns.id = columns.id or _key(flags.id)
+    columns.id = columns.id or key_of(flags.id)
     state.stream = stream.with_options(
         model=model,
         target=columns.target,
@@ -198,10 +199,6 @@ def _continue(state: State, model: Any, flags: Flags, options: dict[str, Any]) -
         **options,
     )
     return state
-
-
-def _key(name: Any) -> str | None:
-    return None if name is None else column_key(str(name))
 
 
 def _items(groups: Words) -> list[str]:

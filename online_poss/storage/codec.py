@@ -81,9 +81,6 @@ def encode(value: Any, arrays: Arrays) -> Any:
         return {"pairs": encode([[key, item] for key, item in value.items()], arrays)}
     if kind in _COLLECTIONS:
         return {_COLLECTIONS[kind][0]: encode(list(value), arrays)}
-    if kind in _SCALARS:
-        tag, write, _ = _SCALARS[kind]
-        return {tag: write(value)}
     if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in _ARRAY_KINDS:
         array = np.asarray(value, value.dtype.newbyteorder("<"))
         place = {"dtype": array.dtype.str, "shape": list(array.shape), "offset": arrays.add(array)}
@@ -92,8 +89,10 @@ def encode(value: Any, arrays: Arrays) -> Any:
         if is_missing(value):
             return None
         if isinstance(value, datetime.datetime | datetime.timedelta):
-            tag, write, _ = next(_SCALARS[base] for base in kind.__mro__ if base in _SCALARS)
-            return {tag: write(value)}
+            kind = next(base for base in kind.__mro__ if base in _SCALARS)
+    if kind in _SCALARS:
+        tag, write, _ = _SCALARS[kind]
+        return {tag: write(value)}
     if pipelines.is_from_river(value):
         return {"river": encode(pipelines.flatten(value, {}), arrays)}
     if is_registered(kind):

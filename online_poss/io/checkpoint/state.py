@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Self
 
 from online_poss.features.schema import TEXT_IS_VETTED
-from online_poss.features.words import column_key
 from online_poss.io.checkpoint.input_offsets import InputOffset
 from online_poss.io.read.columns import Columns
+from online_poss.io.read.names import key_of
 from online_poss.io.write.output import OutputOffset
 from online_poss.stream.answers import is_regressor
 from online_poss.stream.live import LiveStream
@@ -116,14 +116,10 @@ class State:
     @classmethod
     def start(cls, stream: LiveStream) -> Self:
         """Return a state that has read nothing yet."""
-
-        def key(name: Any) -> Any:
-            return None if name is None else column_key(str(name))
-
         numeric = is_regressor(stream.model)
-        columns = Columns(key(stream.target), key(stream.id), numeric_target=numeric)
-        columns.patient, columns.time = key(stream.patient), key(stream.time)
-        columns.long = stream.long and (key(stream.long[0]), key(stream.long[1]))
+        columns = Columns(key_of(stream.target), key_of(stream.id), numeric_target=numeric)
+        columns.patient, columns.time = key_of(stream.patient), key_of(stream.time)
+        columns.long = stream.long and (key_of(stream.long[0]), key_of(stream.long[1]))
         return cls(stream, columns)
 
     def use_input(self, offset: InputOffset) -> None:

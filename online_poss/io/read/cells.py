@@ -197,11 +197,9 @@ class Cells(ColumnKinds):
     def _watch_case(self, name: str, cell: str, value: Any) -> Any:
         """Return a category or a label, and say so if it was written in another case before."""
         written, text = self._written[name], words.fold(cell, keep_case=True)
-        first = (
+        if len(written) < _MANY_CATEGORIES:
             written.setdefault(value, text)
-            if len(written) < _MANY_CATEGORIES
-            else written.get(value, text)
-        )
+        first = written.get(value, text)
         if first != text and first.casefold() == text.casefold() and words.truth(text) is None:
             said = sum(column == name for column, _ in self._noticed)
             if said < _MAX_MERGERS:

@@ -12,8 +12,7 @@ from online_poss.io.read import numbers
 from online_poss.io.read.cells import Cells, Place
 from online_poss.io.read.delimited import Dashes, Remarked, Sentence
 from online_poss.io.read.kinds import DATE, NUMBER, TEXT, Counts
-from online_poss.io.read.names import Name, column_keys, families
-from online_poss.io.read.records import Record
+from online_poss.io.read.names import Name, Record, column_keys, families
 
 _MAX_PLACES = 100_000  # in all layouts together, since each row of JSON may have other keys
 _SUMMARY = re.compile(r"(?i)(?:(?:grand )?(total)s?|sum|mean|average|median):? *")

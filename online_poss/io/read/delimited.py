@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from online_poss.features.values import show
 from online_poss.features.words import is_numeral
 from online_poss.io.read.lines import MAX_LINE, Lines
-from online_poss.io.read.names import Name, check_width
+from online_poss.io.read.names import Name, Record, check_width
 
 # How a footer or a comment starts: "(3 rows)", "# end", "Source: the registry"; or a sentence.
 _NOTE = re.compile(r"[(#*`]|\d+ (rows?|records?)\b|[^:]*[^\W\d]:( |$)", re.IGNORECASE)
@@ -82,11 +82,12 @@ class DelimitedTable:
         self._line: list[str] = []
         self._reader = reader(iter(self._line.pop, None), separator)
 
-    def parse(self, line: str, lines: Lines) -> tuple[tuple[Name, ...], list[str]] | None:
+    def parse(self, line: str, lines: Lines) -> Record | None:
         """Return the record that starts here; None for a blank row, a rule or a repeated header."""
         is_bare = not line.strip(self._filler)
         if is_bare and (_is_rule(line) or not line.strip(self.separator + '" \t\x1a-=')):
-            cells = [cell.strip('" \t') for cell in self._split_bare(line)]
+            separator = None if self.separator == " " else self.separator
+            cells = [cell.strip('" \t') for cell in line.split(separator)]
             is_minus = len(cells) == len(self.names) and set(cells) - {""} == {"-"}
             return (self.names, Dashes(cells)) if is_minus else None
         cells = self.split(line, lines)
@@ -97,9 +98,8 @@ class DelimitedTable:
             return self.names, Remarked(cells[:width], "a column without a name is left out")
         if self.is_grid or len(cells) >= self._named:
             cells += [""] * (width - len(cells))
-        if (len(cells) < width or not cells[-1]) and (
-            note := self._as_note(cells, line)
-        ) is not None:
+        is_sparse = len(cells) < width or not cells[-1]
+        if is_sparse and (note := self._as_note(cells, line)) is not None:
             return self.names, note
         if len(cells) != width:
             raise ValueError(self._ragged(cells))
@@ -111,12 +111,11 @@ class DelimitedTable:
         try:
             return next(self._reader)
         except (csv.Error, IndexError):  # an IndexError means that it has asked for another line
-            with contextlib.suppress(csv.Error):
-                cells = (
-                    next(reader([line.rstrip(" ")], self.separator, "\\")) if '\\"' in line else []
-                )
-                if len(cells) == len(self.names):
-                    return cells
+            if '\\"' in line:  # some programs escape a quotation mark with a backslash
+                with contextlib.suppress(csv.Error):
+                    cells = next(reader([line.rstrip(" ")], self.separator, "\\"))
+                    if len(cells) == len(self.names):
+                        return cells
         more, taken = itertools.tee(itertools.islice(lines.continuation(), self.max_cell_lines))
         try:
             cells, length = first_row(itertools.chain([line], more), self.separator)
@@ -146,12 +145,10 @@ class DelimitedTable:
         """
         rows, is_quoted = list[list[str]](), False
         for line in lines:
-            try:
-                if line.strip(self._filler):
-                    is_quoted = is_quoted if rows else self.quoted and line.startswith('"')
+            if line.strip(self._filler):
+                is_quoted = is_quoted if rows else self.quoted and line.startswith('"')
+                with contextlib.suppress(ValueError):  # reported when its turn comes
                     rows.append(self.split(line, lines))
-            except ValueError:
-                continue  # reported when its turn comes
         longer = [row for row in rows if len(row) == len(self.names) + 1]
         names = [row[0] for row in longer]
         if 2 * len(longer) <= len(rows) or len(set(names)) < len(names):
@@ -173,15 +170,10 @@ class DelimitedTable:
             return Remarked([], remark)
         return Sentence(cells, remark) if _SENTENCE.match(first) else None
 
-    def _split_bare(self, line: str) -> list[str]:
-        return line.split(None if self.separator == " " else self.separator)
-
     def _ragged(self, cells: list[str]) -> str:
         width = len(self.names)
         problem = f"the header has {width:,} columns, but the row has {len(cells):,}"
         if len(cells) > width:
             return f"{problem}; {show(cells[width])} comes after column {show(self.names[-1][0])}"
-        return (
-            f"{problem}; it ends with {show(cells[-1])}, before column "
-            f"{show(self.names[len(cells)][0])}"
-        )
+        absent = show(self.names[len(cells)][0])
+        return f"{problem}; it ends with {show(cells[-1])}, before column {absent}"

@@ -6,7 +6,7 @@ from typing import Any
 
 from online_poss.features.values import show
 from online_poss.io.read.lines import Lines
-from online_poss.io.read.names import Name, check_width
+from online_poss.io.read.names import Name, Record, check_width
 
 _WORDS = {None: "", True: "true", False: "false"}
 
@@ -32,7 +32,7 @@ class JsonLines:
         self._keys: list[Any] = []
         self._names: tuple[Name, ...] = ()
 
-    def parse(self, line: str, lines: Lines) -> tuple[tuple[Name, ...], list[Any]] | None:
+    def parse(self, line: str, lines: Lines) -> Record | None:
         """Return the record on this line; None for a blank one."""
         if not line.strip():
             return None
@@ -44,7 +44,7 @@ class JsonLines:
             place = f" at character {error.pos + 1}" if isinstance(error, ValueError) else ""
             raise ValueError(f"not valid JSON{place}: {show(line)}") from None
 
-    def record(self, pairs: Any) -> tuple[tuple[Name, ...], list[Any]]:
+    def record(self, pairs: Any) -> Record:
         """Return the record of an object that `decode` has given."""
         if tuple in [type(value) for _, value in pairs]:
             pairs = list(_flatten(pairs, ()))

@@ -4,6 +4,7 @@ import collections
 import itertools
 import sys
 from collections.abc import Callable
+from typing import Any
 
 from online_poss.features.schema import MAX_FEATURES
 from online_poss.features.values import show
@@ -12,11 +13,18 @@ from online_poss.features.words import column_key
 MAX_COLUMNS = MAX_FEATURES
 
 Name = tuple[str, ...]  # as it is written, after those of any JSON objects that it is inside
+# Names, and as many cells. A cell is text, except a list in JSON.
+Record = tuple[tuple[Name, ...], list[Any]]
 
 
 def check_width(count: int) -> None:
     if count > MAX_COLUMNS:
         raise ValueError(f"{count:,} columns are more than the limit of {MAX_COLUMNS:,}")
+
+
+def key_of(name: Any) -> Any:
+    """Return the key of the column that a flag or an option names; None if it names none."""
+    return None if name is None else column_key(str(name))
 
 
 def families(name: Name) -> list[str]:

@@ -135,10 +135,7 @@ def among_words(cell: str, name: str, kind: str, first: str | None) -> str:
     """Return why a number is refused in a column of this kind, which began with `first`."""
     problem = f"column {show(name)} has held {kind}{f', such as {show(first)}' * bool(first)}"
     advice = f"correct one of them, or read both as categories with --nominal {name}"
-    if (
-        first
-        and "inf" in (word := words.fold(first).replace("∞", "inf"))
-        and words.parse_number(word)
-    ):
+    word = words.fold(first or "").replace("∞", "inf")
+    if first and "inf" in word and words.parse_number(word):
         advice = f"start a new state with --missing {first.strip()}"
     return f"{problem}, but {show(cell)} is a number; {advice}"

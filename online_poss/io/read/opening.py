@@ -11,7 +11,8 @@ from online_poss.io.checkpoint.state import State
 from online_poss.io.read.delimited import DelimitedTable
 from online_poss.io.read.formats import no_such_column
 from online_poss.io.read.lines import Lines
-from online_poss.io.read.records import Record, Records, first_lines, preview
+from online_poss.io.read.names import Record
+from online_poss.io.read.records import Records, first_lines, preview
 from online_poss.io.read.source import Source
 from online_poss.stream.answers import core, is_regressor, labels_of
 

@@ -6,7 +6,6 @@ import dataclasses
 import itertools
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from online_poss.features.values import show
 from online_poss.features.words import column_key, is_numeral
@@ -16,7 +15,7 @@ from online_poss.io.read.delimited import DelimitedTable, first_row
 from online_poss.io.read.fhir import has_observation
 from online_poss.io.read.json_lines import JsonLines
 from online_poss.io.read.lines import Lines
-from online_poss.io.read.names import MAX_COLUMNS, Name
+from online_poss.io.read.names import MAX_COLUMNS, Record
 
 _SEPARATORS = ",;\t|^~\x1f\x01"
 _MAX_TITLE_LINES = 30  # more than a letterhead takes
@@ -24,8 +23,6 @@ _MAX_CELL_LINES = {False: 2_000, True: 200}  # a stray quote holds up a pipe for
 _PREVIEW_CELLS = 100_000  # which take about a tenth of a second to look over
 
 Records = DelimitedTable | JsonLines
-# Names, and as many cells. A cell is text, except a list in JSON.
-Record = tuple[tuple[Name, ...], list[Any]]
 
 
 @dataclasses.dataclass

@@ -56,9 +56,8 @@ class JsonWriter:
     def _cell(self, kind: str, value: Any) -> Any:
         if kind == "label" and not isinstance(value, int | float | None):
             return self._labels.spell(value)
-        return (
-            None if kind == "number" and value is not None and not math.isfinite(value) else value
-        )
+        is_unbounded = kind == "number" and value is not None and not math.isfinite(value)
+        return None if is_unbounded else value
 
 
 Writer = CsvWriter | JsonWriter
