@@ -35,7 +35,7 @@ def _limit(help: str) -> Any:
 
 @dataclasses.dataclass(kw_only=True)
 class Flags:
-    """A flag that is not given keeps the value that the state has saved."""
+    """The flags of both `run` and `serve`. One that is not given keeps its saved value."""
 
     target: Annotated[str | None, _column("The column to predict.")] = None
     id: Annotated[str | None, _column("The case's id, for labels that come later.", "--id")] = None

@@ -18,7 +18,7 @@ _PROGRESS_SECONDS = 0.2
 
 
 def say(message: str, end: str = "\n") -> None:
-    """Write a line to standard error. With nobody listening, the work goes on."""
+    """Write a line to standard error. If that is closed, go on in silence."""
     try:
         print(_CLEAR_LINE * sys.stderr.isatty() + message, end=end, file=sys.stderr, flush=True)
     except OSError:
@@ -26,7 +26,7 @@ def say(message: str, end: str = "\n") -> None:
 
 
 def silence(stream: TextIO) -> None:
-    """Give up on a broken stream. Python flushes it once more as it exits, and would fail."""
+    """Point a broken stream at the null device, so that Python's flush at exit cannot fail."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
@@ -36,7 +36,7 @@ def console() -> Console:
 
 
 class Commentary:
-    """Is called before answers are sent, and explains them once if there is no positive class.
+    """Runs before answers are sent. It explains them once if there is no positive class.
 
     On a terminal that does not show the answers themselves, it also shows a running count.
     """

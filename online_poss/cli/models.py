@@ -78,7 +78,7 @@ def add_threshold(state: State, flags: Flags, first_label: str | None) -> None:
 
 
 def upgrade_notice(model: Any, version: int) -> None:
-    """Tell the owner of an old state what it lacks. The run then saves it in the new format."""
+    """Say which safeguards a model from format 1 lacks, and how to turn them on."""
     options = options_of(_option_holder(learner(model)))
     lacking = [
         f"--option {name}={new}"

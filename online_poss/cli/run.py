@@ -179,7 +179,7 @@ def _close(state: State, report: Path | None) -> None:
 
 @contextlib.contextmanager
 def _stop_on_signals(source: Source, received: list[int]) -> Iterator[None]:
-    """The first signal stops the run between two rows. A second one kills it, which is safe too."""
+    """Let a first signal stop the run between two rows, and a second kill it, which is safe."""
 
     def stop(number: int, frame: object) -> None:
         received.append(number)

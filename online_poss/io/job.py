@@ -157,7 +157,7 @@ class _Job:
         self._main.due = time.monotonic() + _FLUSH_SECONDS
 
     def _flush(self) -> None:
-        """Send the answers so far, once their events cannot be lost."""
+        """Send the answers so far. The rows of a pipe go to the journal first."""
         self._offset.advance(self.input.lines.release())
         batch = self._main.collect(self._offset)
         if self.session.file and batch.rows:

@@ -32,7 +32,7 @@ class Session:
     before_answers
         Called before answers are sent.
     faults
-        Why the run fails although it goes through all its inputs.
+        Errors to report at the end of the run, which do not stop it.
     """
 
     state: State
@@ -69,7 +69,7 @@ class Session:
         return output
 
     def save(self) -> None:
-        """Write a checkpoint, after the answers that it counts as written are on disk."""
+        """Wait until the answers so far are on disk, and then write a checkpoint."""
         output = self.output
         if self.file:
             output.sync()

@@ -16,7 +16,7 @@ _PATIENCE = 30.0  # seconds
 
 
 def write_atomically(path: Path, pieces: Iterable[bytes]) -> None:
-    """Leave either the old file or the whole new one, readable by its owner alone."""
+    """Write a file that only its owner can read. A crash leaves the old file or the new one."""
     target = path.resolve()  # through a link, not over it
     with blame(path):
         if target.exists() and not target.is_file():
@@ -35,13 +35,13 @@ def write_atomically(path: Path, pieces: Iterable[bytes]) -> None:
 
 
 def remove_drafts(path: Path) -> None:
-    """Clear away what killed writers of `path` left. Nobody may be writing it now."""
+    """Delete the drafts that killed writers of `path` left. The caller must hold its lock."""
     for draft in path.parent.glob(f".{glob.escape(path.name)}.{'?' * 8}.draft"):
         draft.unlink()
 
 
 def patiently(action: Callable[[], T]) -> T:
-    """Try again for a while on Windows, which locks a file that another process has open."""
+    """Return what an action gives. On Windows, retry while another process has the file open."""
     deadline = time.monotonic() + _PATIENCE
     while sys.platform == "win32" and time.monotonic() < deadline:
         try:
@@ -52,7 +52,7 @@ def patiently(action: Callable[[], T]) -> T:
 
 
 def sync(descriptor: int) -> None:
-    """Have what was written outlast a power cut."""
+    """Wait until what was written is on the disk, so that it outlasts a power cut."""
     if sys.platform == "darwin":  # whose fsync stops at the drive's cache
         import fcntl
 
@@ -74,7 +74,7 @@ def sync_folder(folder: Path) -> None:
 
 @contextlib.contextmanager
 def blame(path: Path | str) -> Iterator[None]:
-    """Have the system's errors name this file. That of a full disk names none."""
+    """Put this file's name in any `OSError`, since one such as a full disk's has no name."""
     try:
         yield
     except OSError as error:

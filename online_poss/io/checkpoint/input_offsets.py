@@ -11,10 +11,10 @@ from online_poss.io.read.lines import Lines
 
 # These are judgements of when lines agree by more than chance, tried on the tests' broken feeds.
 _OPENING = 256  # first lines that are remembered one by one
-_DISTINCTIVE = 5  # so many different lines seldom agree by chance
-_CERTAIN = 20  # and so many never do
-_TELLING = 50  # nor do so many characters below a file's header
-_LONG_RUN = 12  # nor does a run of yes/no rows with so many different pairs of neighbours
+_DISTINCTIVE = 5  # different lines, which two inputs seldom share by chance
+_CERTAIN = 20  # different lines, which they never share by chance
+_TELLING = 50  # characters below the header, which two files never share by chance
+_LONG_RUN = 12  # different pairs of neighbouring yes/no rows, which no chance run has
 _MOST = 0.8  # the share of its first lines that an edited file has kept
 _MEASUREMENT = re.compile(r"\d\.?\d")
 
@@ -68,7 +68,7 @@ class InputOffset:
         return len(set(self.opening)) >= _DISTINCTIVE
 
     def advance(self, lines: list[str], partial: str | None = None) -> None:
-        """Move past complete lines, and then past one without an end."""
+        """Count these complete lines as read, and then a `partial` one that has no line end."""
         if lines or partial is not None:
             self.partial_line = None if partial is None else checksum_of(partial)
             self.opening += map(checksum_of, lines[: _OPENING - len(self.opening)])
@@ -148,8 +148,8 @@ class Recognition:
     def _of_short_input(self, *, is_file: bool = False) -> InputOffset | None:
         """Return the last input if it stopped after a few rows and this one goes on from those.
 
-        The evidence must be a line that has grown, or rows with measurements, since flips agree
-        too easily. The same few rows again are new events, unless a file repeats those of a pipe.
+        The evidence must be a line that has grown, or rows with measurements, since yes/no rows
+        often agree. The same few rows again are new events, unless a file repeats those of a pipe.
         """
         if not self.offsets or self.offsets[-1].lines - self.start not in range(_DISTINCTIVE):
             return None
@@ -206,7 +206,7 @@ def fast_forward(lines: Lines, name: str, offset: InputOffset, *, live: bool) ->
 def _is_edited(old: list[int], new: list[int], lines: list[str], *, same_path: bool) -> bool:
     """Return whether most of a file's first lines are a known input's, by more than chance.
 
-    Rows of yes and no have so few forms that any two files share them. Only their order tells.
+    Any two files of yes/no rows have the same few lines, so those are compared by their order.
     """
     shared = {a for a, b in zip(old, new, strict=False) if a == b}
     usual = (statistics.mode(new),) * 2  # with rare findings, this line agrees by chance

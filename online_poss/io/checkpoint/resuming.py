@@ -1,7 +1,7 @@
 """Where in an input to go on, and the rows that the next input may take back.
 
-Such provisional rows are answered by a copy of the state, and saved beside it. To take them back
-is to forget them; to keep them is to give them to the state itself.
+Such provisional rows are answered by a copy of the state, and saved beside it. If the next input
+takes them back, they are forgotten. Otherwise the state itself learns them.
 """
 
 import copy
@@ -29,9 +29,9 @@ class Resumption:
         self.path, self._sender = input.source.path, Sender(session, input)
 
     def find_place(self, top: list[str]) -> InputOffset:
-        """Pass over the lines that need no answer, and give the offset to go on with.
+        """Skip the lines that were read before, and return the offset to go on from.
 
-        `top` are the first lines below the header. `EndedEarly` means that none is left.
+        `top` are the first lines below the header. Raise `EndedEarly` if no new line is left.
         """
         state = self.state
         self._drop_line_sent_again(top)
@@ -129,7 +129,7 @@ class Resumption:
             self._answer_provisionally(None, lines, None, quietly=True)
 
     def _answer_all_provisionally(self) -> None:
-        """Answer a few rows that may be the start of a replay, as the next input will show."""
+        """Answer a short input provisionally, since the next may show that it was a replay."""
         state = self.state
         while len(self._earlier) > _MAX_PROVISIONAL:
             self._keep(self._earlier.pop(0))
@@ -149,7 +149,7 @@ class Resumption:
         partial: str | None,
         quietly: bool = False,
     ) -> Answering:
-        """Answer the lines that follow the offset `after`. With None, they start the input."""
+        """Answer the lines that follow the offset `after`; if it is None, the first lines."""
         offset = copy.deepcopy(after) or InputOffset(self.path)
         scratch = dataclasses.replace(self.state.copy(), has_ended=False).settle()
         everything = lines if partial is None else [*lines, partial]
@@ -192,7 +192,7 @@ class Resumption:
         return repeated
 
     def _pass_over(self, known: InputOffset, own: Batch | None) -> None:
-        """Skip the lines that were read before. `own` has a last line that was provisional."""
+        """Skip the lines that were read before. `own` holds this input's provisional last line."""
         lines, source = self.lines, self.source
         if source.live:
             source.before_read = self._sender.echo

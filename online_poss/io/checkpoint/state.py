@@ -123,12 +123,12 @@ class State:
         return cls(stream, columns)
 
     def use_input(self, offset: InputOffset) -> None:
-        """Make an input the one in use."""
+        """Move an offset to the end of `inputs`, where the one in use belongs."""
         others = [old for old in self.inputs if old is not offset]
         self.inputs = [*others[1 - _MAX_INPUTS :], offset]
 
     def switch_output(self, offset: OutputOffset | None) -> str:
-        """Return the provisional answers that this output already has; it gets no earlier ones."""
+        """Return the provisional answers sent to this output, and drop those sent to another."""
         for batch in self.provisional:
             if offset is not (self.outputs[-1] if batch.to_file else None):
                 if batch.to_file:

@@ -1,7 +1,7 @@
 """Answers for a sender that repeats an earlier input, and waits for them before it goes on.
 
-Silence is the only sign that it waits. So silence decides whether it is answered, but never what
-is learned.
+A pause is the only sign that a sender waits. So a pause decides whether the sender gets answers,
+but it never decides what the model learns.
 """
 
 import copy
@@ -18,18 +18,18 @@ from online_poss.io.session import Session
 from online_poss.stream.live import LiveStream
 
 _AFTER_ONE_LINE = 1.0  # seconds
-_AFTER_MORE = 10.0  # one that sends many lines unanswered is more likely to have paused
+_AFTER_MORE = 10.0  # a sender of many unanswered lines is less likely to be waiting
 _ONCE_IT_HAS_WAITED = 0.05
 _MAX_UNANSWERED = 1_000
 
 
 class Sender:
-    """The other end of a pipe.
+    """Tells whether the program that writes to a pipe is waiting, and answers it if so.
 
     Attributes
     ----------
     answered
-        The number of the last line that it has had its answers for.
+        The number of the last line that has been answered.
     """
 
     def __init__(self, session: Session, input: Input) -> None:

@@ -25,11 +25,11 @@ class Remarked(list[str]):
 
 
 class Sentence(Remarked):
-    """A row with a few words in its first cell alone: a note, unless that column holds text."""
+    """A row with a few words in its first cell alone. It is a note, unless that column is text."""
 
 
 class Dashes(list[str]):
-    """Cells that are each "-" or empty: a rule under the header, or results that are all minus."""
+    """A row whose cells are all "-" or empty. It may be a horizontal rule, or negative results."""
 
 
 def reader(lines: Iterable[str], separator: str, escape: str | None = None) -> "csv.Reader":  # type: ignore[name-defined]
@@ -139,7 +139,7 @@ class DelimitedTable:
         return cells
 
     def find_row_names(self, lines: Lines) -> None:
-        """Allow for a first column that the header leaves out, as R writes it, by the first rows.
+        """Add a nameless first column if the first rows start with row names, as R writes them.
 
         A row that is too long by mistake must not pass for that, or its values would all shift.
         """

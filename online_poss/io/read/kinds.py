@@ -143,7 +143,7 @@ class ColumnKinds:
                 self.nominal.add(name)
 
     def share_units(self, model: LabValues) -> None:
-        """Tell a model, which has only been given numbers, what units they were in."""
+        """Give a model the units of its columns, which were taken off before it saw the numbers."""
         model.forms |= {self.model_name(name): f for name, f in self.forms.items() if f.unit}
 
     def look_over(
@@ -288,7 +288,7 @@ class ColumnKinds:
         return word if is_code and words.is_numeral(word) else words.category_key(word)
 
     def _will_change(self) -> None:
-        """Keep what `undo` needs, before a cell shows something new."""
+        """Keep a copy for `undo`. Call this before changing a kind, a form, a label or the mark."""
         self._before = self._before or (self.export(), self.decimal)
         self._clear_memos()
 

@@ -63,7 +63,7 @@ class Lines:
             yield self._buffer[self._taken + distance]
 
     def continuation(self) -> Iterator[str]:
-        """Yield the coming lines for a record to go on in. It is `Unfinished` if more may come."""
+        """Yield the coming complete lines, and then raise `Unfinished` if the input may grow."""
         yield from self.ahead(partial=False)
         if self.may_grow:
             raise Unfinished

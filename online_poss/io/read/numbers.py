@@ -115,7 +115,7 @@ def may_be_dates(texts: Collection[str]) -> bool:
 
 
 def as_missing(cell: str) -> str:
-    """Return the advice for a value that is no measurement."""
+    """Return the advice to correct a cell, or to declare it a missing value."""
     return f"correct it, or read it as a missing value with --missing {shlex.quote(cell.strip())}"
 
 

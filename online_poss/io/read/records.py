@@ -79,7 +79,7 @@ class HeaderSearch:
         raise ValueError(formats.no_header(self.target, self.name, rows))
 
     def _header_lines(self, i: int) -> Iterator[str]:
-        """Yield lines until their quotes are in pairs. A pipe must not be asked for more."""
+        """Yield lines from the `i`th until no quote is open. Reading more could block on a pipe."""
         quotes = 0
         for line in itertools.islice(self.lines.ahead(), i, i + _MAX_CELL_LINES[self.live]):
             yield line

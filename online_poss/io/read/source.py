@@ -83,7 +83,7 @@ class Source:
 
     @contextlib.contextmanager
     def as_file(self, chunks: Iterator[bytes]) -> Iterator[IO[bytes]]:
-        """Give the content as a file that can seek. `chunks` has all of it, to copy if need be."""
+        """Give a file that can seek: the input itself if possible, or else a copy of `chunks`."""
         is_copied = self.live or self.gzipped
         with (
             tempfile.TemporaryFile() if is_copied else open(os.dup(self._descriptor), "rb") as file
@@ -98,7 +98,7 @@ class Source:
         return f"{self.name}, line {line}"
 
     def verify_rest(self) -> None:
-        """Read a gzipped pipe on to its checksum, if that comes soon, and use nothing more."""
+        """Raise `Corrupt` if the rest of a gzipped pipe comes soon, and fails its checksum."""
         deadline = time.monotonic() + _VERIFY_SECONDS
 
         def give_up() -> None:

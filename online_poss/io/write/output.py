@@ -52,7 +52,7 @@ class Output:
     offered: bytes = b""
 
     def write(self, text: str) -> None:
-        """Send answers for good."""
+        """Send final answers, unless they have been sent already as provisional ones."""
         data = encode(text)
         if not self.offered.startswith(data):
             self.offer(text)
@@ -62,7 +62,7 @@ class Output:
             self.offset.checksum = zlib.crc32(data, self.offset.checksum)
 
     def offer(self, text: str) -> None:
-        """Make these provisional answers, and no others, follow those written for good."""
+        """Send provisional answers, in the place of any that were offered before."""
         data = encode(text)
         if not data.startswith(self.offered):
             self.offered = data if self.offered.startswith(data) else b""
@@ -121,7 +121,7 @@ def find_offset(
 def open_file(
     file: BinaryIO, path: Path, offset: OutputOffset, header: str, offered: str
 ) -> Output:
-    """Make a file end with the answers that it is owed, and then the provisional ones."""
+    """Return the output for a file, after adding the owed and provisional answers that it lacks."""
     owed = (header if offset.size == 0 else "") + offset.owed
     with blame(path), path.open("rb") as old:
         old.seek(offset.size)

@@ -60,7 +60,7 @@ def _held_from_1(cases: list[Any]) -> Saved:
 
 
 def _ranked_from_1(rows: np.ndarray, is_numeric: bool) -> np.ndarray:
-    """Each old bin goes whole into the new one that holds its middle."""
+    """Return the new bins of uncertainty. An old bin goes into the one that holds its middle."""
     bins: dict[int, list[float]] = {}
     for place, count, total in rows.tolist():
         if is_numeric:  # 16 bins for each doubling of the uncertainty, with sums of errors
@@ -76,7 +76,7 @@ def _ranked_from_1(rows: np.ndarray, is_numeric: bool) -> np.ndarray:
 
 
 def _history_from_1(history: Saved) -> Saved:
-    """The least known cases were those of the whole stream. The recent ones among them stay."""
+    """Format 1 kept the least known cases of the whole stream. Keep only the recent ones."""
     events = history["events"]
     recent = events - min(max(events // 4, 40), 10_000)
     return {
