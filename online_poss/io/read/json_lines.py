@@ -29,8 +29,6 @@ class JsonLines:
 
     def __init__(self, start: int) -> None:
         self.start = start
-        self._keys: list[Any] = []
-        self._names: tuple[Name, ...] = ()
 
     def parse(self, line: str, lines: Lines) -> Record | None:
         """Return the record on this line; None for a blank one."""
@@ -46,15 +44,9 @@ class JsonLines:
 
     def record(self, pairs: Any) -> Record:
         """Return the record of an object that `decode` has given."""
-        if tuple in [type(value) for _, value in pairs]:
-            pairs = list(_flatten(pairs, ()))
-        if (keys := [key for key, _ in pairs]) != self._keys:
-            check_width(len(keys))
-            self._names = tuple([key if type(key) is tuple else (key,) for key in keys])
-            self._keys = keys
-        return self._names, [
-            value if isinstance(value, str | list) else _WORDS[value] for _, value in pairs
-        ]
+        cells = list(_flatten(pairs, ()))
+        check_width(len(cells))
+        return tuple([name for name, _ in cells]), [cell for _, cell in cells]
 
 
 def _flatten(pairs: tuple[tuple[str, Any], ...], outer: Name) -> Iterator[tuple[Name, Any]]:
@@ -62,4 +54,4 @@ def _flatten(pairs: tuple[tuple[str, Any], ...], outer: Name) -> Iterator[tuple[
         if type(value) is tuple:
             yield from _flatten(value, (*outer, key))
         else:
-            yield (*outer, key), value
+            yield (*outer, key), _WORDS[value] if value is None or type(value) is bool else value

@@ -2,7 +2,6 @@
 
 import collections
 import itertools
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -64,4 +63,4 @@ def column_keys(
     for key, count in collections.Counter(keys).items():
         if key and count > 1:
             raise ValueError(f"{count} columns are named {show(key)}")
-    return list(map(sys.intern, keys))  # a model looks each one up several times a row
+    return keys
