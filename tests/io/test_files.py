@@ -9,7 +9,8 @@ import pytest
 
 from online_poss import load
 from online_poss.io.read.names import MAX_COLUMNS
-from online_poss.io.read.text import MAX_LINE
+from online_poss.io.read.source import Unreadable
+from online_poss.io.read.text import MAX_LINE, _Decoder
 
 RUN = "--target disease"
 
@@ -288,3 +289,15 @@ def test_a_very_long_cell_does_not_hang_the_command(command, unit, end):
         assert len(command("run in --target y --model coin --on-error skip").rows) >= 3
     Path("in").write_text(f"{cell}\n")
     assert "error: " in command("run in --target y", status=1).err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "shift_jis", "gb18030", "iso2022_jp"])
+def test_the_lines_before_a_bad_byte_are_right_wherever_a_chunk_ends(encoding):
+    data = "x,y\n表,no\nb,no\n".encode(encoding) + b"\xff\xff,no\n"
+    for cut in range(1, len(data)):
+        blocks = _Decoder("in", encoding, print).blocks(data[:cut], iter([data[cut:]]), False)
+        lines = []
+        with pytest.raises(Unreadable, match="line 4"):
+            for block in blocks:
+                lines += block
+        assert lines == ["x,y", "表,no", "b,no"]

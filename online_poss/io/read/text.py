@@ -107,9 +107,11 @@ class _Decoder:
             raise Unreadable(f"{self._name} {NOT_TEXT}")
         decoder = codecs.getincrementaldecoder(self._encoding)()
         for chunk in itertools.chain([head], chunks):
+            before = decoder.getstate()
             try:
                 yield decoder.decode(chunk)
             except UnicodeDecodeError as error:  # the lines before the bad byte are still good
+                decoder.setstate(before)  # a multibyte decoder drops its half character on an error
                 yield decoder.decode(chunk[: error.start - len(error.object)])
                 raise
         yield decoder.decode(b"", final=not may_grow)
