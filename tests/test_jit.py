@@ -68,6 +68,17 @@ def test_an_upgrade_over_an_old_cache_runs_the_new_code(tmp_path):
     assert len(list(package.rglob("*.nb[ic]"))) == files
 
 
+def test_a_kernels_own_copy_of_a_helper_is_not_called_by_another(tmp_path):
+    code = """
+from online_poss import Coin, PiTreeClassifier
+for model in PiTreeClassifier(), Coin():
+    model.learn_one({"a": 1}, True)
+    print(round(model.predict_quadruple_one({"a": 1}).positive, 3))
+"""
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert subprocess.check_output([sys.executable, "-c", code], env=env).split() == [b"0.667"] * 2
+
+
 def test_the_models_run_with_the_jit_off_and_give_the_same_answers():
     code = """
 from online_poss import *

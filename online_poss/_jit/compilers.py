@@ -2,6 +2,7 @@
 
 Numba optimises every function and emits its machine code, with a copy of all that it calls. A
 helper three calls deep is thus compiled four times, although only the kernel's copy ever runs.
+The two libraries here override private hooks. Should numba stop calling them, it is only slower.
 """
 
 import gc
@@ -28,14 +29,14 @@ class _QuickFlags(Flags):
         return _DEFAULT_FLAGS | self._values
 
 
-class _KernelLibrary(JITCodeLibrary):
-    """Overrides a private hook of numba. Should it stop calling that, kernels are only slower."""
+class _BorrowingLibrary(JITCodeLibrary):
+    """The code of a `borrowing` kernel. It runs a tenth faster, which repays a longer compile."""
 
     def _optimize_final_module(self) -> None:
         """Make the helpers private, so that LLVM drops the arrays that they are given in vain."""
         for function in self._final_module.functions:
             if function.linkage.name == "linkonce_odr" and "online_poss" in function.name:
-                function.linkage = "internal"
+                function.linkage = "private"  # "internal" would leave a name for others to call
         super()._optimize_final_module()
 
 
@@ -45,10 +46,12 @@ class _HelperLibrary(JITCodeLibrary):
     _for_callers: Any = None
 
     def _optimize_functions(self, module: Any) -> None:
+        """Only shrink the code, since the kernel will optimise it again."""
         module.data_layout = self._codegen._data_layout
         passes = llvm.create_new_module_pass_manager()
         passes.add_sroa_pass()
         passes.add_simplify_cfg_pass()
+        passes.add_instruction_combine_pass()
         passes.run(module, self._codegen._pass_builder())
 
     def _optimize_final_module(self) -> None:
@@ -67,7 +70,7 @@ class _HelperLibrary(JITCodeLibrary):
 class KernelCompiler(Compiler):
     """Compiles with the garbage collector paused, which would take 6% of the time."""
 
-    _library: type[JITCodeLibrary] = _KernelLibrary
+    _library: type[JITCodeLibrary] = JITCodeLibrary
 
     def define_pipelines(self) -> list[Any]:
         """Leave out the passes for closures and array expressions, which kernels do without."""
@@ -86,6 +89,12 @@ class KernelCompiler(Compiler):
         finally:
             if was_enabled:
                 gc.enable()
+
+
+class BorrowingCompiler(KernelCompiler):
+    """Compiles a kernel that runs at every event."""
+
+    _library = _BorrowingLibrary
 
 
 class HelperCompiler(KernelCompiler):

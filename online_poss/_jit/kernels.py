@@ -13,7 +13,7 @@ from numba.extending import models, overload_method, register_model
 from numpy.typing import NDArray
 
 from online_poss._jit.cache import cached
-from online_poss._jit.compilers import HelperCompiler, KernelCompiler
+from online_poss._jit.compilers import BorrowingCompiler, HelperCompiler, KernelCompiler
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -39,6 +39,11 @@ _REORDERED = {"reassoc", "contract"}  # NaN and infinity keep their meaning
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls at its first call, and keep the machine code on disk."""
     return cached(function, **_KERNEL)
+
+
+def borrowing(function: Function) -> Function:
+    """Compile a `kernel` for every event, which makes no array and calls no `allocating` helper."""
+    return cached(function, **_KERNEL | {"_nrt": False, "pipeline_class": BorrowingCompiler})
 
 
 def vector_kernel(function: Function) -> Function:

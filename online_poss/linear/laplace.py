@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from online_poss._jit import Floats, inlined, kernel, routine
+from online_poss._jit import Floats, borrowing, inlined, kernel, routine
 from online_poss.features.classes import PREDICTED
 from online_poss.features.ranges import novelty
 from online_poss.linear.algebra import dot
@@ -40,7 +40,7 @@ def quadratic_one(bound: Arrays, row: Floats) -> Quadratic:
     return _quadratic(row, bound.arrays[0], 1.0)
 
 
-@kernel
+@borrowing
 def parts_one(
     bound: Arrays, row: Floats, about: int, boundary: float, trust: bool, concentration: float
 ) -> Parts:
@@ -58,7 +58,7 @@ def parts_many(rows: Floats, fit: Fit, about: int, boundary: float, trust: bool)
     return parts
 
 
-@kernel
+@borrowing
 def probabilities_one(bound: Arrays, row: Floats) -> tuple[float, float]:
     """Return `probabilities` of a row."""
     t, spread, _, _, _ = _quadratic(row, bound.arrays[0], 1.0)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from online_poss._jit import Bound, Floats, Ints, inlined, kernel, record_type, routine
+from online_poss._jit import Bound, Floats, Ints, borrowing, inlined, kernel, record_type, routine
 from online_poss.features import ranges
 from online_poss.linear.algebra import dot
 from online_poss.linear.columns import NUMBER, expand
@@ -64,7 +64,7 @@ class Store(NamedTuple):
 Arrays = Bound[tuple[Fit, Store]]  # what a bound kernel gets
 
 
-@kernel
+@borrowing
 def learn_one(bound: Arrays, row: Floats, label: int, w: float) -> int:
     """Learn one row."""
     return _learn(row, label, w, bound.arrays[0], bound.arrays[1])

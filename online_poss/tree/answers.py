@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from online_poss._jit import Bound, Floats, Ints, inlined, kernel, routine
+from online_poss._jit import Bound, Floats, Ints, borrowing, inlined, kernel, routine
 from online_poss.features.classes import PREDICTED
 from online_poss.possibility.counts import count_interval, recalled_plausibilities
 from online_poss.possibility.quadruple import Parts, to_parts
@@ -23,19 +23,19 @@ _ALMOST_ONE = 1.0 - 2.0**-53
 _ALMOST_ZERO = 1e-300
 
 
-@kernel
+@borrowing
 def probabilities_one(bound: Bound[Trees], row: Floats) -> None:
     """Write the probability of each class into the stats' `chances`."""
     _probabilities(bound.arrays, route(bound.arrays, row))
 
 
-@kernel
+@borrowing
 def predict_one(bound: Bound[Trees], row: Floats) -> int:
     """Return the number of the predicted class."""
     return _predict(bound.arrays, route(bound.arrays, row))
 
 
-@kernel
+@borrowing
 def parts_one(bound: Bound[Trees], row: Floats, label: int, opponent: int, tau: float) -> Parts:
     """Return the quadruple's parts for one class against another."""
     trees = bound.arrays

@@ -2,7 +2,7 @@
 
 import math
 
-from online_poss._jit import Bound, Floats, inlined, kernel
+from online_poss._jit import Bound, Floats, borrowing, inlined, kernel
 from online_poss.features import ranges
 from online_poss.tree.arrays import Trees
 from online_poss.tree.binning import golden_sequence
@@ -27,7 +27,7 @@ def recount(trees: Trees, block: Floats, targets: Floats, weights: Floats) -> No
                 i = branch(trees.nodes, i, block[row])
 
 
-@kernel
+@borrowing
 def update_one(bound: Bound[Trees], values: Floats, target: float, weight: float) -> int:
     """Count an event on its way down each tree, and perhaps store it."""
     trees = bound.arrays

@@ -1,6 +1,7 @@
 """Files as people save them give the clean file's answers, or a message with the cause."""
 
 import gzip
+import itertools
 import json
 import unicodedata
 from pathlib import Path
@@ -298,6 +299,5 @@ def test_the_lines_before_a_bad_byte_are_right_wherever_a_chunk_ends(encoding):
         blocks = _Decoder("in", encoding, print).blocks(data[:cut], iter([data[cut:]]), False)
         lines = []
         with pytest.raises(Unreadable, match="line 4"):
-            for block in blocks:
-                lines += block
+            lines += itertools.chain.from_iterable(blocks)
         assert lines == ["x,y", "表,no", "b,no"]
