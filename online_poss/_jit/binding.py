@@ -4,7 +4,6 @@ At every call, numba works out the type of each argument and unpacks each array,
 takes longer than the mathematics. Here both are done once, when the arrays are bound.
 """
 
-import functools
 import struct
 import types
 from collections.abc import Callable
@@ -23,17 +22,16 @@ from online_poss._jit.kernels import Floats
 Arrays = TypeVar("Arrays")
 Result = TypeVar("Result")
 
-# A closure for each number of arguments. One over `*arguments` would add 0.3 µs to every call. A
-# `partial` would lead River, which sizes a model by all that it holds, to the whole compiler.
+# River sizes a model by all that it holds, except functions. Machine code would lead it to the
+# whole compiler, so that is kept in a closure. One over `*arguments` would add 0.3 µs to a call.
 _CLOSURES: list[Callable[[Any, Any], Any]] = [
-    lambda code, bound: lambda: code(bound),
     lambda code, bound: lambda a: code(bound, a),
     lambda code, bound: lambda a, b: code(bound, a, b),
     lambda code, bound: lambda a, b, c: code(bound, a, b, c),
     lambda code, bound: lambda a, b, c, d: code(bound, a, b, c, d),
     lambda code, bound: lambda a, b, c, d, e: code(bound, a, b, c, d, e),
 ]
-_ENTRY_POINTS: dict[tuple[Any, bytes], Callable[[Any], Callable[..., Any]]] = {}
+_ENTRY_POINTS: dict[tuple[Any, bytes], Any] = {}
 
 
 class Bound(NamedTuple, Generic[Arrays]):
@@ -45,16 +43,19 @@ class Bound(NamedTuple, Generic[Arrays]):
 def bind(function: Callable[..., Result], arrays: Any) -> Callable[..., Result]:
     """Fix a kernel's first argument to `Bound(arrays)`: an array, or a tuple of arrays and floats.
 
-    Its other parameters, up to five, are annotated as `bool`, `int`, `float` or `Floats`. The last
+    Its other parameters, one to five, are annotated as `bool`, `int`, `float` or `Floats`. The last
     is passed as packed bytes, and is read-only. The kernel sees changes to the arrays' contents;
     after replacing an array, bind again. It is compiled here. It only borrows the arrays, so it
     must not return one of them or a view.
     """
-    return binder(arrays)(function)
+    call: Any = binder(arrays)(function)
+    if isinstance(call, types.FunctionType):  # the JIT is off
+        return call
+    return _CLOSURES[function.__code__.co_argcount - 2](call.__func__, call.__self__)
 
 
 def binder(arrays: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Return a function that binds any kernel to these arrays, and binds each only once."""
+    """Return a function that binds any kernel to these arrays, once. Do not keep its results."""
     description, known = _Description(_describe(arrays)), dict[Any, Callable[..., Any]]()
     description.arrays = arrays
     return lambda kernel: known.get(kernel) or known.setdefault(kernel, description.tie(kernel))
@@ -75,9 +76,8 @@ class _Description(bytes):
         if (key := (kernel, compute_fingerprint(self.arrays))) not in _ENTRY_POINTS:
             _, *others, _ = kernel.py_func.__annotations__.values()
             kinds = [_PackedType() if kind == Floats else numba.typeof(kind()) for kind in others]
-            code = kernel.compile((_BoundType(numba.typeof(self.arrays)), *kinds))
-            _ENTRY_POINTS[key] = functools.partial(_CLOSURES[len(others)], code)
-        return _ENTRY_POINTS[key](self)
+            _ENTRY_POINTS[key] = kernel.compile((_BoundType(numba.typeof(self.arrays)), *kinds))
+        return types.MethodType(_ENTRY_POINTS[key], self)
 
 
 def _describe(value: Any) -> bytes:

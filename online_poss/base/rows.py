@@ -107,6 +107,10 @@ class RowClassifier(Classifier):
         row: Row | None = self._schema.read(x, if_settled=True)
         return row
 
+    def _prefix_for(self, schema: Schema) -> bytes | None:
+        """Return what to put before another schema's settled rows to get ours, if anything does."""
+        return b"" if self._schema.reads_like(schema) else None
+
     def _make_room(self, row: Row) -> None:
         """Prepare to learn a row that may have brought a new feature, category or class."""
 

@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from online_poss._jit import Bound, Floats, inlined, kernel, routine
+from online_poss._jit import Bound, Floats, borrowing, inlined, kernel, routine
 from online_poss.features.values import ROUNDING, UNSEEN
 
 # The range leaves out two events' weight at each end, so that one wild number, once learned, does
@@ -245,7 +245,7 @@ def row_novelty(bound: Bound[Floats], row: Floats) -> float:
     return novelty(row, bound.arrays)
 
 
-@kernel
+@borrowing
 def observe_row(bound: Bound[Floats], row: Floats, w: float) -> bool:
     """Take in a row. If it is wild, change nothing and return False."""
     ranges = bound.arrays

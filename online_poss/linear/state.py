@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from online_poss._jit import Floats, as_floats, binder
+from online_poss._jit import Floats, as_floats, bind, binder
 from online_poss.features.schema import MIB, Schema
 from online_poss.linear import folding, laplace, updates
 from online_poss.linear.columns import (
@@ -68,12 +68,12 @@ class FitState:
     @functools.cached_property
     def learn(self) -> Callable[..., int]:
         """`updates.learn_one`, for the present arrays."""
-        return self.bound(updates.learn_one)
+        return bind(updates.learn_one, (self.fit, self.store))
 
     @functools.cached_property
     def parts(self) -> Callable[..., Parts]:
         """`laplace.parts_one`, for the present arrays."""
-        return self.bound(laplace.parts_one)
+        return bind(laplace.parts_one, (self.fit, self.store))
 
     @functools.cached_property
     def bound(self) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

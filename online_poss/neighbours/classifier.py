@@ -1,12 +1,11 @@
 """The nearest-neighbour classifier."""
 
-import functools
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 
-from online_poss._jit import bind
+from online_poss._jit import binder
 from online_poss._options import check_flag, check_integer
 from online_poss.base.counts import CountingClassifier
 from online_poss.features.kinds import Nominal
@@ -79,7 +78,7 @@ class PiKNNClassifier(CountingClassifier, model_name="neighbours"):
     def _update(self, row: Row, number: int, w: float) -> None:
         self._search(row, search.related_rows(self._window) if w < 1.0 else 0)
         self._last = None
-        self._kernels[1](row, number, w)
+        self._kernel(search.learn)(row, number, w)
 
     def _counts(self, row: Row) -> list[float]:
         *shares, weight, evidence = self._search(row)
@@ -98,21 +97,18 @@ class PiKNNClassifier(CountingClassifier, model_name="neighbours"):
         """Search the window, unless that was just done: an event is asked about, then learned."""
         last, self._last = self._last, None  # so an interrupt leaves no memo of other tallies
         if hidden or last is None or last[0] != row:
-            last = row, self._kernels[0](row, hidden).tolist()
+            self._kernel(search.search)(row, hidden)
+            last = row, self._window.found.tolist()
         self._last = last
         return last[1]
 
     def _use(self, window: search.Window) -> None:
         """Take on these arrays, with room to tally each known class."""
         n_classes = len(self._classes.known)
-        self._window = window._replace(tallies=np.zeros((len(search.SIZES), n_classes + 3)))
+        tallies, found = np.zeros((len(search.SIZES), n_classes + 3)), np.zeros(n_classes + 2)
+        self._window = window._replace(tallies=tallies, found=found)
         self._smoothing = search.SMOOTHING / max(n_classes, 1)
-        self._last = None
-        vars(self).pop("_kernels", None)
-
-    @functools.cached_property
-    def _kernels(self) -> tuple[Callable[..., Any], Callable[..., None]]:
-        return bind(search.search, self._window), bind(search.learn, self._window)
+        self._last, self._kernel = None, binder(self._window)
 
     def _export(self) -> dict[str, Any]:
         return super()._export() | {name: getattr(self._window, name) for name in _SAVED}

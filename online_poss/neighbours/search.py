@@ -38,14 +38,16 @@ class Window(NamedTuple):
     scores: Floats  # the recent log-likelihood of each size
     totals: Floats  # the rows learned, the weight behind the usual distance, and that distance
     tallies: Floats = np.empty((0, 0))  # for each size, the sums over its last neighbours
+    found: Floats = np.empty(0)  # the class shares, the weight and the evidence of those
 
 
 @kernel
-def search(bound: Bound[Window], row: Floats, hidden: int) -> Floats:
-    """Return the class shares, weight and evidence near a row, without the `hidden` newest rows."""
+def search(bound: Bound[Window], row: Floats, hidden: int) -> None:
+    """Write what is `found` near a row, without the `hidden` newest rows."""
     window = bound.arrays
     clock, tallies = int(window.totals[CLOCK]), window.tallies
-    size, least, found = min(clock, len(window.weights)), math.inf, np.zeros(tallies.shape[1] - 1)
+    size, least, found = min(clock, len(window.weights)), math.inf, window.found
+    found[:] = 0.0
     distances, weights, labels = np.zeros(size), window.weights.copy(), window.labels.copy()
     _measure(window, row, distances)
     for age in range(hidden):
@@ -70,13 +72,12 @@ def search(bound: Bound[Window], row: Floats, hidden: int) -> Floats:
         for column in range(len(found) if size else 0):
             is_class = column < len(found) - 2
             found[column] += vote * tally[column] / (tally[WEIGHT] if is_class else 1.0)
-    return found
 
 
 @kernel
 def learn(bound: Bound[Window], row: Floats, label: int, w: float) -> None:
     """Score each size on the row that was last searched, and put it in the place of the oldest."""
-    values, labels, weights, scales, scores, totals, tallies = bound.arrays
+    values, labels, weights, scales, scores, totals, tallies, _ = bound.arrays
     place = int(totals[CLOCK]) % len(weights)
     if tallies[0, WEIGHT]:
         distance, fade = 0.0, math.exp(-w / _HORIZON)

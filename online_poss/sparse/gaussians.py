@@ -156,14 +156,14 @@ def _moderation(variance: float) -> float:
 
 @allocating
 def _entries(event: Floats) -> Floats:
-    """Return the row and the value of the intercept, and of each key that is not zero.
+    """Return the row and the value of the intercept, and of each key that is not zero or NaN.
 
     The intercept's value is the number of entries.
     """
     keys, size = len(event) // 2, 1
     entries = np.empty((keys + 1, 2))
     for i in range(keys):
-        if event[keys + i] != 0.0:
+        if abs(event[keys + i]) > 0.0:
             entries[size, 0], entries[size, 1] = event[i], event[keys + i]
             size += 1
     entries[0, 0], entries[0, 1] = 0.0, size

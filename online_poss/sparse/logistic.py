@@ -165,11 +165,15 @@ class SparseLogisticRegression(Classifier, model_name="sparse"):
     def _pack(self, x: Event) -> bytes:
         return self._vocabulary.pack(self._vocabulary.read(x))
 
-    # The next four are as in `RowClassifier`, so that an ensemble need read an event only once.
+    # The next five are as in `RowClassifier`, so that an ensemble need read an event only once.
 
     def _settled_row(self, x: Event) -> bytes | None:
         packed = self._pack(x)
         return None if self._vocabulary.has_new_keys else packed
+
+    def _prefix_for(self, schema: Schema) -> bytes | None:
+        rows = [*map(self._vocabulary.rows.get, schema.positions)]
+        return None if schema.nominal or None in rows else np.array(rows).tobytes()
 
     def _update(self, packed: bytes, number: int, w: float) -> None:
         self._kernel(gaussians.learn)(packed, number, w)

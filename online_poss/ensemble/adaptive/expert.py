@@ -61,15 +61,16 @@ class Expert:
         The clock when its last rest ends.
     span
         The most events that it can remember, if it forgets by itself.
-    reads_alike
-        Whether the member can take the ensemble's own rows; None if that has to be found out.
+    is_compared
+        Whether it is known if the member, as it now is, can take the ensemble's own rows.
     """
 
     def __init__(
         self, template: Any, limit: float, may_rest: bool = False, by_rows: bool = False
     ) -> None:
         self.template, self.limit, self.may_rest, self._by_rows = template, limit, may_rest, by_rows
-        self.reads_alike: bool | None = None
+        self.is_compared = False
+        self._prefix: bytes | None = None  # which turns those into its rows, if it can
         self._row: Row | None = None  # of the event last asked about, if it has nothing new
         self.model: Any = None
         self.born = self.wakes = 0.0
@@ -93,9 +94,9 @@ class Expert:
         """
         model, self._row = self.model, None
         if self._by_rows and row is not None and len(model._classes.known) > 1:
-            if self.reads_alike is None:
-                self.reads_alike = bool((own := schema_of(model)) and own.reads_like(whole))
-            self._row = row if self.reads_alike else model._settled_row(x)
+            if not self.is_compared:
+                self._prefix, self.is_compared = model._prefix_for(whole), True
+            self._row = model._settled_row(x) if self._prefix is None else self._prefix + row
         if self._row is None:
             return map(model.predict_proba_one(x).get, labels, _ZEROS)
         found, numbers = model._probabilities(self._row), model._classes.known
@@ -113,7 +114,7 @@ class Expert:
         """Teach the member the event that was last asked about."""
         row, self._row = self._row, None
         if row is None or (number := self.model._classes.numbers.get(y)) is None:
-            self.reads_alike = None
+            self.is_compared = False
             self.model.learn_one(x, y, w=w)
         else:
             self.model._update(row, number, w)

@@ -168,7 +168,7 @@ class Pool:
         _, awake, memories, spans, limits, _ = self.standings
         for i, expert in enumerate(experts):
             awake[i], memories[i] = i in self.awake, expert.memory(clock)
-            spans[i], limits[i], expert.reads_alike = expert.span, expert.limit, None
+            spans[i], limits[i], expert.is_compared = expert.span, expert.limit, False
         self._may_rest = [i for i, expert in self.awake.items() if expert.may_rest]
         self._newborn = [e for e in firsts if 0 < e.born == clock and not e.wakes]
         turns = [expert.born + expert.limit for expert in firsts if expert.model is not None]

@@ -40,8 +40,8 @@ def documents(size, labels=(False, True)):
     ]
 
 
-@pytest.mark.parametrize("delay", [None, 20])
-def test_members_answer_by_rows_as_they_do_by_their_public_methods(delay):
+@pytest.mark.parametrize(("delay", "has_wards"), [(None, True), (20, True), (None, False)])
+def test_members_answer_by_rows_as_they_do_by_their_public_methods(delay, has_wards):
     class Public(Adaptive):
         def _plan(self):
             return [schedule._replace(by_rows=False) for schedule in super()._plan()]
@@ -50,6 +50,7 @@ def test_members_answer_by_rows_as_they_do_by_their_public_methods(delay):
     stream[300:400] = [(x | {"late": i % 3}, y) for i, (x, y) in enumerate(stream[300:400])]
     stream[500:800] = [(x, x["age"] % 2 > 1) for x, _ in stream[500:800]]
     stream[1100::9] = [(x | {"ward": "new"}, 2) for x, _ in stream[1100::9]]
+    stream = stream if has_wards else [(x | {"ward": None}, y) for x, y in stream]
     quick, plain = (
         [
             (step.quadruple, step.probabilities)
