@@ -158,10 +158,17 @@ def still(streams: dict[str, Stream]) -> None:
 
 
 def speed(streams: dict[str, Stream], size: int = 6000) -> None:
-    """The models take turns of 500 events, so that a busy machine slows all alike."""
+    """The models take turns of 500 events, so that a busy machine slows all alike.
+
+    Each figure is the median of three runs, since one import or collection can spoil a short run.
+    """
 
     def row(name: str, stream: Stream) -> tuple[Any, ...]:
-        stream, spent = stream[:size], [0.0, 0.0, 0.0]
+        runs = [one_run(stream[:size]) for _ in range(3)]
+        return name, *map(statistics.median, zip(*runs, strict=True))
+
+    def one_run(stream: Stream) -> tuple[float, float, float]:
+        spent = [0.0, 0.0, 0.0]
         peer, first, second = PEERS["ARF"](), Adaptive(seed=1), Adaptive(seed=1)
         runners = [
             (peer, peer.predict_proba_one, for_peers(stream)),
@@ -171,7 +178,7 @@ def speed(streams: dict[str, Stream], size: int = 6000) -> None:
         for start in range(0, len(stream), 500):
             for i, (model, predict, events) in enumerate(runners):
                 spent[i] += _spent(model, predict, events[start : start + 500])
-        return name, 1e6 * spent[0] / len(stream), spent[1] / spent[0], spent[2] / spent[0]
+        return 1e6 * spent[0] / len(stream), spent[1] / spent[0], spent[2] / spent[0]
 
     for classes in (2, 3):
         evaluate.prequential(gaussian(600, classes=classes), Adaptive()).finish()  # compiles

@@ -7,9 +7,7 @@ from online_poss.base.rows import RowClassifier
 from online_poss.features.classes import PREDICTED
 from online_poss.features.schema import Row
 from online_poss.possibility.counts import count_interval, count_parts
-from online_poss.possibility.quadruple import Parts
-
-_ALMOST_ONE = 1.0 - 2.0**-53  # the largest float below 1
+from online_poss.possibility.quadruple import ALMOST_ONE, Parts
 
 
 class CountingClassifier(RowClassifier):
@@ -52,4 +50,4 @@ class CountingClassifier(RowClassifier):
 
     def _smoothed(self, counts: Sequence[float]) -> list[float]:
         total = sum(counts) + self._smoothing * len(counts)
-        return [min((count + self._smoothing) / total, _ALMOST_ONE) for count in counts]
+        return [p if (p := (c + self._smoothing) / total) < 1.0 else ALMOST_ONE for c in counts]

@@ -53,22 +53,23 @@ def search(bound: Bound[Window], row: Floats, hidden: int) -> None:
     for age in range(hidden):
         weights[(clock - 1 - age) % len(weights)] = 0.0
     for k in range(len(SIZES) - 1, -1, -1):
-        reach, kept = _reach(distances[:size], weights, SIZES[k]), 0
+        reach, kept = _reach(distances[:size], weights, SIZES[k]), np.uint32(0)
         for i in range(size):  # the smaller neighbourhoods lie within this one
             distances[kept], weights[kept], labels[kept] = distances[i], weights[i], labels[i]
-            kept += (distances[i] <= reach) & (weights[i] > 0.0)
-        size, tally, vote = kept, tallies[k], _vote(window.scores, k)
+            kept = np.uint32(kept + ((distances[i] <= reach) & (weights[i] > 0.0)))
+        size, tally, vote = int(kept), tallies[k], _vote(window.scores, k)
         for i in range(size if least == math.inf else 0):
             least = min(least, distances[i])
-        tally[:] = 0.0
+        tally[:] = weight = evidence = distance = 0.0
         for i in range(size):
             fall = (distances[i] - least) / (reach - least) if reach > least else 0.0
             far = distances[i] / window.totals[USUAL] if distances[i] else 0.0
             count = weights[i] * (1.0 - fall)
             tally[labels[i]] += count
-            tally[WEIGHT] += count
-            tally[EVIDENCE] += count / (1.0 + far * far * far * far)  # half, at the usual distance
-            tally[DISTANCE] += count * distances[i]
+            weight += count
+            evidence += count / (1.0 + far * far * far * far)  # half, at the usual distance
+            distance += count * distances[i]
+        tally[WEIGHT], tally[EVIDENCE], tally[DISTANCE] = weight, evidence, distance
         for column in range(len(found) if size else 0):
             is_class = column < len(found) - 2
             found[column] += vote * tally[column] / (tally[WEIGHT] if is_class else 1.0)

@@ -11,6 +11,8 @@ from online_poss._options import check_number
 
 Parts = tuple[float, float, float, float]
 
+ALMOST_ONE = 1.0 - 2.0**-53  # the largest float below 1, at which probabilities are cut off
+
 
 class Quadruple(NamedTuple):
     """What a model knows about one class at one event.

@@ -12,14 +12,13 @@ import numpy as np
 from online_poss._jit import Bound, Floats, Ints, borrowing, inlined, kernel, routine
 from online_poss.features.classes import PREDICTED
 from online_poss.possibility.counts import count_interval, recalled_plausibilities
-from online_poss.possibility.quadruple import Parts, to_parts
+from online_poss.possibility.quadruple import ALMOST_ONE, Parts, to_parts
 from online_poss.tree.arrays import MINUS, PLUS, SHARE, VISITED, Trees
 from online_poss.tree.routing import NO_PARENT, highest, list_leaves, novelty, route, supremum
 
 REST = -3  # as the opponent: all other classes
 
 SHRINKAGE = 2.0  # the rows that a parent's probabilities count for, as in Laplace's rule
-_ALMOST_ONE = 1.0 - 2.0**-53
 _ALMOST_ZERO = 1e-300
 
 
@@ -195,7 +194,7 @@ def _probabilities(trees: Trees, size: int) -> None:
             weights[visit.parent] += per_row * SHRINKAGE
     for label in range(q):
         p = mean[label] + uniform / q
-        mean[label] = min(max(p, _ALMOST_ZERO), _ALMOST_ONE) if q > 1 else 1.0
+        mean[label] = min(max(p, _ALMOST_ZERO), ALMOST_ONE) if q > 1 else 1.0
 
 
 @routine

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from online_poss._jit import Bound, Floats, kernel, routine
 from online_poss.ensemble.adaptive.pool import Standings
 from online_poss.ensemble.adaptive.weights import fill_means
+from online_poss.possibility.quadruple import ALMOST_ONE
 
 # All three were chosen on the benchmark's streams, where calibration is worth 0.3 points.
 _MOST = 2.5  # the largest power; the least is 1
@@ -33,13 +34,15 @@ def fill_forecast(bound: Bound[Mixer], chances: Floats) -> None:
     forecast[:] = 0.0
     fill_calibrated(chances, powers, standings.memories, standings.awake, forecast)
     fill_means(standings.weights.by_rule, standings.weights.of_rules, forecast)
+    for label in range(forecast.shape[1] if forecast.shape[1] > 1 else 0):
+        forecast[-1, label] = min(forecast[-1, label], ALMOST_ONE)
 
 
 @kernel
 def calibrate(bound: Bound[Mixer], given: Floats, n_classes: int, label: int, w: float) -> None:
     """Fit the powers to a label, and to the forecast that was given for it, row after row."""
     _, powers, information, _ = bound.arrays
-    fit_powers(powers, information, given.reshape(-1, n_classes), label, w)
+    fit_powers(powers, information, given.reshape(-1, n_classes), label, min(w, 1.0))
 
 
 @routine

@@ -19,11 +19,10 @@ from online_poss.ensemble.adaptive.expert import RestartSchedule
 from online_poss.ensemble.adaptive.model import AdaptiveModel, Question
 from online_poss.features.classes import Classes
 from online_poss.features.frames import Frame
-from online_poss.features.schema import Row, Schema
+from online_poss.features.schema import Schema
 from online_poss.features.values import MISSING, Event, is_missing
 from online_poss.possibility.quadruple import Quadruple, likelihood_cut, to_parts, widened
 
-_ALMOST_ONE = 1.0 - 2.0**-53  # the largest float below 1
 _GAP = array.array("d", [MISSING]).tobytes()
 
 
@@ -107,10 +106,10 @@ class Adaptive(AdaptiveModel, Classifier, model_name="adaptive"):
         with self._changing() as warnings:
             self._last, self.drift_detected = None, False
             if number is not None and number < forecast.shape[1]:
+                evidence = pool.evidence(w)
                 if not self._templates:
-                    evidence = min(pool.evidence(w), 1.0)
                     self._kernel(calibrate)(forecast.tobytes(), forecast.shape[1], number, evidence)
-                self.drift_detected = pool.score(forecast[:, number], w, answered)
+                self.drift_detected = pool.score(forecast[:, number], evidence, answered)
             if question.is_settled and number is not None:
                 self._schema.ranges.observe(question.row, w)
             else:
@@ -179,12 +178,12 @@ class Adaptive(AdaptiveModel, Classifier, model_name="adaptive"):
         question, ranked = self._ask(x), self._pool.plausible()
         label, chance = self._subject(question, label)
         plus, minus = supmin.plausibilities(ranked, question.x, label, chance, threshold)
-        return widened(to_parts(plus, minus), self._novelty(x, question.row))
+        return widened(to_parts(plus, minus), self._novelty(question))
 
     def _interval(self, x: Event, label: Hashable, level: float) -> tuple[float, float]:
         question, cut = self._ask(x), likelihood_cut(level)
         label, chance = self._subject(question, label)
-        if self._novelty(x, question.row) >= cut:
+        if self._novelty(question) >= cut:
             return 0.0, 1.0
         return supmin.interval(self._pool.plausible(cut), question.x, label, chance, level)
 
@@ -193,7 +192,7 @@ class Adaptive(AdaptiveModel, Classifier, model_name="adaptive"):
             return [self._quadruple(x, pairs[0][0], 0.5)]
         question = self._ask(x)
         duels = supmin.duels(self._pool.plausible(), question.x, pairs, self._chances(question))
-        novelty = self._novelty(x, question.row)
+        novelty = self._novelty(question)
         return [widened(to_parts(plus, minus), novelty) for plus, minus in duels]
 
     def _unfamiliar(self, x: Event) -> dict[Hashable, str]:
@@ -204,9 +203,8 @@ class Adaptive(AdaptiveModel, Classifier, model_name="adaptive"):
 
     def _chances(self, question: Question) -> dict[Any, float]:
         """Return the weighted mean of the members' probabilities."""
-        known, mean = self._classes.known, question.forecast[-1].tolist()
-        most = _ALMOST_ONE if len(known) > 1 else 1.0
-        return {label: min(mean[number], most) for label, number in known.items()}
+        mean = question.forecast[-1].tolist()
+        return {label: mean[number] for label, number in self._classes.known.items()}
 
     def _subject(self, question: Question, label: Hashable) -> tuple[Hashable, float]:
         """Return the class that a question is about, and its probability."""
@@ -215,16 +213,13 @@ class Adaptive(AdaptiveModel, Classifier, model_name="adaptive"):
             label = _most_probable(chances)
         return label, chances.get(label, 0.0)
 
-    def _novelty(self, x: Event, row: Row) -> float:
+    def _novelty(self, question: Question) -> float:
         """Return how possible any answer is for an event, because it is unlike those seen."""
-        if not (schema := self._schema) or self._extrapolates:
+        if not self._schema or self._extrapolates:
             return 0.0
-        novelty, has_gap = float(schema.ranges.novelty(row)), row.find(_GAP) >= 0
-        if (
-            self._shape
-            and has_gap
-            and any(is_missing(x.get(name)) for name in schema.unfamiliar(x))
-        ):
+        ranges, x, row = self._schema.ranges, question.x, question.row
+        novelty, has_gap = float(ranges.novelty(row)), row.find(_GAP) >= 0
+        if self._shape and has_gap and any(is_missing(x.get(n)) for n in ranges.reasons(row, x)):
             # A sparse member would read the gap as a zero, so here it knows nothing.
             blind = (r for r, expert in self._pool.plausible() if not schema_of(expert.model))
             novelty = max(novelty, next(blind, 0.0))

@@ -21,7 +21,7 @@ class Detector:
 
     def update(self, lead: float, w: float, clock: float) -> bool:
         """Add the lead on one event, and return whether the sum now shows a change."""
-        self.evidence = max(self.evidence + w * (lead - _ALLOWANCE), 0.0)
+        self.evidence = max(self.evidence + min(w, 1.0) * (lead - _ALLOWANCE), 0.0)
         if self.evidence < _EVIDENCE:
             return False
         self.evidence, self.settled = 0.0, clock + _SETTLING

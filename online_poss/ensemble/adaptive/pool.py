@@ -72,11 +72,11 @@ class Pool:
     def score(self, likelihoods: Floats, w: float, answered: float) -> bool:
         """Weigh by the likelihoods of a forecast made at the clock `answered`.
 
-        Return whether they show a change.
+        `w` is the event's `evidence`. Return whether they show a change.
         """
-        w, age = self.evidence(w), answered - self._detector.settled
+        age = answered - self._detector.settled
         lead = self._kernel(_score)(likelihoods.tobytes(), w, self.clock - answered, age)
-        return self._detector.update(lead, min(w, 1.0), self.clock)
+        return self._detector.update(lead, w, self.clock)
 
     def learn(
         self, x: Event, y: Any, w: float, schema: Schema | None, warnings: list[Warning]
@@ -95,8 +95,8 @@ class Pool:
         for expert in self._newborn:
             expert.inherit_ranges(schema)
         self._newborn = []
-        self.clock, self._total_weight = self.clock + min(w, 1.0), self._total_weight + w
-        self._kernel(_grow_older)(min(w, 1.0))
+        self._kernel(_grow_older)(step := min(w, 1.0))
+        self.clock, self._total_weight = self.clock + step, self._total_weight + w
         if self._send_to_rest() or self.clock >= self._next_turn:
             self._promote()
 

@@ -156,7 +156,8 @@ class AdaptiveRegressor(AdaptiveModel, base.MiniBatchRegressor, model_name="adap
     def _score(self, event: Event, y: float, w: float, answered: float, forecast: Floats) -> bool:
         """Weigh the members and fit the intervals by one target. Return whether it shows change."""
         errors, reach = np.abs(y - forecast[:-1, 0]), forecast[-1, 0]
-        error, step = float(errors[-1]), min(self._pool.evidence(w), 1.0)
+        error, w = float(errors[-1]), self._pool.evidence(w)
+        step = min(w, 1.0)
         self._scored += step
         self._error += step * (error - self._error) / min(self._scored, _HORIZON)
         if not self._error:

@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from online_poss._jit import Bound, Floats, Ints, binder, kernel, routine
 from online_poss.base.counts import CountingClassifier
@@ -16,6 +17,8 @@ _SMOOTHING = 0.2  # the pseudo-count of all classes together, in probabilities
 _CREDIT = 0.1  # what an event counts for: the same few chose the split, so its sides look too pure
 _SAVED = "values", "labels", "weights"
 
+Order = NDArray[np.uint32]  # indexing by unsigned numbers skips the test for negative ones
+
 
 class Window(NamedTuple):
     """A ring of events, which are the columns of `values`, and the split that divides them best."""
@@ -24,7 +27,7 @@ class Window(NamedTuple):
     labels: Ints
     weights: Floats
     numeric: Ints  # the features that may be split
-    orders: Ints  # of each feature's values, as they were last sorted
+    orders: Order  # of each feature's values, as they were last sorted
     split: Floats  # the feature or −1, and the values on either side of its threshold
     sides: Floats  # the evidence for each class below the split, above it, and at the last row
 
@@ -52,7 +55,7 @@ class Stump(CountingClassifier):
         features, n_classes = self._schema.features, len(self._classes.known)
         new = np.full((len(features) - len(values), self.window_size), MISSING)
         numeric = np.flatnonzero([not isinstance(feature, Nominal) for feature in features])
-        orders = np.tile(np.arange(self.window_size), (len(features), 1))
+        orders = np.tile(np.arange(self.window_size, dtype=np.uint32), (len(features), 1))
         fit = np.array([-1.0, 0.0, 0.0]), np.zeros((3, n_classes))
         self._window = Window(np.vstack([values, new]), labels, weights, numeric, orders, *fit)
         self._kernel = binder(self._window)
@@ -106,7 +109,7 @@ def _learn(bound: Bound[Window], row: Floats, label: int, w: float, clock: int) 
     for j in numeric:
         order = orders[j, :size]
         if _sort(values[j], order):
-            _sweep(order, labels, weights, sides[0], purities)
+            _sweep(order, labels, weights, sides, purities)
             for k in range(size - 1):
                 below, above = values[j, order[k]], values[j, order[k + 1]]
                 if 0.5 * below < 0.5 * above and purities[k] > best * (1.0 + 1e-9):
@@ -117,7 +120,7 @@ def _learn(bound: Bound[Window], row: Floats, label: int, w: float, clock: int) 
 
 
 @routine
-def _sort(column: Floats, order: Ints) -> bool:
+def _sort(column: Floats, order: Order) -> bool:
     """Sort an order by a column's values, and return False if one is missing.
 
     Only one value has changed since the last event, so insertion takes few steps.
@@ -134,19 +137,18 @@ def _sort(column: Floats, order: Ints) -> bool:
 
 
 @routine
-def _sweep(order: Ints, labels: Ints, weights: Floats, counts: Floats, purities: Floats) -> None:
+def _sweep(order: Order, labels: Ints, weights: Floats, sides: Floats, purities: Floats) -> None:
     """Write Σ count²/n, summed over both sides, for the split after each place in an order."""
-    size = len(order)
-    for upward in (True, False):
-        for i in order:
-            counts[labels[i]] = 0.0
-        n = squares = 0.0
-        for k in range(size - 1):
-            i = order[k if upward else size - 1 - k]
-            squares += weights[i] * (2.0 * counts[labels[i]] + weights[i])
-            counts[labels[i]] += weights[i]
-            n += weights[i]
-            if upward:
-                purities[k] = squares / n
-            else:
-                purities[size - 2 - k] += squares / n
+    last = len(order) - 1
+    for k in range(len(order)):
+        sides[0, labels[k]] = sides[1, labels[k]] = purities[k] = 0.0
+    n_below = n_above = squares_below = squares_above = 0.0
+    for k in range(last):  # from both ends at once, since each step waits for the one before
+        i, j = order[k], order[last - k]
+        squares_below += weights[i] * (2.0 * sides[0, labels[i]] + weights[i])
+        squares_above += weights[j] * (2.0 * sides[1, labels[j]] + weights[j])
+        sides[0, labels[i]] += weights[i]
+        sides[1, labels[j]] += weights[j]
+        n_below, n_above = n_below + weights[i], n_above + weights[j]
+        purities[k] += squares_below / n_below
+        purities[last - 1 - k] += squares_above / n_above
