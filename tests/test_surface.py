@@ -39,6 +39,7 @@ MODULE_TREES = {path: ast.parse(path.read_text("utf-8")) for path in sorted(PACK
 # The hooks of River, of named tuples and of Python, and two with no public equal.
 FOREIGN = {"_multiclass", "_mutable_attributes", "_asdict", "_fields", "_make", "_replace"}
 FOREIGN |= {"_getframe", "_LEARN_UNSUPERVISED_DURING_PREDICT"}
+FOREIGN |= {"_data_layout", "_getvalue", "_pass_builder"}  # numba's
 INHERITED = {"_lock"}  # every estimator has it as its own
 
 

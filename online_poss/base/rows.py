@@ -1,7 +1,8 @@
 """The base of classifiers that read each event as a row of numbers."""
 
 import abc
-from collections.abc import Hashable, Sequence
+import itertools
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 from online_poss._options import check_threshold
@@ -171,3 +172,49 @@ class RowClassifier(Classifier):
     def _restore(self, state: dict[str, Any]) -> None:
         self._schema.restore(state["schema"])
         self._classes = Classes(state["classes"], binary=self._classes.binary)
+
+
+class Shortcut:
+    """Lets an ensemble ask a member about an event, and then teach it, from one reading.
+
+    With `by_rows`, it calls the member's row methods for an event that has nothing new. That skips
+    the member's lock and checks, which the ensemble must have done for it. Otherwise it calls the
+    public methods. `probabilities` comes first for each event, and all teaching goes through here.
+    """
+
+    def __init__(self, model: Any, by_rows: bool) -> None:
+        self.model, self._by_rows = model, by_rows
+        self._row: Row | None = None  # of the present event, if it has nothing new for the member
+        self._prefix: bytes | None = None  # turns the ensemble's rows into the member's
+        self._is_compared = False  # whether that is up to date
+
+    def probabilities(
+        self, x: Event, labels: list[Any], schema: Schema, row: Row | None
+    ) -> Iterable[float]:
+        """Return the probability of each label. `row` is the ensemble's, if nothing is new."""
+        model, self._row = self.model, None
+        if self._by_rows and row is not None and len(model._classes.known) > 1:
+            if not self._is_compared:
+                self._prefix, self._is_compared = model._prefix_for(schema), True
+            self._row = model._settled_row(x) if self._prefix is None else self._prefix + row
+        if self._row is None:
+            return map(model.predict_proba_one(x).get, labels, itertools.repeat(0.0))
+        found, numbers = model._probabilities(self._row), model._classes.known
+        if model._classes.by_number == labels:
+            return found
+        return [found[numbers[label]] if label in numbers else 0.0 for label in labels]
+
+    def parts(self, x: Event, label: Hashable, threshold: float) -> Parts:
+        """Return the member's quadruple for the present event."""
+        if self._row is None or (number := self.model._classes.known.get(label)) is None:
+            return self.model.predict_quadruple_one(x, label, threshold=threshold)
+        return self.model._parts(self._row, number, threshold)
+
+    def learn(self, x: Event, y: Any, w: float) -> None:
+        """Teach the member the present event."""
+        row, self._row = self._row, None
+        if row is None or (number := self.model._classes.numbers.get(y)) is None:
+            self._is_compared = False
+            self.model.learn_one(x, y, w=w)
+        else:
+            self.model._update(row, number, w)

@@ -124,13 +124,14 @@ class Schema:
         if type(x) is dict and len(x) == self._n_numbers:
             try:
                 values, (last_x, last_values, row) = self._values_of(x), self._last
-                if x is last_x and values == last_values:  # it was answered, and is now learned
-                    return row
                 total = sum(values, 0.0)  # one test of all their types, and for NaN and infinity
-                if type(total) is float and isfinite(total):
-                    self._last = x, values, (row := self._pack(*values))
-                    return row
-                if type(total) is np.float64 and isfinite(total):  # not kept, as arrays can change
+                if type(total) is float:
+                    if x is last_x and values == last_values:  # it was answered, and is now learned
+                        return row
+                    if isfinite(total):
+                        self._last = x, values, (row := self._pack(*values))
+                        return row
+                elif type(total) is np.float64 and isfinite(total):  # whose equality is too loose
                     return self._pack(*values)
             except (KeyError, TypeError, ValueError, OverflowError):
                 pass

@@ -165,7 +165,7 @@ class SparseLogisticRegression(Classifier, model_name="sparse"):
     def _pack(self, x: Event) -> bytes:
         return self._vocabulary.pack(self._vocabulary.read(x))
 
-    # The next five are as in `RowClassifier`, so that an ensemble need read an event only once.
+    # The next five are as in `RowClassifier`, so that a `Shortcut` can call them.
 
     def _settled_row(self, x: Event) -> bytes | None:
         packed = self._pack(x)

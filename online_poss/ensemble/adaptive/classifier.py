@@ -98,8 +98,8 @@ class Adaptive(AdaptiveModel, Classifier, model_name="adaptive"):
         if question.forecast is None:  # asking has each member check the event
             question = self._ask(x)
         if self._templates and (earlier or number is None):  # the default mix takes any label
-            for expert in pool.awake.values():
-                expert.model.learn_one(question.x, y, w=0.0)
+            for member in pool.members.values():
+                member.model.learn_one(question.x, y, w=0.0)
         if not w:
             return
         answered, forecast = earlier or (pool.clock, question.forecast)
@@ -151,8 +151,8 @@ class Adaptive(AdaptiveModel, Classifier, model_name="adaptive"):
         """
         labels, row = self._classes.by_number, question.row if question.is_settled else None
         chances: list[float] = []
-        for expert in self._pool.awake.values():
-            chances += expert.probabilities(question.x, labels, self._schema, row)
+        for member in self._pool.members.values():
+            chances += member.probabilities(question.x, labels, self._schema, row)
         self._kernel(fill_forecast)(array.array("d", chances).tobytes())
         return self._mixer.forecast
 
@@ -199,7 +199,7 @@ class Adaptive(AdaptiveModel, Classifier, model_name="adaptive"):
         if self._schema:
             return dict(self._schema.unfamiliar(x))
         # The first member has all events, or all since they proved to be words.
-        return dict(self._pool.experts[min(self._pool.awake)].model.unfamiliar_one(x))
+        return dict(self._pool.members[min(self._pool.members)].model.unfamiliar_one(x))
 
     def _chances(self, question: Question) -> dict[Any, float]:
         """Return the weighted mean of the members' probabilities."""
@@ -221,7 +221,7 @@ class Adaptive(AdaptiveModel, Classifier, model_name="adaptive"):
         novelty, has_gap = float(ranges.novelty(row)), row.find(_GAP) >= 0
         if self._shape and has_gap and any(is_missing(x.get(n)) for n in ranges.reasons(row, x)):
             # A sparse member would read the gap as a zero, so here it knows nothing.
-            blind = (r for r, expert in self._pool.plausible() if not schema_of(expert.model))
+            blind = (r for r, member in self._pool.plausible() if not schema_of(member.model))
             novelty = max(novelty, next(blind, 0.0))
         return novelty
 

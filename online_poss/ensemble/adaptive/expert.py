@@ -3,19 +3,15 @@
 Time is kept by a clock that adds up the weights of the events learned, each cut off at 1.
 """
 
-import itertools
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from online_poss.base.learner import schema_of
 from online_poss.base.persistent import options_of
 from online_poss.features.ranges import AGE
-from online_poss.features.schema import Row, Schema
-from online_poss.features.values import Event
-from online_poss.possibility.quadruple import Parts
+from online_poss.features.schema import Schema
 
-_ZEROS = itertools.repeat(0.0)
 _MARGIN = 2.0  # nats, the usual unit of support: a longer memory is not given up for a little luck
 # Rests save a ninth of the time on the real streams of the benchmark, and lose no accuracy there.
 _HOPELESS = 20.0  # nats behind the best member, of late
@@ -34,8 +30,7 @@ class RestartSchedule(NamedTuple):
     may_rest
         Whether a copy that is far behind the other members sits out for a while.
     by_rows
-        Whether a copy may be asked and taught through the row methods of `RowClassifier`. That
-        skips its lock, its checks and its warnings, which the ensemble has too.
+        Whether a copy may be asked and taught by a `Shortcut`'s quick way.
     """
 
     model: Any
@@ -61,17 +56,12 @@ class Expert:
         The clock when its last rest ends.
     span
         The most events that it can remember, if it forgets by itself.
-    is_compared
-        Whether it is known if the member, as it now is, can take the ensemble's own rows.
     """
 
     def __init__(
         self, template: Any, limit: float, may_rest: bool = False, by_rows: bool = False
     ) -> None:
-        self.template, self.limit, self.may_rest, self._by_rows = template, limit, may_rest, by_rows
-        self.is_compared = False
-        self._prefix: bytes | None = None  # which turns those into its rows, if it can
-        self._row: Row | None = None  # of the event last asked about, if it has nothing new
+        self.template, self.limit, self.may_rest, self.by_rows = template, limit, may_rest, by_rows
         self.model: Any = None
         self.born = self.wakes = 0.0
         inner = getattr(template, "model", template)
@@ -84,40 +74,6 @@ class Expert:
         if "seed" in options:
             options["seed"] = (seed if options["seed"] is None else options["seed"]) + int(clock)
         self.model, self.born = type(self.template)(**options), clock
-
-    def probabilities(
-        self, x: Event, labels: list[Any], whole: Schema, row: Row | None
-    ) -> Iterable[float]:
-        """Return the member's probability of each label. Other questions about `x` may follow.
-
-        `row` is the event as the ensemble's schema reads it, or None if it has something new.
-        """
-        model, self._row = self.model, None
-        if self._by_rows and row is not None and len(model._classes.known) > 1:
-            if not self.is_compared:
-                self._prefix, self.is_compared = model._prefix_for(whole), True
-            self._row = model._settled_row(x) if self._prefix is None else self._prefix + row
-        if self._row is None:
-            return map(model.predict_proba_one(x).get, labels, _ZEROS)
-        found, numbers = model._probabilities(self._row), model._classes.known
-        if model._classes.by_number == labels:
-            return found
-        return [found[numbers[label]] if label in numbers else 0.0 for label in labels]
-
-    def parts(self, x: Event, label: Hashable, threshold: float) -> Parts:
-        """Return the member's quadruple for the event that was last asked about."""
-        if self._row is None or (number := self.model._classes.known.get(label)) is None:
-            return self.model.predict_quadruple_one(x, label, threshold=threshold)
-        return self.model._parts(self._row, number, threshold)
-
-    def learn(self, x: Event, y: Any, w: float) -> None:
-        """Teach the member the event that was last asked about."""
-        row, self._row = self._row, None
-        if row is None or (number := self.model._classes.numbers.get(y)) is None:
-            self.is_compared = False
-            self.model.learn_one(x, y, w=w)
-        else:
-            self.model._update(row, number, w)
 
     def memory(self, clock: float) -> float:
         """Return how many events the member remembers."""

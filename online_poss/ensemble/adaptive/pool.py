@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from online_poss._jit import Bound, Floats, binder, kernel, routine
+from online_poss.base.rows import Shortcut
 from online_poss.ensemble.adaptive.detector import Detector, short_lead
 from online_poss.ensemble.adaptive.expert import Expert, RestartSchedule, promote
 from online_poss.ensemble.adaptive.weights import RULES, Weights, average, reweigh
@@ -34,8 +35,8 @@ class Pool:
     ----------
     clock
         The sum of the weights of the events learned, each cut off at 1.
-    awake
-        The experts that have a member that is not resting, by their numbers.
+    members
+        The members that are not resting, by the numbers of their experts.
     n_rows
         How many rows a forecast has.
     """
@@ -55,12 +56,12 @@ class Pool:
         self._kernel = binder(self.standings)
         self._fill()
 
-    def plausible(self, least: float = 0.0) -> list[tuple[float, Expert]]:
-        """Return each expert whose weight over the largest, R, is at least `least`, best first."""
+    def plausible(self, least: float = 0.0) -> list[tuple[float, Shortcut]]:
+        """Return each member whose weight over the largest, R, is at least `least`, best first."""
         weights = self.standings.weights.overall.tolist()
-        ranked = sorted(self.awake, key=weights.__getitem__, reverse=True)
+        ranked = sorted(self.members, key=weights.__getitem__, reverse=True)
         top = weights[ranked[0]]
-        return [(weights[i] / top, self.experts[i]) for i in ranked if weights[i] >= least * top]
+        return [(weights[i] / top, self.members[i]) for i in ranked if weights[i] >= least * top]
 
     def evidence(self, w: float) -> float:
         """Return what an event of weight `w` counts for in the choice among members.
@@ -87,8 +88,8 @@ class Pool:
         fresh copy would repeat them.
         """
         kept = len(warnings)
-        for i, expert in self.awake.items():
-            expert.learn(x, y, w)
+        for i, member in self.members.items():
+            member.learn(x, y, w)
             if len(warnings) > kept:
                 kept = len(warnings) if slice(i, i + 1) in self._schedules else kept
                 del warnings[kept:]
@@ -109,7 +110,7 @@ class Pool:
                 changed.append(places)
         self._fill()
         for i in np.flatnonzero(self.standings.awake == 0.0).tolist():
-            self._hand_over(i, min(self.awake))
+            self._hand_over(i, min(self.members))
         return changed
 
     def export(self) -> dict[str, Any]:
@@ -139,7 +140,7 @@ class Pool:
         """Rest a hopeless member, and hand its weight to the leader. Return whether one rests."""
         for i in self._may_rest:
             if self.experts[i].rest_if_hopeless(self.standings.leads.item(i), self.clock):
-                others = [j for j in self.awake if j != i]
+                others = [j for j in self.members if j != i]
                 self._hand_over(i, max(others, key=self.standings.weights.overall.item))
                 return True
         return False
@@ -162,14 +163,16 @@ class Pool:
         for number, expert in enumerate(firsts):
             if expert.model is None and expert.template is not None:
                 expert.start(clock, self._seed + number)
-        self.awake = {
-            i: e for i, e in enumerate(experts) if e.model is not None and e.wakes <= clock
+        self.members = {
+            i: Shortcut(expert.model, expert.by_rows)
+            for i, expert in enumerate(experts)
+            if expert.model is not None and expert.wakes <= clock
         }
         _, awake, memories, spans, limits, _ = self.standings
         for i, expert in enumerate(experts):
-            awake[i], memories[i] = i in self.awake, expert.memory(clock)
-            spans[i], limits[i], expert.is_compared = expert.span, expert.limit, False
-        self._may_rest = [i for i, expert in self.awake.items() if expert.may_rest]
+            awake[i], memories[i] = i in self.members, expert.memory(clock)
+            spans[i], limits[i] = expert.span, expert.limit
+        self._may_rest = [i for i in self.members if experts[i].may_rest]
         self._newborn = [e for e in firsts if 0 < e.born == clock and not e.wakes]
         turns = [expert.born + expert.limit for expert in firsts if expert.model is not None]
         self._next_turn = min(turns + [e.wakes for e in experts if e.wakes > clock])

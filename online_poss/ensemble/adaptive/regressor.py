@@ -120,8 +120,8 @@ class AdaptiveRegressor(AdaptiveModel, base.MiniBatchRegressor, model_name="adap
         pool, forecast = self._pool, np.zeros((self._pool.n_rows + 1, 1))
         (by_rule, of_rules, weights), awake, memories = pool.standings[:3]
         doubts = np.zeros(len(awake))
-        for i, expert in pool.awake.items():
-            forecast[i], doubts[i] = expert.model.estimate(question.x)
+        for i, member in pool.members.items():
+            forecast[i], doubts[i] = member.model.estimate(question.x)
         origin = forecast.item(0)  # so that the mean of equal numbers is exactly that number
         forecast[: len(awake)] -= origin
         fill_means(by_rule, of_rules, forecast[:-1])

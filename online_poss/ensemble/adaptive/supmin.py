@@ -8,10 +8,10 @@ from collections.abc import Hashable
 from typing import Any
 
 from online_poss.base.classifier import classes_of
-from online_poss.ensemble.adaptive.expert import Expert
+from online_poss.base.rows import Shortcut
 from online_poss.features.values import Event
 
-Ranked = list[tuple[float, Expert]]  # R and the expert, the leader first
+Ranked = list[tuple[float, Shortcut]]  # R and the member, the leader first
 Pair = tuple[float, float]
 
 _NEGLIGIBLE = 0.02  # a member with a smaller R is not asked, which adds at most this much doubt
@@ -32,7 +32,7 @@ def plausibilities(
 
 def interval(members: Ranked, x: Event, label: Hashable, chance: float, level: float) -> Pair:
     """Return the span of the mean probability and of the intervals of these members."""
-    cuts = [expert.model.predict_interval_one(x, label, level=level) for _, expert in members]
+    cuts = [member.model.predict_interval_one(x, label, level=level) for _, member in members]
     return min(chance, *(cut.lower for cut in cuts)), max(chance, *(cut.upper for cut in cuts))
 
 
@@ -41,8 +41,8 @@ def duels(
 ) -> list[Pair]:
     """Return π₊ and π₋ for the first class of each pair against the second."""
     found = dict.fromkeys([*pairs, *((b, a) for a, b in pairs)], 0.0)
-    for r, expert in members:
-        member = expert.model
+    for r, shortcut in members:
+        member = shortcut.model
         if r < _NEGLIGIBLE:
             found = {pair: max(so_far, r) for pair, so_far in found.items()}
             break
@@ -59,10 +59,10 @@ def duels(
 
 def _sup_min(members: Ranked, x: Event, label: Hashable, threshold: float) -> Pair:
     plus = minus = 0.0
-    for r, expert in members:
+    for r, member in members:
         if r < _NEGLIGIBLE or (r <= plus and r <= minus):
             return max(plus, r), max(minus, r)
-        positive, negative, _, epistemic = expert.parts(x, label, threshold)
+        positive, negative, _, epistemic = member.parts(x, label, threshold)
         plus = max(plus, min(r, positive + epistemic))
         minus = max(minus, min(r, negative + epistemic))
     return plus, minus
