@@ -14,7 +14,6 @@ from online_poss.possibility.quadruple import (
     IGNORANCE,
     Parts,
     Quadruple,
-    as_quadruple,
     likelihood_cut,
     to_parts,
     widened,
@@ -52,7 +51,11 @@ class RowClassifier(Classifier):
         with self._lock:
             if self._torn:
                 raise self._refusal()
-            number, row = self._classes.find(y), self._schema.read(x, w > 0.0)
+            try:
+                number: int | None = self._classes.numbers[y]
+            except (KeyError, TypeError):
+                number = self._classes.find(y)  # which refuses a bad label
+            row = self._schema.read(x, w > 0.0)
             if not w:
                 return
             if number is None or row is None or not self._self_contained:
@@ -83,7 +86,7 @@ class RowClassifier(Classifier):
             if not (classes.labels or self._has_prior):
                 return IGNORANCE
             if self._self_contained:
-                return as_quadruple(self._parts(row, number, threshold))
+                return tuple.__new__(Quadruple, self._parts(row, number, threshold))
             number = self._leader(row) if number == PREDICTED else number
             return widened(self._parts(row, number, threshold), self._novelty(row))
 
