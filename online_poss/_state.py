@@ -34,7 +34,7 @@ class Stateful:
 
 
 def _exported(value: Any) -> Any:
-    if hasattr(value, "export"):
+    if callable(getattr(value, "export", None)):  # a user's label may be an enum with such a member
         return value.export()
     if isinstance(value, collections.defaultdict):
         return {key: part.export() for key, part in value.items()}

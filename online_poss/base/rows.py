@@ -181,8 +181,9 @@ class Shortcut:
     """Lets an ensemble ask a member about an event, and then teach it, from one reading.
 
     With `by_rows`, it calls the member's row methods for an event that has nothing new. That skips
-    the member's lock and checks, which the ensemble must have done for it. Otherwise it calls the
-    public methods. `probabilities` comes first for each event, and all teaching goes through here.
+    the member's lock and checks, which the ensemble has done for it. It also skips the ranges, so
+    such a member must be self-contained or extrapolate. Other events go to the public methods.
+    `probabilities` comes first for each event, and all teaching goes through here.
     """
 
     def __init__(self, model: Any, by_rows: bool) -> None:

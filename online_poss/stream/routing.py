@@ -39,10 +39,10 @@ class Router:
         y, ward = row.pop(self.options.target, None), self.ward
         if type(y) is not str:
             y = None if is_missing(y) else plain(y)
-        visit = ward.read(row) if ward else None
         if self.options.id is None:
-            return self._answer(row, visit, None, y)
+            return self._answer(row, ward.read(row) if ward else None, None, y)
         case = None if is_missing(case := plain(row.pop(self.options.id, None))) else case
+        visit = ward.read(row) if ward else None
         if visit and self.options.outcome == "stay":  # a stay holds its rows, whatever their ids
             return self._answer(row, visit, case, y)
         if case is None:

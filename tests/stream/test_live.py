@@ -1,6 +1,7 @@
 """`LiveStream`, the logic under the command and under Spark."""
 
 import copy
+import enum
 import math
 import pickle
 import random
@@ -173,3 +174,19 @@ def test_options_can_be_changed_between_rows():
     assert (answers[0].interval.upper, stream.summary()["dropped"]) == (1, 1)
     stream.process({"case": 2, "y": True})
     assert model.predict_one({"a": "u"}) is True
+
+
+def test_a_test_that_is_named_like_the_id_does_not_replace_it():
+    keys = {"target": "y", "id": "case", "patient": "p", "long": ("test", "value")}
+    stream = LiveStream(TableClassifier(), outcome="row", **keys)
+    assert stream.process({"case": "A", "p": 1, "test": "case", "value": 7.0}).id == "A"
+
+
+class Trade(enum.Enum):
+    export, restore = 1, 2
+
+
+def test_a_label_is_not_taken_for_a_part_of_the_state():
+    stream = LiveStream(Coin(), target="y")
+    stream.process({"y": Trade.export})
+    assert copy.deepcopy(stream).model.predict_one({}) is Trade.export

@@ -50,7 +50,7 @@ class StayTracker(Stateful):
         The scores by patient, of the stays that have ended.
     """
 
-    _SAVED = "scores", "design", "_silences", "_ending", "_ended"
+    _SAVED = "scores", "design", "_silences", "_ended"
 
     def __init__(
         self, loop: Loop, options: PatientOptions, max_stays: float, *, keeps_all: bool = False
@@ -213,6 +213,7 @@ class StayTracker(Stateful):
         return super().export() | {
             "stays": [stay.export() for stay in self.stays.values()],
             "shown": [stay.export() for stay in self.traces.examples],
+            "ending": list(self._ending),
             "clock": tuple(self.clock),
             "kinds": dict(self._kinds),
             "forms": self._kinds.lab.export(),
@@ -222,6 +223,7 @@ class StayTracker(Stateful):
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
         self.stays.update((saved["patient"], Stay.restored(saved)) for saved in state["stays"])
+        self._ending.update(dict.fromkeys(state["ending"]))
         self.traces.examples = [Stay.restored(saved) for saved in state["shown"]]
         self.clock, self._kinds = Clock(*state["clock"]), Kinds(state["kinds"], state["forms"])
         vars(self._labels).update(state["labels"])

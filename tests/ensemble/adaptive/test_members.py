@@ -260,3 +260,15 @@ def test_a_given_model_still_says_once_that_the_input_is_too_wide():
     with warnings.catch_warnings(record=True, action="always") as caught:
         taught(Adaptive(LogisticRegression()), stream)
     assert ["SparseLogisticRegression" in str(warning.message) for warning in caught] == [True]
+
+
+def test_a_blank_lab_value_is_a_gap():
+    stream = [
+        ({"age": x["age"], "marker": f"{i % 7}.5 mg"}, y) for i, (x, y) in enumerate(patients(99))
+    ]
+    model = taught(Adaptive(seed=0), stream)
+    blank, gap, known = (
+        model.predict_quadruple_one({"age": 85, "marker": value})
+        for value in ("n/a", None, "3.5 mg")
+    )
+    assert blank == gap != known
