@@ -5,11 +5,13 @@ import os
 import select
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
 from benchmarks._trials import trial, warm_up
 from online_poss import load
+from online_poss.io.answering import Answering
 from online_poss.io.checkpoint import waiting
 from online_poss.io.read import source
 from online_poss.storage.container import dumps
@@ -130,6 +132,18 @@ def test_a_few_rows_may_come_by_pipe_and_by_file(run, is_unbroken, order):
     text = "age,disease\n61,no\n71,yes\n50,no\n"
     for where, size in zip(order.split(), [23, 23, None], strict=True):
         run(where, text[:size])
+    assert is_unbroken(text)
+
+
+@pytest.mark.parametrize("size", [17, 18, 25], ids=["a cut row", "one row", "two rows"])
+def test_a_file_that_was_stopped_before_its_first_row_is_known_by_a_later_pipe(
+    run, is_unbroken, size
+):
+    text = "age,disease\n61,no\n71,yes\n50,no\n"
+    with patch.object(Answering, "run", side_effect=MemoryError), pytest.raises(MemoryError):
+        run("in", text)
+    run("-", text[:size])
+    run("in", text)
     assert is_unbroken(text)
 
 

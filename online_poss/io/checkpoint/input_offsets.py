@@ -1,5 +1,6 @@
 """How far each input has been read. An input is known by its lines, so it may move or grow."""
 
+import contextlib
 import dataclasses
 import difflib
 import itertools
@@ -120,13 +121,11 @@ class Recognition:
         for offset in self.offsets:
             if _is_edited(offset.opening, opening, lines, same_path=offset.path == path):
                 raise Changed(self.name, offset)
-        for offset in agreeing:
-            if offset.path == path and self._has_partial_line(offset, lines):
-                return offset
-        try:
-            return self._of_short_input(is_file=True)
-        except TooShort:
-            return None
+        with contextlib.suppress(TooShort):
+            if short := self._of_short_input(is_file=True):
+                return short
+        same_path = (offset for offset in agreeing if offset.path == path)
+        return next((offset for offset in same_path if self._has_partial_line(offset, lines)), None)
 
     def of_pipe(self) -> InputOffset | None:
         """Return the offset to go on from, or None. Read no further than it takes to tell."""
